@@ -1,0 +1,111 @@
+"""What a worker lends to each activity: its settings, its Temporal client and a heartbeat."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from temporalio import activity, worker
+from temporalio.client import Client
+from temporalio.exceptions import ApplicationError, CancelledError
+
+from activities.faults import Final
+from regreen.redaction import redact
+from regreen.settings.worker import Settings
+from regreen.values import UserError, clip
+
+HEARTBEAT_SECONDS = 1
+_T = TypeVar("_T")
+
+
+@dataclass
+class _Loan:
+    settings: Settings
+    temporal: tuple[Client, asyncio.AbstractEventLoop] | None = None
+    checkpoint: tuple[Any, ...] = ()
+
+
+_loan: ContextVar[_Loan] = ContextVar("loan")
+
+
+def current_settings() -> Settings:
+    return _loan.get().settings
+
+
+def ask_temporal(question: Callable[[Client], Coroutine[Any, Any, _T]]) -> _T:
+    """Lets an activity that runs in a thread use the worker's client."""
+    temporal = _loan.get().temporal
+    if temporal is None:
+        raise RuntimeError("No Temporal client was lent to this activity.")
+    client, loop = temporal
+    return asyncio.run_coroutine_threadsafe(question(client), loop).result()
+
+
+def save_checkpoint(state: object) -> None:
+    """A retry of this activity finds `state` in `activity.info().heartbeat_details`."""
+    _loan.get().checkpoint = (state,)
+    activity.heartbeat(state)
+
+
+@contextmanager
+def lending(settings: Settings, client: Client | None = None) -> Iterator[None]:
+    token = _loan.set(_Loan(settings, (client, asyncio.get_running_loop()) if client else None))
+    try:
+        yield
+    finally:
+        _loan.reset(token)
+
+
+class Lender(worker.Interceptor):
+    """Reads the settings anew for every activity, so an edit takes effect without a restart."""
+
+    def __init__(self, read_settings: Callable[[], Settings], client: Client) -> None:
+        self.read_settings = read_settings
+        self.client = client
+
+    def intercept_activity(self, next: worker.ActivityInboundInterceptor) -> worker.ActivityInboundInterceptor:  # noqa: A002
+        return _Lending(next, self)
+
+
+class _Lending(worker.ActivityInboundInterceptor):
+    def __init__(self, following: worker.ActivityInboundInterceptor, lender: Lender) -> None:
+        super().__init__(following)
+        self.lender = lender
+
+    async def execute_activity(self, input: worker.ExecuteActivityInput) -> Any:  # noqa: A002
+        try:
+            settings = self.lender.read_settings()
+        except UserError as error:
+            raise Final(str(error)) from None
+        with lending(settings, self.lender.client):
+            _loan.get().checkpoint = tuple(activity.info().heartbeat_details)
+            pulse = asyncio.create_task(_keep_beating())
+            try:
+                return await super().execute_activity(input)
+            except CancelledError:
+                raise
+            except Exception as error:
+                raise _fit_for_history(error, settings) from None
+            finally:
+                pulse.cancel()
+
+
+async def _keep_beating() -> None:
+    """Heartbeats tell Temporal that the worker lives, and are the only way that a cancellation arrives."""
+    while activity.info().heartbeat_timeout:
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        activity.heartbeat(*_loan.get().checkpoint)
+
+
+def _fit_for_history(error: Exception, settings: Settings) -> ApplicationError:
+    """A library's exception can quote a URL or a header, so only its redacted message is stored."""
+    known = error if isinstance(error, ApplicationError) else None
+    message = known.message if known else f"{type(error).__name__}: {error}"
+    return ApplicationError(
+        clip(redact(message, settings.secrets()), 4_000),
+        type=known.type if known else type(error).__name__,
+        non_retryable=known.non_retryable if known else isinstance(error, UserError),
+        next_retry_delay=known.next_retry_delay if known else None,
+    )

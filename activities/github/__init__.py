@@ -1,0 +1,1 @@
+"""Reads from GitHub, and writes to it through one gate."""

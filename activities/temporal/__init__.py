@@ -1,0 +1,1 @@
+"""Schedules, and the state that belongs to no pull request."""

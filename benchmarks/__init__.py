@@ -1,0 +1,1 @@
+"""Measurements, each run with `./run benchmark NAME`."""

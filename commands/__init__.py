@@ -1,0 +1,1 @@
+"""The CLI's commands, their rendering, and the embedded Temporal server."""

@@ -1,0 +1,46 @@
+"""Names in Temporal and on GitHub. Ids act as locks and GitHub ignores case, so ids are lower-case."""
+
+from typing import Self
+
+from regreen.values import Frozen
+
+OUR_BRANCH_PREFIX = "regreen/"
+
+
+def owner_of(repo: str) -> str:
+    return repo.partition("/")[0].lower()
+
+
+def triage_id(repo: str) -> str:
+    """The repository's Schedule, and the workflow id of a pass that has none."""
+    return f"triage/{repo}".lower()
+
+
+def repair_id(repo: str, number: int) -> str:
+    return f"repair/{repo}/{number}".lower()
+
+
+def discovery_id(owner: str) -> str:
+    return f"discover/{owner}".lower()
+
+
+def owner_state_id(owner: str) -> str:
+    return f"owner/{owner}".lower()
+
+
+class Queues(Frozen):
+    """Quick calls go to one task queue and sandbox work to another, so a long repair never delays a merge."""
+
+    prefix: str = "regreen"
+
+    @classmethod
+    def beside(cls, task_queue: str) -> Self:
+        return cls(prefix=task_queue.rpartition("-")[0])
+
+    @property
+    def triage(self) -> str:
+        return f"{self.prefix}-triage"
+
+    @property
+    def repair(self) -> str:
+        return f"{self.prefix}-repair"

@@ -1,0 +1,1 @@
+"""A repair's types and decisions."""

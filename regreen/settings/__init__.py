@@ -1,0 +1,1 @@
+"""What operators and repositories can set, and where it is read from."""

@@ -1,0 +1,33 @@
+"""What every other module builds on: the immutable record, and the error that is the user's to mend."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Frozen(BaseModel):
+    """An immutable record. Many are stored in workflow histories, so a new field needs a default."""
+
+    model_config = ConfigDict(frozen=True)
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class UserError(Exception):
+    """Bad input or set-up. The message names the cause and the mend, and is shown without a traceback."""
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters, cut from the middle: output tends to open with the cause and end with the totals."""
+    gap = "\n[...]\n"
+    if len(text) <= limit:
+        return text
+    if limit <= len(gap) + 1:
+        return text[:limit]
+    tail = (limit - len(gap)) // 2
+    return text[: limit - len(gap) - tail] + gap + text[-tail:]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
