@@ -172,6 +172,7 @@ class Assignment(Frozen):
     patch: str = ""  # earlier work to build on
     feedback: str = ""  # what became of the earlier attempts
     token_allowance: int
+    number: int = 1  # of this attempt, counted over the update's whole budget
 
 
 class Ending(StrEnum):
