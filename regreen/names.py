@@ -1,5 +1,6 @@
 """Names in Temporal and on GitHub. Ids act as locks and GitHub ignores case, so ids are lower-case."""
 
+from enum import StrEnum
 from typing import Self
 
 from regreen.values import Frozen
@@ -28,6 +29,13 @@ def owner_state_id(owner: str) -> str:
     return f"owner/{owner}".lower()
 
 
+class Kind(StrEnum):
+    """A kind of worker, named for the queue that it polls."""
+
+    TRIAGE = "triage"
+    REPAIR = "repair"
+
+
 class Queues(Frozen):
     """Quick calls go to one task queue and sandbox work to another, so a long repair never delays a merge."""
 
@@ -37,10 +45,13 @@ class Queues(Frozen):
     def beside(cls, task_queue: str) -> Self:
         return cls(prefix=task_queue.rpartition("-")[0])
 
+    def of(self, kind: Kind) -> str:
+        return f"{self.prefix}-{kind}"
+
     @property
     def triage(self) -> str:
-        return f"{self.prefix}-triage"
+        return self.of(Kind.TRIAGE)
 
     @property
     def repair(self) -> str:
-        return f"{self.prefix}-repair"
+        return self.of(Kind.REPAIR)

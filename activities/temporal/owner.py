@@ -1,0 +1,68 @@
+"""How a repair reaches its owner's books, which the OwnerState workflow keeps."""
+
+from typing import Any
+
+from temporalio import activity
+from temporalio.client import WithStartWorkflowOperation
+from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.service import RPCError, RPCStatusCode
+
+from activities.context import current_settings
+from regreen.names import Queues, owner_of, owner_state_id
+from regreen.owner import Books, Claim, DryRun, DryRunKey, Reservation
+from regreen.repair.types import RepairResult
+from regreen.values import Frozen
+
+
+@activity.defn
+async def reserve_tokens(wanted: Reservation) -> int:
+    """How many of the wanted tokens today's budget grants."""
+    budget = current_settings().daily_token_budget
+    if budget is None:
+        return wanted.tokens
+    return int(await _update(wanted.repo, "reserve", Claim(reservation=wanted, daily_budget=budget)))
+
+
+@activity.defn
+async def settle_tokens(spent: Reservation) -> None:
+    if current_settings().daily_token_budget is not None:
+        await _update(spent.repo, "settle", spent)
+
+
+@activity.defn
+async def remember_dry_run(dry_run: DryRun) -> None:
+    await _update(dry_run.repo, "remember", dry_run.abridged())
+
+
+@activity.defn
+async def recall_dry_run(wanted: DryRunKey) -> RepairResult | None:
+    books = activity.client().get_workflow_handle(_books_id(wanted.repo))
+    try:
+        found = await books.query("recall", wanted)
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+        return None
+    return RepairResult.model_validate(found) if found else None
+
+
+async def _update(repo: str, name: str, argument: Frozen) -> Any:
+    start: WithStartWorkflowOperation[Any, None] = WithStartWorkflowOperation(
+        "OwnerState",
+        Books(),
+        id=_books_id(repo),
+        task_queue=_queues().triage,
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        static_summary="Today's tokens and the results of dry runs",
+    )
+    return await activity.client().execute_update_with_start_workflow(name, argument, start_workflow_operation=start)
+
+
+def _books_id(repo: str) -> str:
+    """Private queues keep their own books: the fleet could not reach a workflow that only they serve."""
+    shared = owner_state_id(owner_of(repo))
+    return shared if _queues() == Queues() else f"{shared}/{_queues().prefix}"
+
+
+def _queues() -> Queues:
+    return Queues.beside(activity.info().task_queue)

@@ -1,0 +1,70 @@
+"""Results go to stdout and everything else to stderr. Outside text stays text: no markup, no control sequences."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+
+from pydantic_core import to_jsonable_python
+from rich.console import Console
+from rich.status import Status
+from rich.syntax import Syntax
+from rich.text import Text
+
+from regreen.redaction import redact
+from regreen.terminal import printable
+from regreen.values import UserError
+
+
+class Exit(IntEnum):
+    FAILED = 1  # some of the work could not be done
+    BAD_INPUT = 2  # an argument, a setting or the set-up is wrong
+    NEEDS_PERSON = 3  # only with --check
+
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def text(words: object, style: str = "") -> Text:
+    return Text(printable(str(words)), style=style)
+
+
+def say(words: object = "", style: str = "") -> None:
+    out.print(text(words, style), soft_wrap=True)
+
+
+def tell(words: str) -> None:
+    err.print(text(words, "dim"), soft_wrap=True)
+
+
+def warn(words: str) -> None:
+    err.print(Text.assemble(("Warning: ", "bold yellow"), text(words)), soft_wrap=True)
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(to_jsonable_python(result), indent=2))
+
+
+def print_patch(patch: str) -> None:
+    """Exact when piped, so that `git apply` takes it."""
+    if out.is_terminal:
+        out.print(Syntax(printable(patch).rstrip("\n"), "diff", theme="ansi_dark", word_wrap=True))
+    else:
+        sys.stdout.write(patch)
+
+
+@contextmanager
+def working(words: str) -> Iterator[Status]:
+    """A spinner on a terminal, and nothing elsewhere."""
+    with err.status(text(words)) as status:
+        yield status
+
+
+def explain_failure(error: Exception) -> Exit:
+    """Prints an error that the user can mend. Any other is our bug, and keeps its traceback."""
+    if not isinstance(error, UserError | OSError):
+        raise error
+    err.print(Text.assemble(("Error: ", "bold red"), text(redact(str(error)))), soft_wrap=True)
+    return Exit.BAD_INPUT if isinstance(error, UserError) else Exit.FAILED

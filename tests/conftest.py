@@ -1,0 +1,71 @@
+"""Fixtures for all tests. One real Temporal server serves the session, and each test gets a namespace of its own."""
+
+import os
+import uuid
+from datetime import timedelta
+
+import hypothesis
+import pytest
+import pytest_asyncio
+from google.protobuf.duration_pb2 import Duration
+from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
+from temporalio.client import Client
+
+from regreen.names import Queues
+from regreen.settings.worker import Settings
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+_DEVELOPERS_OWN = ("REGREEN_", "GITHUB_", "GH_", "GEMINI_", "GOOGLE_", "TEMPORAL_")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_the_developers_settings():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(_DEVELOPERS_OWN)]:
+            patch.delenv(name)
+        patch.setenv("TEMPORAL_CONFIG_FILE", os.devnull)
+        yield
+
+
+@pytest.fixture
+def settings(tmp_path):
+    """No credentials, and no state from another test."""
+    return Settings(cache_dir=tmp_path / "cache", write_interval=timedelta(0))
+
+
+@pytest.fixture
+def queues():
+    return Queues()
+
+
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
+async def temporal_server():
+    """A client for the namespace `default`, the only one that has our search attributes."""
+    from commands.server import throwaway_server
+
+    async with throwaway_server(Settings()) as client:
+        yield client
+
+
+@pytest.fixture
+async def temporal(temporal_server):
+    """A client for an empty namespace, so ids and Schedules never clash between tests."""
+    name = f"test-{uuid.uuid4().hex[:12]}"
+    request = RegisterNamespaceRequest(namespace=name, workflow_execution_retention_period=Duration(seconds=86_400))
+    await temporal_server.workflow_service.register_namespace(request)
+    return Client(**{**temporal_server.config(), "namespace": name})
+
+
+@pytest.fixture
+def temporal_environ(temporal):
+    """The variables that point a `regreen` process at this test's namespace."""
+    return {"TEMPORAL_ADDRESS": temporal.service_client.config.target_host, "TEMPORAL_NAMESPACE": temporal.namespace}

@@ -1,0 +1,78 @@
+"""Hosts the workflows and activities. `python worker.py` is `regreen worker`."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
+from typing import Any
+
+from temporalio.client import Client
+from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from activities.context import Lender
+from activities.temporal import registry as temporal
+from regreen.names import Kind, Queues
+from regreen.settings.worker import Settings
+from workflows.owner import OwnerState
+
+WORKFLOWS: dict[Kind, list[type]] = {
+    Kind.TRIAGE: [OwnerState],
+    Kind.REPAIR: [],
+}
+ACTIVITIES: dict[Kind, list[Callable[..., Any]]] = {
+    Kind.TRIAGE: [*temporal.TRIAGE_QUEUE],
+    Kind.REPAIR: [],
+}
+
+TRIAGE_SLOTS = 16
+# Checkpoints leave and cancellations arrive with heartbeats, which the SDK would otherwise hold back for 16 s.
+HEARTBEAT_THROTTLE = timedelta(seconds=1)
+# These keep no state, and importing them anew would cost every workflow run more than the run itself.
+_PASSED_THROUGH = ("activities", "regreen", "pydantic", "pydantic_core", "structlog")
+
+
+@asynccontextmanager
+async def running_workers(
+    client: Client,
+    read_settings: Callable[[], Settings],
+    queues: Queues,
+    kinds: Collection[Kind] = tuple(Kind),
+    drain: timedelta = timedelta(0),
+) -> AsyncIterator[None]:
+    """On the way out, running activities get `drain` to finish; the rest are cancelled, for another worker to resume."""
+    slots = {Kind.TRIAGE: TRIAGE_SLOTS, Kind.REPAIR: read_settings().concurrency}
+    workers = [
+        Worker(
+            client,
+            task_queue=queues.of(kind),
+            workflows=WORKFLOWS[kind],
+            activities=ACTIVITIES[kind],
+            activity_executor=ThreadPoolExecutor(slots[kind], thread_name_prefix=kind),
+            max_concurrent_activities=slots[kind],
+            interceptors=[Lender(read_settings, client)],
+            workflow_runner=SandboxedWorkflowRunner(
+                restrictions=SandboxRestrictions.default.with_passthrough_modules(*_PASSED_THROUGH)
+            ),
+            max_heartbeat_throttle_interval=HEARTBEAT_THROTTLE,
+            graceful_shutdown_timeout=drain,
+        )
+        for kind in kinds
+        if WORKFLOWS[kind] or ACTIVITIES[kind]
+    ]
+    async with AsyncExitStack() as stack:
+        for worker in workers:
+            await stack.enter_async_context(worker)
+        try:
+            yield
+        finally:
+            # Together, or one would take new work while the other drains.
+            await asyncio.gather(*(worker.shutdown() for worker in workers))
+
+
+if __name__ == "__main__":
+    from starter import main
+
+    main(["worker", *sys.argv[1:]])

@@ -1,0 +1,43 @@
+"""One long-lived workflow per owner keeps the books. Idle scans never contact it."""
+
+from temporalio import workflow
+
+from regreen.owner import Books, Claim, DryRun, DryRunKey, Reservation
+from regreen.repair.types import RepairResult
+
+MAX_HISTORY_EVENTS = 500
+
+
+@workflow.defn
+class OwnerState:
+    @workflow.init
+    def __init__(self, books: Books) -> None:
+        self.books = books
+
+    @workflow.run
+    async def run(self, books: Books) -> None:
+        await workflow.wait_condition(_history_is_long)
+        await workflow.wait_condition(workflow.all_handlers_finished)
+        workflow.continue_as_new(self.books)
+
+    @workflow.update
+    def reserve(self, claim: Claim) -> int:
+        self.books = self.books.on(workflow.now().date()).reserving(claim)
+        return self.books.held.get(claim.reservation.id, 0)
+
+    @workflow.update
+    def settle(self, spent: Reservation) -> None:
+        self.books = self.books.on(workflow.now().date()).settling(spent)
+
+    @workflow.update
+    def remember(self, dry_run: DryRun) -> None:
+        self.books = self.books.remembering(dry_run)
+
+    @workflow.query
+    def recall(self, wanted: DryRunKey) -> RepairResult | None:
+        return self.books.recall(wanted)
+
+
+def _history_is_long() -> bool:
+    info = workflow.info()
+    return info.is_continue_as_new_suggested() or info.get_current_history_length() > MAX_HISTORY_EVENTS
