@@ -1,0 +1,38 @@
+"""Turns raw lines into printable ones of bounded length."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from regreen.redaction import KEY_START, MASK, redact
+from regreen.terminal import printable
+
+# `gh run view --log` puts the job and step before the stamp, and writes the escape character as `^[`.
+_STAMP = re.compile(r"(?:[^\t]{1,200}\t[^\t]{1,200}\t)?\ufeff?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z(?: |$)")
+_SPELT_COLOUR = re.compile(r"\^\[\[[0-9;?]{0,64}[A-Za-z]")
+_KEY_BODY = re.compile(r"(?:^|\s)[A-Za-z0-9+/=]{16,}+\W{0,3}$|^\s*[\w+/]*=$|-----END |(?:Proc-Type|DEK-Info): |^$")
+_LONGEST_SECRET = 2_000
+
+
+def clean(lines: Iterable[str]) -> Iterator[str]:
+    """Drops stamps, colours and the bodies of private keys. Secrets within one line are left to `redact`."""
+    in_key = False
+    for raw in lines:
+        stamp = _STAMP.match(raw)
+        line = (raw[stamp.end() :] if stamp else raw).rstrip()
+        if "^[" in line:
+            line = _SPELT_COLOUR.sub("", line).rstrip()
+        if not line.isprintable():
+            line = printable(line).rstrip()
+        if in_key and _KEY_BODY.search(line):
+            in_key = "-----END " not in line
+            continue
+        in_key = "PRIVATE KEY" in line and bool(KEY_START.search(line)) and "-----END " not in line
+        yield KEY_START.sub(MASK, redact(line)) if in_key else line
+
+
+def shorten(line: str, limit: int) -> str:
+    """Redacts before it cuts, since half a token would no longer be recognised."""
+    reach = limit + _LONGEST_SECRET
+    line = redact(line if len(line) <= 2 * reach else f"{line[:reach]} {line[-reach:]}")
+    tail = limit // 4
+    return line if len(line) <= limit else f"{line[: limit - tail - 5]} ... {line[-tail:]}"
