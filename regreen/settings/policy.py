@@ -1,31 +1,50 @@
 """How one repository is treated. A policy holds no secret, so it may travel in workflow history."""
 
 import re
+from collections.abc import Mapping
 from datetime import timedelta
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from regreen.settings.validation import by_field, read_fields
 from regreen.values import Frozen
 
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
-_AMOUNT = re.compile(r"(\d{1,6}(?:\.\d{1,6})?)\s*([wdhms])\s*")
+_AMOUNT = re.compile(
+    r"(\d{1,9}(?:\.\d{1,6})?) ?(weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[wdhms])(?![a-z]) ?"
+)
+_LONGEST = timedelta(days=3_650)
+MAX_HINT_CHARS = 4_000
 
 
 def parse_duration(text: str) -> timedelta:
-    """Reads `90s`, `15m`, `1h30m`, `3d` or `2w`."""
-    written = text.strip().lower()
+    """Reads `90s`, `15m`, `1h30m`, `3 days` or `2w`."""
+    written = " ".join(text.lower().split())
     if written != "0" and (not written or _AMOUNT.sub("", written)):
-        raise ValueError(f"{text!r} is not a duration; write it like 90s, 15m, 12h or 3d")
-    return timedelta(seconds=sum(float(amount) * _SECONDS[unit] for amount, unit in _AMOUNT.findall(written)))
+        raise ValueError("must be a duration with a unit, such as 90s, 15m, 12h or 3d")
+    seconds = sum(float(amount) * _SECONDS[unit[0]] for amount, unit in _AMOUNT.findall(written))
+    if seconds > _LONGEST.total_seconds():
+        raise ValueError(f"must be at most {_LONGEST.days}d")
+    return timedelta(seconds=seconds)
 
 
 def _as_duration(value: object) -> object:
-    # History holds durations in ISO 8601, which pydantic reads itself.
-    return parse_duration(value) if isinstance(value, str) and not value.startswith("P") else value
+    # History holds durations in ISO 8601, which pydantic reads itself. It would also take a bare number for seconds.
+    if isinstance(value, timedelta) or (isinstance(value, str) and value.startswith("P")):
+        return value
+    return parse_duration(str(value))
 
 
-Duration = Annotated[timedelta, BeforeValidator(_as_duration), Field(ge=timedelta(0))]
+def _inside_repository(directory: str) -> str:
+    path = PurePosixPath(directory.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts:
+        raise ValueError("must be a folder inside the repository, such as packages/api")
+    return str(path) if directory else ""
+
+
+Duration = Annotated[timedelta, BeforeValidator(_as_duration), Field(ge=timedelta(0), le=_LONGEST)]
 
 Flags = dict[str, Any]
 """Policy fields given explicitly on the command line, as JSON values. A Schedule stores these and nothing else."""
@@ -58,16 +77,26 @@ class Policy(Frozen):
     sandbox: bool = True
     max_repairs: int = Field(default=3, ge=0)
     max_attempts: int = Field(default=3, ge=1, le=10)
-    model: str = "gemini-3.8-flash"
-    hint: str = Field(default="", max_length=4_000)
+    model: str = Field(default="gemini-3.8-flash", min_length=1)
+    hint: str = Field(default="", max_length=MAX_HINT_CHARS)
     token_budget: int = Field(default=3_000_000, ge=0)
     install_command: str = ""
     test_command: str = ""
-    working_directory: str = ""
+    working_directory: Annotated[str, AfterValidator(_inside_repository)] = ""
     auto_merge: bool = False
     standalone_fix: bool = False
     fix_base: bool = False
     review_wait: Duration = timedelta(0)
     review_bots: tuple[str, ...] = ()
     ci_timeout: Duration = timedelta(hours=2)
-    poll_interval: Duration = timedelta(minutes=1)
+    poll_interval: Duration = Field(default=timedelta(minutes=1), gt=timedelta(0))
+
+
+def parse_flags(written: Mapping[str, Any], where: str = "The command line") -> Flags:
+    """Checks policy settings as someone wrote them. None stands for a flag that was not given."""
+    given = {key: value for key, value in written.items() if value is not None}
+    return as_flags(read_fields(Policy, by_field(given, Policy.model_fields, where), where))
+
+
+def as_flags(policy: Policy) -> Flags:
+    return policy.model_dump(mode="json", exclude_unset=True)

@@ -1,29 +1,56 @@
 """A worker's own settings. They hold credentials, so they never enter a workflow."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
+from typing import Annotated
 
 import platformdirs
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr
 
-from regreen.settings.policy import Duration, Flags, Policy
-from regreen.values import Frozen
+from regreen.settings.policy import Duration, Flags, Policy, parse_flags
+from regreen.values import Frozen, UserError
+
+
+def _base_url(url: str) -> str:
+    if not re.fullmatch(r"(?i:https?)://[^\s/@?#]+(/[^\s?#]*)?", url):
+        raise ValueError("must be an address that starts with https:// and holds no password")
+    return url.rstrip("/")
+
+
+def _token(secret: SecretStr) -> SecretStr:
+    # An HTTP client that refuses a header quotes it in its error.
+    if not re.fullmatch(r"[!#-&(-~]+", secret.get_secret_value()):
+        raise ValueError("must be the bare token, without spaces, quotes or line breaks")
+    return secret
+
+
+def _pem(secret: SecretStr) -> SecretStr:
+    """A key that was squeezed into one line has `\\n` written out."""
+    key = secret.get_secret_value().replace("\\n", "\n").replace("\r", "")
+    if "PRIVATE KEY-----" not in key:
+        raise ValueError("must be the text of the App's .pem file; for its path, use GITHUB_APP_PRIVATE_KEY_FILE")
+    return SecretStr(key)
+
+
+Token = Annotated[SecretStr, AfterValidator(_token)]
 
 
 class Settings(Frozen):
     # GitHub
-    github_api_url: str = "https://api.github.com"
-    github_token: SecretStr | None = None
-    github_app_id: str = ""
-    github_app_private_key: SecretStr | None = None
-    github_user_token: SecretStr | None = None
+    github_api_url: Annotated[str, AfterValidator(_base_url)] = "https://api.github.com"
+    github_token: Token | None = None
+    github_app_id: str = Field(default="", coerce_numbers_to_str=True)
+    github_app_private_key: Annotated[SecretStr, AfterValidator(_pem)] | None = None
+    github_app_private_key_file: Path | None = None
+    github_user_token: Token | None = None
     write_interval: Duration = timedelta(seconds=1)
     commit_name: str = "Regreen"
     commit_email: str = "regreen@users.noreply.github.com"
 
     # Gemini
-    gemini_api_key: SecretStr | None = None
-    gemini_base_url: str = ""
+    gemini_api_key: Token | None = None
+    gemini_base_url: Annotated[str, AfterValidator(lambda url: url and _base_url(url))] = ""
     vertex: bool = False
     vertex_project: str = ""
     vertex_location: str = "global"
@@ -33,7 +60,7 @@ class Settings(Frozen):
     concurrency: int = Field(default=2, ge=1)
     sandbox_domains: tuple[str, ...] = ()
     srt_settings: Path | None = None
-    command_timeout: Duration = timedelta(minutes=20)
+    command_timeout: Duration = Field(default=timedelta(minutes=20), gt=timedelta(0))
     memory_limit_mb: int = Field(default=4_096, ge=64)
     process_limit: int = Field(default=512, ge=16)
 
@@ -45,6 +72,7 @@ class Settings(Frozen):
     defaults: Flags = {}
     repos: dict[str, Flags] = {}
     overrides: Flags = {}
+    repo_errors: dict[str, str] = {}  # what is wrong with a repository's table
 
     @property
     def has_model(self) -> bool:
@@ -52,7 +80,16 @@ class Settings(Frozen):
 
     def policy_for(self, repo: str, flags: Flags) -> Policy:
         """The operator's policy, before the repository's own file tightens it."""
-        return Policy.model_validate(self.defaults | self.repos.get(repo.lower(), {}) | self.overrides | flags)
+        name = repo.strip().lower()
+        if name in self.repo_errors:
+            raise UserError(self.repo_errors[name])
+        return Policy.model_validate(self.defaults | self.repos.get(name, {}) | self.overrides | parse_flags(flags))
 
     def secrets(self) -> tuple[str, ...]:
         return tuple(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+
+
+WORKER_FIELDS = tuple(
+    name for name in Settings.model_fields if name not in {"defaults", "repos", "overrides", "repo_errors"}
+)
+SECRET_FIELDS = ("github_token", "github_app_private_key", "github_user_token", "gemini_api_key")

@@ -1,0 +1,120 @@
+"""Puts the operator's settings together: the environment over `.env` over `regreen.toml`."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import SecretStr
+
+from regreen.redaction import redact
+from regreen.settings.environment import CONFIG_VARIABLE, USUAL_NAMES, read_dotenv, set_variables, spelling_of_fields
+from regreen.settings.policy import Flags, Policy, as_flags, parse_flags
+from regreen.settings.toml import parse_toml, read_text
+from regreen.settings.validation import by_field, field_name, read_fields
+from regreen.settings.worker import SECRET_FIELDS, WORKER_FIELDS, Settings
+from regreen.values import UserError
+
+CONFIG_NAME = "regreen.toml"
+_REPO_NAME = re.compile(r"[\w.-]+/[\w.-]+")
+
+
+def load_settings(folder: Path | None, environ: Mapping[str, str], config: Path | None = None) -> Settings:
+    """`folder` holds `.env` and `regreen.toml`. Pass None when it cannot be trusted, as in a checkout under repair."""
+    home = (folder or Path()).absolute()
+    dotenv, exported = read_dotenv(folder, environ), set_variables(environ)
+    if config is None and (named := (dotenv | exported).get(CONFIG_VARIABLE)):
+        config = home / Path(named).expanduser()
+    if config is None and folder is not None and (folder / CONFIG_NAME).exists():
+        config = folder / CONFIG_NAME
+
+    settings = _from_config(read_text(config), config.absolute()) if config else Settings()
+    settings = _with_variables(settings, dotenv, str(home / ".env"), home)
+    settings = _with_variables(settings, exported, "The environment", home)
+    return _with_app_key(settings)
+
+
+def _with_variables(settings: Settings, variables: Mapping[str, str], where: str, home: Path) -> Settings:
+    spelling = spelling_of_fields(variables, where)
+    values = {field: variables[name] for field, name in spelling.items()}
+    worker = _worker_values(values, where, home, spelling)
+    if "github_app_private_key_file" in worker:
+        worker.setdefault("github_app_private_key", None)  # a weaker layer's key must not outrank this layer's file
+    overrides = settings.overrides | as_flags(read_fields(Policy, values, where, spelling))
+    return settings.but(**worker, overrides=overrides)
+
+
+def _worker_values(values: Mapping[str, Any], where: str, home: Path, spelling: Mapping[str, str]) -> dict[str, Any]:
+    """Relative paths start at `home`, the folder of the file that gave them."""
+    read = read_fields(Settings, values, where, spelling)
+    return {name: home / value if isinstance(value, Path) else value for name, value in read if name in values}
+
+
+# Every activity loads the settings, and a fleet's file can hold a thousand tables.
+@lru_cache(maxsize=1)
+def _from_config(text: str, path: Path) -> Settings:
+    where = str(path)
+    top = by_field(parse_toml(text, where), (*WORKER_FIELDS, *Policy.model_fields, "defaults", "repos"), where)
+    for name in SECRET_FIELDS:
+        if name in top:
+            raise UserError(f"{where}: {name} is a secret. Set {USUAL_NAMES[name][0]} in the environment or .env.")
+    repos, repo_errors = _repository_tables(_table(top.pop("repos", {}), where, 'repos."OWNER/REPO"'), where)
+    defaults = _policy_table(top.pop("defaults", {}), where, "defaults")
+    for name in defaults.keys() & top.keys():
+        raise UserError(f"{where}: {name} is set both at the top and under [defaults]. Remove one.")
+    defaults |= as_flags(read_fields(Policy, top, where))
+    worker = _worker_values(top, where, path.parent, {})
+    return Settings().but(**worker, defaults=defaults, repos=repos, repo_errors=repo_errors)
+
+
+def _repository_tables(tables: Mapping[str, Any], where: str) -> tuple[dict[str, Flags], dict[str, str]]:
+    """A bad table stops its repository alone. A bad name stops them all: nobody knows whose limits it holds."""
+    repos: dict[str, Flags] = {}
+    errors: dict[str, str] = {}
+    for written, table in tables.items():
+        name = "/".join(part.strip() for part in written.lower().split("/"))
+        if not _REPO_NAME.fullmatch(name):
+            raise UserError(f'{where}: {redact(written)[:100]!r} is not a repository. Write [repos."OWNER/REPO"].')
+        if name in repos:
+            errors[name] = f"{where}: {name} has two tables. Join them."
+        try:
+            repos[name] = _policy_table(table, where, f'repos."{name}"')
+        except UserError as error:
+            errors[name] = str(error)
+    return repos, errors
+
+
+def _policy_table(value: object, where: str, header: str) -> Flags:
+    table = _table(value, where, header)
+    for name in map(field_name, table):
+        if name in WORKER_FIELDS:
+            raise UserError(f"{where}, [{header}]: {name} is for the whole worker. Move it above the first table.")
+    return parse_flags(table, f"{where}, [{header}]")
+
+
+def _table(value: object, where: str, header: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise UserError(f"{where}: write [{header}] on a line of its own, with its settings below it.")
+    return value
+
+
+def _with_app_key(settings: Settings) -> Settings:
+    key, key_file = settings.github_app_private_key, settings.github_app_private_key_file
+    if key is None and key_file is not None:
+        key = _read_app_key(key_file)
+    if settings.github_app_id and key is None:
+        raise UserError("A GitHub App needs its key too. Set GITHUB_APP_PRIVATE_KEY_FILE or GITHUB_APP_PRIVATE_KEY.")
+    if key is not None and not settings.github_app_id:
+        raise UserError("A GitHub App needs its id too. Set GITHUB_APP_ID.")
+    return settings.but(github_app_private_key=key)
+
+
+def _read_app_key(path: Path) -> SecretStr | None:
+    try:
+        return Settings(github_app_private_key=SecretStr(read_text(path))).github_app_private_key
+    except (UserError, ValueError):
+        # The path is not quoted, as the key itself is often pasted in its place.
+        raise UserError(
+            "GITHUB_APP_PRIVATE_KEY_FILE must be the path of the App's .pem file, readable by this user."
+        ) from None
