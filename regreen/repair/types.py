@@ -76,6 +76,7 @@ class Step(Frozen):
     command: str
     directory: str = "."
     env: dict[str, str] = {}
+    may_fail: bool = False
 
 
 class Recipe(Frozen):
@@ -84,6 +85,7 @@ class Recipe(Frozen):
     install: tuple[Step, ...]
     check: tuple[Step, ...]
     origin: str  # for people: `job test of .github/workflows/ci.yml`
+    toolchains: dict[str, str] = {}  # `python`: `3.11`, `pnpm`: `9`; empty where any version will do
 
 
 class Tally(Frozen):
@@ -102,6 +104,10 @@ class Baseline(Frozen):
 
     passing: str = ""  # the ids of the tests that passed, packed
     versions: dict[str, str] = {}  # of each updated dependency, as installed with the update
+    fingerprints: dict[str, str] = {}  # of each updated dependency's code, likewise
+    failed_steps: tuple[int, ...] = ()  # positions of the check steps that fail without the update too
+    failing: str = ""  # the ids of the tests that do, packed
+    witness: Recipe | None = None  # the job whose tests `passing` lists, when the failing job runs none
 
 
 class Problem(Frozen):
