@@ -1,0 +1,100 @@
+"""What a triage pass is asked, what it decides, and what it reports."""
+
+from enum import StrEnum
+
+from regreen.settings.policy import Flags, Policy
+from regreen.values import Frozen
+
+
+class Action(StrEnum):
+    """In a report, what was done; in a dry run, what would have been."""
+
+    MERGE = "merge"
+    ENQUEUE = "enqueue"  # joined the merge queue
+    REBASE = "rebase"
+    RERUN = "rerun"
+    REPAIR = "repair"
+    VERIFY = "verify"
+    FIX_BASE = "fix_base"
+    WAIT = "wait"  # a later pass will get further unaided
+    HOLD = "hold"  # it needs a person
+    IGNORE = "ignore"  # not ours to handle
+
+
+class Cause(StrEnum):
+    """The few reasons that code tells apart. People get the `reason`."""
+
+    OTHER = "other"
+    MERGEABILITY_UNKNOWN = "mergeability_unknown"
+    DIFF_UNREAD = "diff_unread"
+    CONFLICT = "conflict"
+    BEHIND = "behind"
+    NEXT_IN_LINE = "next_in_line"  # other PRs that are behind wait for this one
+    BASE_RED = "base_red"
+
+
+class Decision(Frozen):
+    action: Action
+    reason: str
+    cause: Cause = Cause.OTHER
+
+
+class Assessment(Frozen):
+    """A decision about one head. Snapshots are large, so this is all that a pass keeps in its history."""
+
+    node_id: str
+    number: int
+    title: str
+    url: str
+    head: str
+    base_branch: str = ""
+    decision: Decision
+    repair_id: str = ""  # of a repair that is running
+
+
+class TriageRequest(Frozen):
+    repo: str
+    flags: Flags = {}
+
+
+class Reassessment(TriageRequest):
+    pulls: tuple[Assessment, ...]
+
+
+class PullReport(Frozen):
+    number: int
+    title: str
+    url: str
+    action: Action
+    reason: str
+    needs_person: bool = False
+    repair_id: str = ""
+
+
+class Scan(Frozen):
+    dry_run: bool = False
+    policy: Policy | None = None  # None when no PR needs one
+    candidates: tuple[Assessment, ...] = ()
+    others: tuple[PullReport, ...] = ()
+    unlisted: int = 0
+
+
+class TriageReport(Frozen):
+    repo: str
+    problem: str = ""  # why the pass did not run, or ended early
+    paused: bool = False
+    dry_run: bool = False
+    pulls: tuple[PullReport, ...] = ()
+    unlisted: int = 0  # open PRs past the limit of one report
+
+
+def wait(reason: str, cause: Cause = Cause.OTHER) -> Decision:
+    return Decision(action=Action.WAIT, reason=reason, cause=cause)
+
+
+def hold(reason: str, cause: Cause = Cause.OTHER) -> Decision:
+    return Decision(action=Action.HOLD, reason=reason, cause=cause)
+
+
+def ignore(reason: str) -> Decision:
+    return Decision(action=Action.IGNORE, reason=reason)

@@ -1,0 +1,163 @@
+"""What GitHub says about a pull request at one moment: all that a decision may rest on."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from regreen.ledger import Record
+from regreen.settings.policy import Flags, Policy
+from regreen.triage.accounts import Account
+from regreen.updates import Update
+from regreen.values import Frozen
+
+
+class State(StrEnum):
+    """What a check's status and conclusion come to."""
+
+    PASSED = "passed"
+    SKIPPED = "skipped"  # or neutral: no failure, and no evidence either
+    RUNNING = "running"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"  # cancelled or timed out
+    NEEDS_APPROVAL = "needs_approval"
+    NOT_STARTED = "not_started"  # the workflow file is at fault
+    UNKNOWN = "unknown"  # stale, or a value that is new to us
+
+
+class Check(Frozen):
+    """A check run, a commit status (which has no id and no app), or a workflow run (no id either)."""
+
+    name: str
+    state: State
+    id: int = 0  # for Actions, also the job's id
+    app: str = ""
+    app_id: int = 0
+    workflow: str = ""
+    workflow_id: int = 0  # two workflow files can share a name
+    event: str = ""
+    run_id: int = 0
+    started_at: datetime | None = None
+    url: str = ""
+    description: str = ""
+
+
+class Requirement(Frozen):
+    name: str
+    app_id: int = 0  # 0 when any App may report it
+
+
+class Branch(Frozen):
+    """A base branch, with what classic protection and rulesets together ask of a merge into it."""
+
+    name: str
+    tip: str
+    checks: tuple[Check, ...] = ()
+    required: tuple[Requirement, ...] = ()
+    must_be_up_to_date: bool = False
+    merge_methods: tuple[str, ...] = ("squash", "merge", "rebase")
+
+
+class Commit(Frozen):
+    sha: str
+    author: str  # a login; an e-mail address where GitHub knows no account for it
+    committer: str  # the same, or GITHUB
+    signature_valid: bool | None = None  # None when it is unsigned
+    date: datetime | None = None
+
+
+GITHUB = "GitHub"  # as committer, only with its own valid signature. Logins are in lower case, so none is equal.
+
+
+class ChangedFile(Frozen):
+    path: str
+    change: str = "modified"  # or added, deleted, renamed, ...
+    patch: str = ""  # only in `PullRequest.bot_diff`, and only for workflow files
+
+
+class Ledger(Frozen):
+    """Our comment on a pull request, as found."""
+
+    comment_id: int = 0
+    record: Record | None = None
+    story: str = ""
+    tampered: bool = False  # edited by someone else, damaged, or from a newer release
+
+
+class Heading(Frozen):
+    """Enough to tell whether a pull request is any of our business."""
+
+    node_id: str = ""
+    number: int
+    title: str
+    url: str = ""
+    author: Account
+    is_open: bool = True
+    is_merged: bool = False
+    is_draft: bool = False
+    is_fork: bool = False
+    branch: str = ""
+    head: str
+
+
+class PullRequest(Heading):
+    body: str = ""
+    base_branch: str = "main"
+    base: str = ""  # the base branch's tip now
+    fork_point: str = ""  # the parent of the first commit
+    mergeable: str = "MERGEABLE"  # or CONFLICTING, UNKNOWN
+    merge_state: str = "CLEAN"  # GitHub's mergeStateStatus; empty on a server that lacks it
+    labels: tuple[str, ...] = ()
+    commits: tuple[Commit, ...] = ()
+    files: tuple[ChangedFile, ...] = ()
+    bot_diff: tuple[ChangedFile, ...] | None = None  # the bot's commits alone; read only when a decision needs it
+    updates: tuple[Update, ...] = ()
+    checks: tuple[Check, ...] = ()  # superseded ones included
+    runs: tuple[Check, ...] = ()  # of workflows; one that is held or failed to start has no check
+
+    needs_review: bool = False
+    changes_requested: bool = False
+    approved_by_us: bool = False
+    has_merge_queue: bool = False
+    in_merge_queue: bool = False
+    auto_merge_enabled: bool = False  # GitHub's own
+
+    ledger: Record | None = None
+    ledger_tampered: bool = False
+    rebase_commanded: bool = False  # we told Dependabot to, since the head was made
+    rebase_refused: bool = False  # and it answered that we may not
+    unreadable: str = ""  # what GitHub did not give us in full
+
+
+class PullRef(Frozen):
+    repo: str
+    number: int
+    flags: Flags = {}
+
+
+class PullView(Frozen):
+    repo: str
+    pull: PullRequest
+    base: Branch
+    policy: Policy  # tightened by the repository's own file
+    circumstances: str = ""
+    can_command_dependabot: bool = True  # it refuses commands from Apps
+    now: datetime
+
+
+class Permit(Frozen):
+    """What a write is tied to. An empty `head` allows any head and a closed PR, for ledger edits."""
+
+    repo: str
+    number: int
+    head: str
+    policy: Policy
+
+
+class LedgerEntry(Frozen):
+    permit: Permit
+    record: Record
+    story: str | None = None  # None keeps the present one
+
+
+class Rerun(Frozen):
+    permit: Permit
+    checks: tuple[int, ...]  # ids. A re-run replaces them, which is what makes it safe to ask twice.
