@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from commands.options import Config
+from commands.options import Config, Json
 
 TRY, ACT, LOOK, HOST = "Try it", "Act on repositories", "See what happened", "Run and check the service"
 
@@ -39,3 +39,14 @@ def setup(config: Config = None) -> None:
     from commands.doctor import install_programs
 
     install_programs(config)
+
+
+@app.command(rich_help_panel=TRY)
+def digest(
+    log: Annotated[str, typer.Argument(metavar="LOG", help="A log file, or - for standard input.")],
+    as_json: Json = False,
+) -> None:
+    """Show what the model would see of a CI log."""
+    from commands.digest import print_digest
+
+    print_digest(log, as_json=as_json)

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, takewhile, zip_longest
 from typing import NamedTuple
 
-from regreen.digest.signs import FILE_NAME, FOREIGN, LOCATION, Sign, unwrap
+from regreen.digest.signs import FILE_NAME, FOREIGN, LEADING_FRAME, LOCATION, Sign, unwrap
 from regreen.digest.steps import STEP_SETTINGS, Event, Line, Step
 
 Passage = Sequence[Line]  # shown whole or not at all
 
 _NEAR = 10
-_TERSE_STEP = 12  # lines; such a step only passes on a failure from elsewhere
+_SHORT_STEP = 100  # lines
+_MESSAGE_GOES_ON = re.compile(r"E |[-+@?]|\s")
 _PARTICULARS = re.compile(r"""'[^']{0,80}'|"[^"]{0,80}"|`[^`]{0,80}`|(?<!\S)[^\s/\\]*+[/\\]\S*|\d+""")
 _SUMMARY_LINE = re.compile(r"((?:FAILED|ERROR) \S.*?) - (.+)")
 
@@ -26,7 +27,7 @@ def lanes_for(steps: Sequence[Step]) -> Iterator[Lane]:
     with_output = [step for step in steps if step.script] or steps
     worst = max(step.blame for step in steps)
     failed = [step for step in steps if step.blame == worst] if worst else [with_output[-1]]
-    is_terse = all(len(step.tail) <= _TERSE_STEP for step in failed)
+    is_terse = all(map(_is_terse, failed))
     yield Lane(100, _singly(steps[0].facts))
     for position, step in enumerate(steps):
         if step in failed:
@@ -37,27 +38,63 @@ def lanes_for(steps: Sequence[Step]) -> Iterator[Lane]:
 
 
 def _lanes_of_failure(step: Step) -> Iterator[Lane]:
-    errors, tests, hints = (_varied(_events(step, sign)) for sign in (Sign.ERROR, Sign.TEST, Sign.HINT))
     command = list(takewhile(lambda line: not line.text.startswith(STEP_SETTINGS), step.script))
-    # Errors and tests have lanes of their own, where repeats are folded.
-    tail = [line for line in reversed(step.tail) if line.sign not in (Sign.ERROR, Sign.TEST, Sign.WARNING)]
-    head = [line for line in step.head if line.sign not in (Sign.ERROR, Sign.TEST, Sign.WARNING)]
     yield Lane(100, _singly([*filter(None, [step.verdict]), *command[:1]]))
     yield Lane(1, _singly(command[1:] if len(command) > 2 else []))
-    yield Lane(3, _singly(event.line for event in reversed(_events(step, Sign.TOTAL))))
-    yield Lane(6, map(_with_location, errors))
-    yield Lane(5, _singly(_without_repeated_reasons(event.line for event in tests)))
-    yield Lane(4, chain.from_iterable(map(_surroundings, _first_of_each_message(errors))))
-    yield Lane(1, chain.from_iterable(_singly(event.after[:_NEAR]) for event in tests[:_NEAR]))
-    yield Lane(1, chain.from_iterable(_singly(event.after[_NEAR:]) for event in _first_of_each_message(errors)[:3]))
-    yield Lane(1.5, _singly(tail[:25]))
-    yield Lane(1, _singly(event.line for event in hints))
-    yield Lane(0.3, map(_with_location, _first_of_each_message(_varied(_events(step, Sign.WARNING)))[:_NEAR]))
-    if not errors or len(step.head) == len(step.tail) < _NEAR**2:
-        yield Lane(0.3, _singly(tail[25:]))
-        yield Lane(0.3, _singly(head))
-    if len(step.tail) <= _TERSE_STEP:
+    if _is_terse(step):
         yield Lane(0.3, _singly(step.script[len(command) :]))
+
+    totals = _events(step, Sign.TOTAL)[::-1]
+    yield Lane(3, _singly(event.line for event in totals))
+    yield Lane(0.5, chain.from_iterable(_singly(reversed(event.before)) for event in totals[:3]))
+
+    errors = _varied(_events(step, Sign.ERROR))
+    distinct = _first_of_each_message(errors)
+    yield Lane(5, map(_with_location, distinct))
+    yield Lane(2.5, map(_with_location, errors))
+    yield Lane(4, chain.from_iterable(map(_surroundings, distinct)))
+    yield Lane(1, chain.from_iterable(_singly(event.after[_NEAR:]) for event in distinct[:3] if _is_diff(event)))
+
+    tests = _varied(_events(step, Sign.TEST))
+    headings = _varied(_events(step, Sign.HEADING))
+    yield Lane(5, _singly(_without_repeated_reasons(event.line for event in tests)))
+    yield Lane(0.4, _singly(event.line for event in headings[:_NEAR]))
+    yield Lane(1, chain.from_iterable(_singly(_novel(event.after[:_NEAR])) for event in tests[:_NEAR]))
+    yield from _lanes_of_last_resort(step, is_explained=bool(errors))
+
+
+def _lanes_of_last_resort(step: Step, *, is_explained: bool) -> Iterator[Lane]:
+    """For failures in a form that no pattern knows."""
+    hints = _varied(_events(step, Sign.HINT))
+    warnings = _varied(_events(step, Sign.WARNING))
+    head, tail = _novel(step.head), _novel(reversed(step.tail))
+    is_short = len(step.tail) < _SHORT_STEP
+    if is_explained and not is_short:
+        warnings, head, tail = _first_of_each_message(warnings)[:_NEAR], head[:3], tail[: 4 * _NEAR]
+    yield Lane(1.5, _singly(tail[: 2 * _NEAR]))
+    yield Lane(1, _singly(event.line for event in hints))
+    yield Lane(0.3, map(_with_location, warnings))
+    yield Lane(0.3, _singly(tail))
+    yield Lane(0.3, _singly(head))
+
+
+def _is_terse(step: Step) -> bool:
+    """Such a step only passes on a failure from elsewhere."""
+    return len(step.tail) <= _NEAR and not step.groups[Sign.TEST].all() and not step.groups[Sign.ERROR].all()
+
+
+def _is_diff(event: Event) -> bool:
+    """Whether what follows an error is still its message, rather than whatever was printed next."""
+    return any(_MESSAGE_GOES_ON.match(line.text) for line in event.after[_NEAR - 3 : _NEAR + 3])
+
+
+def _novel(lines: Iterable[Line]) -> list[Line]:
+    """Without repeats, or the kinds of line that have lanes of their own."""
+    firsts: dict[str, Line] = {}
+    for line in lines:
+        if line.sign not in (Sign.ERROR, Sign.TEST, Sign.HEADING, Sign.WARNING):
+            firsts.setdefault(line.text, line)
+    return list(firsts.values())
 
 
 def _lanes_of_bystander(step: Step, *, with_tail: bool) -> Iterator[Lane]:
@@ -117,10 +154,15 @@ def _with_location(event: Event) -> Passage:
     continuation = event.after[:1] if event.line.text.partition(" [x")[0].endswith(":") else []
     if LOCATION.search(event.line.text):
         return [event.line, *continuation]
-    places = [line for line in event.after if LOCATION.search(line.text) and not FOREIGN.search(line.text)]
-    if event.frames:
-        places = [line for line in places if line in event.after[:_NEAR] and line.sign is Sign.PLAIN]
-    return [*event.frames[-2:], event.line, *continuation, *places[:1]]
+    below = next(filter(_is_own_place, event.after), None)
+    culprit = [line for line in event.before[-1:] if line.text.startswith(">")]  # pytest's long form
+    above = culprit if below and culprit else event.frames[-2:]
+    return [*above, event.line, *continuation, *filter(None, [below])]
+
+
+def _is_own_place(line: Line) -> bool:
+    is_of_next_error = line.sign is Sign.WARNING or LEADING_FRAME.match(unwrap(line.text))
+    return bool(LOCATION.search(line.text)) and not FOREIGN.search(line.text) and not is_of_next_error
 
 
 def _surroundings(event: Event) -> Iterator[Passage]:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 class Sign(Enum):
     TOTAL = auto()  # a count of failures, or an exit code
     TEST = auto()  # names a failing test, hook or task
+    HEADING = auto()  # opens the report on a test that a summary names again
     ERROR = auto()
     HINT = auto()  # speaks of failure, in no known form
     WARNING = auto()
@@ -30,6 +31,7 @@ _NOISE = _any_of(
     r"(?:ok|PASS(?:ED)?|SKIP(?:PED)?|XFAIL|XPASS)\s|[✓✔√○↓] |--- (?:PASS|SKIP)|=== (?:RUN|PAUSE|CONT|NAME)|\?\s+\S+\s+\[no",
     r"(?:\[gw\d+\] \[ *\d+%\] )(?:PASSED|SKIPPED|XFAIL|XPASS)|\S+::\S[^\n]{0,300}? (?:PASSED|SKIPPED|XFAIL|XPASS)\b",
     r"(?:\S+ )?[.sxXFE]++ *(?:\[ *\d+%\])?$|Passed \S+ \[|\d+/\d+ Test .* Passed|# Subtest|duration_ms:",
+    r"\d+\.\d+s (?:call|setup|teardown) |\S+\.py::\S[^ ]*(?:\[.*\])?$|[0-9a-f]{12} [A-Z]\w+ing ",
     r"(?:\[INFO\] )?(?:Download(?:ing|ed)|Collecting|Using cached|Requirement already|Compiling|Unpacking|Setting up) ",
     r"Progress|(?:Get|Hit):\d|Selecting previously|Preparing to unpack|remote: |(?:Receiving|Resolving|Updating) \w+: ",
     r"[0-9a-f]{12}: [A-Z]|(?:extracting )?sha256:|npm (?:warn|WARN) deprecated|go: downloading|\[ *\d+%\] Buil",
@@ -42,7 +44,7 @@ _SUCCESS_ENDINGS = (" ... ok", " ... ignored", ".Passed", ".Skipped", ")Skipped"
 _WORTH_A_LOOK = re.compile(
     r"err|fail|fatal|exce|warn|panic|assert|expect|not |n't|no |cannot|could|unable|denied|refus|forbid|unauth|invalid"
     r"|missing|undefined|unknown|conflict|time|kill|abort|cancel|memory|fault|exit|pass|found|problem|offen|would|because"
-    r"|vulnerab|deprecat|race|caused|diff|[●✕✖✗✘×❌⨯❯]|[:(]\d|^e[ :]|^\d+\) |^___|^[a-z]{1,5}\d{3,4} |^#|^ran "
+    r"|vulnerab|deprecat|race|caused|diff|[●✕✖✗✘×❌⨯❯]|[:(]\d|^e[ :]|^\d+\) |^_|^----|hook id|^[a-z]{1,5}\d{3,4} |^#|^ran "
 )
 _TOTAL = _any_of(
     r"(?<![\w:./#-])\d[\d,]* (?:\w+ ){0,2}(?:failed|failing|failures?|passed|passing|problems?|offenses?)\b(?! (?:to|with))",
@@ -55,17 +57,17 @@ _TOTAL = _any_of(
 _TEST = _any_of(
     r"(?:FAIL(?:ED)?|TIMEOUT|SIGSEGV|SIGABRT)(?::| |\t)\s*\S|ERROR \S+\.py\b|ERROR: \w+ \([\w.]+\)",  # pytest, jest, go
     r"--- FAIL|not ok\b|[●✕✖✗✘×❌⨯] (?!Console)|\d{1,4}\) \S|rspec \S+:\d",  # go, TAP, jest, vitest, mocha, rspec
-    r"_{3,} .+ _{3,}$|---- \S+ stdout|Failed \S.* \[[\d<]|\[ +FAILED +\]|\d+ - \S+ \([A-Z]",  # headings, dotnet, ctest
+    r"Failed \S.* \[[\d<]|\[ +FAILED +\]|\d+ - \S+ \([A-Z]|- hook id: ",  # dotnet, googletest, ctest, pre-commit
     r".*(?:<<< (?:FAILURE|ERROR)!|\.Failed$|\*\*\*(?:Failed|Timeout)| FAILED$|\.\.\. (?:FAIL|ERROR)$|\bTEST FAIL|\[FAIL\])",
-    r"- hook id: ",
 )
+_HEADING = re.compile(r"_+ .+ _+$|---- \S+ stdout")  # pytest, cargo
 _ERROR = _any_of(
     r"(?:[\w.$]{0,120}(?:Error|Exception|Failure|Exit|Interrupt)|Caused by|Uncaught \w+)(?: \[\w+\])?(?::|$)",
     r"(?:\[\w+\] |\S{1,40}: |Exception in thread \S+ )?[\w.$]{1,120}(?:Error|Exception):? ",
     r"(?:[\w./-]{1,40}: )?(?i:error|fatal(?: error)?|panic)\b(?![./=(_-]| =)|\[(?:ERROR|error|FATAL)\]|[Ee]: \S",
     r"npm (?:error|ERR!)|.{0,4}(?:ERR_[A-Z]|ELIFECYCLE)|➤ YN00(?!00|13|07)|PHP (?:Fatal|Parse)|CMake Error|E {2,}\S",
     rf"{_FILE}(?::\d+(?::\d+)?:?|\(\d+,\d+\):) (?:- )?(?!\w*(?:warning|Warning|WARNING)\b|note|in |\w+$|\+0x)\S",  # compilers
-    r"\d+:\d+ +error |[A-Z]{1,5}\d{3,4} (?:\[\*\] )?\S|\[warn\] |[Ww]ould reformat|Diff in ",  # eslint, ruff, formatters
+    r"\d+:\d+ +error |(?!SHA)[A-Z]{1,5}\d{3,4} \S|\[warn\] |[Ww]ould reformat|Diff in ",  # eslint, ruff, formatters
     r"thread '.*panicked|expect\(.*\)\.|Failure/Error|Failed asserting|Assert\.\w+\(\) Fail|\* What went wrong",
     r"The conflict is caused by|.{0,6}Because \S|Problem \d+$|WARNING: DATA RACE|Killed$|-{0,4} ?Timeout",
     r".*(?:: (?:fatal )?error\b|: ERROR:|: command not found|undefined reference|Segmentation fault|No space left"
@@ -77,6 +79,7 @@ _HINT = re.compile(
     r"|killed|aborted|cancell?ed|not (?:found|set|supported|allowed)|no such|does not|did not|exceeded|vulnerability"
     r"|diff --git)(?![\w/=(-]|\.\w)"
 )
+_QUOTED_SOURCE = re.compile(r"""[-+>] |# |//|:\w|["'(@{]|\d+ *[|+-] |[\w.\[\]'"]+ += |(?:def|if|return|raise|assert) """)
 _WARNING = re.compile(r"warn(?:ing)?\b|deprecat")
 _PROGRESS_OF_FAILURE = re.compile(r"\S+::\S.* (?:FAILED|ERROR)\b|\[gw\d+\]")  # pytest names it again in its summary
 _NOTHING_FAILED = re.compile(r"Failures: 0, Errors: 0|test result: ok")
@@ -111,6 +114,8 @@ def _sign_of_trouble(words: str, lowered: str) -> Sign:
         return Sign.NOISE
     if _PROGRESS_OF_FAILURE.match(words):
         return Sign.HINT
+    if _HEADING.match(words):
+        return Sign.HEADING
     is_total = bool(_TOTAL.search(words))
     if _TEST.match(words) and not (is_total and words.startswith(("FAILED (", "✖", "BUILD"))):
         return Sign.TEST
@@ -118,6 +123,8 @@ def _sign_of_trouble(words: str, lowered: str) -> Sign:
         return Sign.TOTAL
     if _ERROR.match(words):
         return Sign.ERROR
+    if _QUOTED_SOURCE.match(words):
+        return Sign.PLAIN
     if _WARNING.search(lowered):
         return Sign.WARNING
     return Sign.HINT if _HINT.search(lowered) else Sign.PLAIN

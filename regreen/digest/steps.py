@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -21,8 +22,10 @@ _STEP_START = "##[group]Run "
 STEP_SETTINGS = ("shell: ", "with:", "env:")
 _CLEAN_UP = ("Post job cleanup.", "Cleaning up orphan processes")
 _STEP_FAILED = re.compile(r"##\[error\](?:Process completed with|The (?:operation was|job|runner|action)\b)")
+_SOURCE_FOLLOWS = re.compile(r'^File "|:\d+: in ')
 _JOB_FACTS = ("Complete job name: ", "Secret source: Dependabot", "Secret source: None")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
+_INCIDENTAL = re.compile(r"0x[0-9a-f]+|\b[0-9a-f-]{12,}| \(?\d[\d.]* ?m?s\)?$")  # addresses, ids and durations
 
 
 class Line(NamedTuple):
@@ -37,8 +40,12 @@ class Event:
 
     line: Line
     frames: tuple[Line, ...]  # the project's own, that led here
-    before: tuple[Line, ...]
+    before: tuple[Line, ...]  # the test's heading, and the lines just above
     after: list[Line] = field(default_factory=list)
+
+    @cached_property
+    def gist(self) -> list[str]:
+        return [_INCIDENTAL.sub("", line.text.strip()) for line in (*self.frames[-2:], self.line)]
 
 
 @dataclass
@@ -68,7 +75,8 @@ class Groups:
 
 
 class Step:
-    def __init__(self) -> None:
+    def __init__(self, first_number: int) -> None:
+        self.number = first_number  # of the next line; noise takes none, so it leaves no gap in the digest
         self.script: list[Line] = []  # the command, then its settings
         self.facts: list[Line] = []  # about the job
         self.verdict: Line | None = None  # the runner's word that this step failed
@@ -78,6 +86,7 @@ class Step:
         self.groups = {sign: Groups() for sign in Sign}
         self._recent: deque[Line] = deque(maxlen=4)
         self._frames: deque[Line] = deque(maxlen=6)
+        self._heading: list[Line] = []
         self._open: Event | None = None
         self._previous = ""
         self._alike = 0
@@ -87,15 +96,22 @@ class Step:
         """An action fails with only an annotation, but so are lines marked in steps that pass."""
         return 2 if self.verdict else int(self.has_annotation)
 
-    def read(self, number: int, text: str) -> None:
+    def read_script(self, text: str) -> None:
+        if len(self.script) < _EDGE_LINES:
+            self.script.append(Line(self.number, text.removeprefix("##[group]")))
+            self.number += 1
+
+    def read(self, text: str) -> None:
         words = unwrap(text)
-        line = Line(number, text, sign_of(words))
+        line = Line(self.number, text, sign_of(words))
+        if line.sign is Sign.NOISE or self._is_deep_frame(words):
+            return
+        self.number += 1
         if text.startswith(_JOB_FACTS):
             self.facts = [*self.facts[:2], line]
         elif _STEP_FAILED.match(text):
             self.verdict = line._replace(sign=Sign.TOTAL)
-            self._note(self.verdict, words)
-        elif line.sign is not Sign.NOISE:
+        else:
             self._follow(self._in_context(line, words), words)
         self._previous = words
 
@@ -104,7 +120,7 @@ class Step:
             self.has_annotation = True
             return line if line.sign in (Sign.TEST, Sign.TOTAL) else line._replace(sign=Sign.ERROR)
         if words.startswith("E  "):  # pytest marks every line of a message, and only the first is the headline
-            is_headline = not self._previous.startswith("E  ") and self._previous != "E"
+            is_headline = not self._previous.startswith("E  ")
             has_own_error = sign_of(words[1:].lstrip()) is Sign.ERROR
             return line._replace(sign=Sign.ERROR if is_headline or has_own_error else Sign.PLAIN)
         return line
@@ -113,8 +129,8 @@ class Step:
         key = words.translate(_NO_DIGITS)
         self._alike = self._alike + 1 if key == self._previous.translate(_NO_DIGITS) else 0
         if line.sign is not Sign.PLAIN:
-            self._note(line, key)
-        if self._alike >= _EXAMPLES or self._is_deep_frame(words):
+            self._note(line, words)
+        if self._alike >= _EXAMPLES:
             return
         if self._open and self._open.line is not line and len(self._open.after) < _LINES_AFTER:
             self._open.after.append(line)
@@ -129,48 +145,47 @@ class Step:
         return bool(TRAILING_FRAME.match(words) and TRAILING_FRAME.match(self._previous) and FOREIGN.search(words))
 
     def _trace(self, line: Line, words: str) -> None:
-        if line.sign is Sign.TEST or words.startswith("Traceback"):
+        if line.sign in (Sign.TEST, Sign.HEADING):
+            self._heading = [line]
+            self._frames.clear()
+        elif words.startswith("Traceback"):
             self._frames.clear()
         elif LEADING_FRAME.match(words) and not FOREIGN.search(words):
             if self._recent and self._recent[-1].text.startswith(">"):  # pytest's long form puts the source first
                 self._frames.append(self._recent[-1])
             self._frames.append(line)
-        elif line.sign is not Sign.ERROR and self._previous.startswith("File ") | (": in " in self._previous):
-            if self._frames and self._frames[-1].number == line.number - 1:
-                self._frames.append(line)
+        elif self._frames and self._frames[-1].number == line.number - 1 and _SOURCE_FOLLOWS.search(self._previous):
+            self._frames.append(line)
 
-    def _note(self, line: Line, key: str) -> None:
-        group = self.groups[line.sign].group_for(key)
+    def _note(self, line: Line, words: str) -> None:
+        group = self.groups[line.sign].group_for(_INCIDENTAL.sub("", words).translate(_NO_DIGITS))
         group.count += 1
-        event = Event(line, tuple(self._frames), tuple(self._recent))
-        is_new = len(group.examples) < _EXAMPLES and all(_gist(event) != _gist(seen) for seen in group.examples)
+        event = Event(line, tuple(self._frames), (*self._heading, *self._recent))
+        is_new = len(group.examples) < _EXAMPLES and event.gist not in (seen.gist for seen in group.examples)
         if is_new:
             group.examples.append(event)
         elif line.sign is Sign.TOTAL:
             group.examples[-1] = event  # a running count ends with the true one
-        if line.sign in (Sign.TEST, Sign.ERROR) or (line.sign is Sign.TOTAL and is_new):
+        if line.sign in (Sign.TEST, Sign.HEADING, Sign.ERROR) or (line.sign is Sign.TOTAL and is_new):
             self._open = event if is_new else None
 
 
-def _gist(event: Event) -> list[str]:
-    return [line.text.strip() for line in (*event.frames[-2:], event.line)]
-
-
 def read_steps(lines: Iterable[str]) -> list[Step]:
-    steps = [Step()]
+    steps = [Step(0)]
     in_script = False
     filled = (line if len(line) <= _LONGEST_LINE else shorten(line, _LONGEST_LINE) for line in lines if line)
-    for number, (text, following) in enumerate(pairwise(chain(filled, [""]))):
+    for text, following in pairwise(chain(filled, [""])):
         if text in _CLEAN_UP or _starts_step(text, following):
+            number = steps[-1].number + 1
             if len(steps) == _STEPS_KEPT:
                 steps.remove(min(steps[1:], key=lambda step: step.blame))
-            steps.append(Step())
+            steps.append(Step(number))
             in_script = text not in _CLEAN_UP
         in_script = in_script and not text.startswith(("##[endgroup]", "##[error]"))
-        if not in_script:
-            steps[-1].read(number, text)
-        elif len(steps[-1].script) < _EDGE_LINES:
-            steps[-1].script.append(Line(number, text.removeprefix("##[group]")))
+        if in_script:
+            steps[-1].read_script(text)
+        else:
+            steps[-1].read(text)
     return steps
 
 
