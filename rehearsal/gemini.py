@@ -69,7 +69,7 @@ class Call:
         return [result["response"] for result in _having("functionResponse", self.body["contents"][-1])]
 
     def is_about(self, *words: str) -> bool:
-        """The brief's first line names the repository, the head's first 12 digits, and each update with its versions."""
+        """The brief's first line names the repository, the head (12 digits), and each update with its versions."""
         headline = re.split(r"[,:]?\s+", self.opening.partition("\n")[0].lower())
         return all(word.lower() in headline for word in words)
 
