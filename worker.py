@@ -18,10 +18,7 @@ from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
 from workflows.owner import OwnerState
 
-WORKFLOWS: dict[Kind, list[type]] = {
-    Kind.TRIAGE: [OwnerState],
-    Kind.REPAIR: [],
-}
+WORKFLOWS: list[type] = [OwnerState]
 ACTIVITIES: dict[Kind, list[Callable[..., Any]]] = {
     Kind.TRIAGE: [*temporal.TRIAGE_QUEUE],
     Kind.REPAIR: [],
@@ -48,7 +45,8 @@ async def running_workers(
         Worker(
             client,
             task_queue=queues.of(kind),
-            workflows=WORKFLOWS[kind],
+            # None runs on the repair queue, but polling for them shows that a worker with no free slot is alive.
+            workflows=WORKFLOWS,
             activities=ACTIVITIES[kind],
             activity_executor=ThreadPoolExecutor(slots[kind], thread_name_prefix=kind),
             max_concurrent_activities=slots[kind],
@@ -60,7 +58,6 @@ async def running_workers(
             graceful_shutdown_timeout=drain,
         )
         for kind in kinds
-        if WORKFLOWS[kind] or ACTIVITIES[kind]
     ]
     async with AsyncExitStack() as stack:
         for worker in workers:

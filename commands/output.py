@@ -8,7 +8,6 @@ from enum import IntEnum
 
 from pydantic_core import to_jsonable_python
 from rich.console import Console
-from rich.status import Status
 from rich.syntax import Syntax
 from rich.text import Text
 
@@ -21,6 +20,10 @@ class Exit(IntEnum):
     FAILED = 1  # some of the work could not be done
     BAD_INPUT = 2  # an argument, a setting or the set-up is wrong
     NEEDS_PERSON = 3  # only with --check
+
+
+class Failure(Exception):
+    """The input was fine, but a service let the work down. Shown without a traceback."""
 
 
 out = Console(markup=False, highlight=False, emoji=False)
@@ -43,6 +46,13 @@ def warn(words: str) -> None:
     err.print(Text.assemble(("Warning: ", "bold yellow"), text(words)), soft_wrap=True)
 
 
+def confirm(consequence: str) -> None:
+    err.print(text(f"{consequence} Go ahead? [y/N] "), end="", soft_wrap=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        err.print()
+        raise UserError("Nothing was changed. Answer y, or add --yes to go ahead without the question.")
+
+
 def print_json(result: object) -> None:
     print(json.dumps(to_jsonable_python(result), indent=2))
 
@@ -56,15 +66,15 @@ def print_patch(patch: str) -> None:
 
 
 @contextmanager
-def working(words: str) -> Iterator[Status]:
+def working(words: str) -> Iterator[None]:
     """A spinner on a terminal, and nothing elsewhere."""
-    with err.status(text(words)) as status:
-        yield status
+    with err.status(text(words)):
+        yield
 
 
 def explain_failure(error: Exception) -> Exit:
     """Prints an error that the user can mend. Any other is our bug, and keeps its traceback."""
-    if not isinstance(error, UserError | OSError):
+    if not isinstance(error, UserError | Failure | OSError):
         raise error
     err.print(Text.assemble(("Error: ", "bold red"), text(redact(str(error)))), soft_wrap=True)
     return Exit.BAD_INPUT if isinstance(error, UserError) else Exit.FAILED

@@ -6,6 +6,7 @@ from typing import Self
 from regreen.values import Frozen
 
 OUR_BRANCH_PREFIX = "regreen/"
+PRIVATE_PREFIX = "regreen-private-"  # of the task queues that one command serves for itself
 
 
 def owner_of(repo: str) -> str:

@@ -5,9 +5,9 @@ from typing import Any
 from temporalio import activity
 from temporalio.client import WithStartWorkflowOperation
 from temporalio.common import WorkflowIDConflictPolicy
-from temporalio.service import RPCError, RPCStatusCode
 
 from activities.context import current_settings
+from activities.temporal.pause import if_found
 from regreen.names import Queues, owner_of, owner_state_id
 from regreen.owner import Books, Claim, DryRun, DryRunKey, Reservation
 from regreen.repair.types import RepairResult
@@ -37,12 +37,7 @@ async def remember_dry_run(dry_run: DryRun) -> None:
 @activity.defn
 async def recall_dry_run(wanted: DryRunKey) -> RepairResult | None:
     books = activity.client().get_workflow_handle(_books_id(wanted.repo))
-    try:
-        found = await books.query("recall", wanted)
-    except RPCError as error:
-        if error.status != RPCStatusCode.NOT_FOUND:
-            raise
-        return None
+    found = await if_found(books.query("recall", wanted))
     return RepairResult.model_validate(found) if found else None
 
 

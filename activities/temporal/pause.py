@@ -1,6 +1,8 @@
 """A Schedule's paused state is the one truth about a pause, so the UI's own Pause button works too."""
 
 import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar
 
 from temporalio import activity
 from temporalio.client import Client, ScheduleDescription
@@ -9,14 +11,20 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities.context import ask_temporal
 from regreen.names import discovery_id, owner_of, triage_id
 
+_T = TypeVar("_T")
 
-async def describe_schedule(client: Client, schedule_id: str) -> ScheduleDescription | None:
+
+async def if_found(call: Awaitable[_T]) -> _T | None:
     try:
-        return await client.get_schedule_handle(schedule_id).describe()
+        return await call
     except RPCError as error:
         if error.status != RPCStatusCode.NOT_FOUND:
             raise
         return None
+
+
+async def describe_schedule(client: Client, schedule_id: str) -> ScheduleDescription | None:
+    return await if_found(client.get_schedule_handle(schedule_id).describe())
 
 
 async def pause_note(client: Client, repo: str) -> str | None:
@@ -30,4 +38,13 @@ async def pause_note(client: Client, repo: str) -> str | None:
 
 @activity.defn
 def check_pause(repo: str) -> str | None:
+    """Why the calling workflow may not write now; None when it may."""
+    is_scheduled_pass = activity.in_activity() and str(activity.info().workflow_id).startswith(f"{triage_id(repo)}-")
+    if is_scheduled_pass and ask_temporal(lambda client: _is_running(client, triage_id(repo))):
+        return "A pass that was started by hand is running."
     return ask_temporal(lambda client: pause_note(client, repo))
+
+
+async def _is_running(client: Client, workflow_id: str) -> bool:
+    found = await if_found(client.get_workflow_handle(workflow_id).describe())
+    return found is not None and found.close_time is None

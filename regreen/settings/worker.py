@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import platformdirs
 from pydantic import AfterValidator, Field, SecretStr
@@ -67,6 +67,8 @@ class Settings(Frozen):
     # This machine
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("regreen"))
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("regreen"))
+    log_level: Literal["debug", "info", "warning", "error"] | None = None
+    temporal_ui_url: Annotated[str, AfterValidator(lambda url: url and _base_url(url))] = ""
 
     # Policy, weakest layer first
     defaults: Flags = {}
