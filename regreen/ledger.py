@@ -3,12 +3,12 @@
 import base64
 import hashlib
 import re
-from datetime import datetime
-from typing import Literal
+from datetime import datetime, timedelta
+from typing import Literal, Self
 
 from pydantic import ValidationError
 
-from regreen.repair.types import Outcome, Usage
+from regreen.repair.types import Outcome, Tally, Usage
 from regreen.settings.policy import Policy
 from regreen.settings.worker import Settings
 from regreen.values import Frozen
@@ -16,6 +16,11 @@ from regreen.values import Frozen
 MARKER = "<!-- regreen-ledger "
 _RECORD = re.compile(rf"\A{MARKER}([A-Za-z0-9+/=]+) -->")
 _WAITS_FOR_SETTINGS = {Outcome.NEEDS_MODEL, Outcome.CANNOT_RUN, Outcome.GAVE_UP}
+_FIRST_DEFERRAL = timedelta(minutes=30)
+
+# GitHub allows a comment 65,536 characters, and Renovate can keep one PR open through many versions.
+_MAX_BUDGETS = 10
+_MAX_FIXES = 3
 
 
 class Budget(Frozen):
@@ -30,26 +35,63 @@ class Request(Frozen):
     at: datetime
 
 
+class Fix(Frozen):
+    """What a reviewer is told about a push of ours. It is recorded because a later run may rewrite the comment."""
+
+    author: str
+    cause: str = ""
+    change: str = ""
+    checked_with: str = ""
+    on_base: Tally | None = None
+    on_update: Tally | None = None
+    with_fix: Tally | None = None
+
+
 class Record(Frozen):
     version: Literal[1] = 1
-    budgets: dict[str, Budget] = {}  # by `updates.budget_key`
+    budgets: dict[str, Budget] = {}  # by `updates.budget_key`, the latest last
     head: str = ""  # the commit that the outcome concerns
     outcome: Outcome | None = None  # None while a repair runs
     reason: str = ""
     circumstances: str = ""
     retry_after: datetime | None = None
+    deferrals: int = 0  # in a row
     commits: tuple[str, ...] = ()  # ours, recorded before they are pushed
     concerns: tuple[str, ...] = ()  # about those commits
+    fixes: tuple[Fix, ...] = ()
     rebase: Request | None = None
     rerun: Request | None = None
 
     def settles(self, head: str, circumstances: str, now: datetime) -> bool:
         """Whether another repair of this head would only repeat the recorded one."""
-        if self.outcome is None or self.head != head:
+        if self.outcome in (None, Outcome.SUPERSEDED) or self.head != head:
             return False
+        if self.outcome == Outcome.FIXED:
+            return head not in self.commits  # a head of ours stays ours to mend, should it conflict or turn red
         if self.retry_after:
             return now < self.retry_after
         return self.outcome not in _WAITS_FOR_SETTINGS or self.circumstances == circumstances
+
+    def opened(self, head: str, circumstances: str) -> Self:
+        return self.but(head=head, circumstances=circumstances, outcome=None, reason="", retry_after=None)
+
+    def spending(self, key: str, budget: Budget) -> Self:
+        others = [(name, spent) for name, spent in self.budgets.items() if name != key]
+        return self.but(budgets=dict([*others, (key, budget)][-_MAX_BUDGETS:]))
+
+    def delivering(self, commits: tuple[str, ...], fix: Fix, concerns: tuple[str, ...]) -> Self:
+        return self.but(
+            commits=tuple(dict.fromkeys(self.commits + commits)),
+            fixes=(*self.fixes, fix)[-_MAX_FIXES:],
+            concerns=tuple(dict.fromkeys(self.concerns + concerns)),
+        )
+
+    def closed(self, outcome: Outcome, reason: str, now: datetime) -> Self:
+        """Each deferral in a row waits twice as long, up to 16 hours, so a lasting fault costs little."""
+        if outcome != Outcome.DEFERRED:
+            return self.but(outcome=outcome, reason=reason, deferrals=0)
+        retry_after = now + _FIRST_DEFERRAL * 2 ** min(self.deferrals, 5)
+        return self.but(outcome=outcome, reason=reason, deferrals=self.deferrals + 1, retry_after=retry_after)
 
 
 def circumstances_of(settings: Settings, policy: Policy) -> str:

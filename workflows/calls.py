@@ -1,8 +1,8 @@
 """How workflows call activities: on which queue, for how long, and with what retries."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar, overload
 
 from temporalio import workflow
 from temporalio.common import Priority, RetryPolicy
@@ -16,7 +16,11 @@ _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
 
-async def quick(activity: Callable[[_In], _Out], argument: _In, summary: str = "") -> _Out:
+@overload
+async def quick(activity: Callable[[_In], Awaitable[_Out]], argument: _In, summary: str = "") -> _Out: ...
+@overload
+async def quick(activity: Callable[[_In], _Out], argument: _In, summary: str = "") -> _Out: ...
+async def quick(activity: Callable[[_In], Any], argument: _In, summary: str = "") -> Any:
     """A call to GitHub or Temporal. Only time bounds its retries: a rate limit can take an hour to lift."""
     return await workflow.execute_activity(
         activity,

@@ -229,16 +229,28 @@ class RepairRequest(Frozen):
     fresh_budget: bool = False
 
 
+class LocalRepair(Frozen):
+    """`regreen fix`."""
+
+    case: Case
+    brief_only: bool = False
+    patch: str | None = None  # to put through the gates, instead of asking the model
+
+
 class Trial(Frozen):
     """One patch and what became of it."""
 
-    author: str  # `attempt 2`, `without the model`, `supplied patch`, `our earlier fix`
+    author: str  # `attempt 2`, `without the model`, `supplied`, `our earlier fix`
     patch: str = ""
     cause: str = ""
     change: str = ""
     verdict: Verdict | None = None
     objections: tuple[str, ...] = ()  # from the self-review, CI or reviewers
     transcript: str = ""
+
+    @property
+    def concerns(self) -> tuple[str, ...]:
+        return self.verdict.concerns if self.verdict else ()
 
 
 class RepairResult(Frozen):
@@ -247,9 +259,13 @@ class RepairResult(Frozen):
     repo: str
     number: int = 0
     url: str = ""
+    head: str = ""  # as the repair found it
     outcome: Outcome | None = None
-    reason: str = ""
-    attempts: int = 0
+    reason: str = ""  # while it runs, what it is doing
+    failure: str = ""  # as reproduced
+    on_base: Tally | None = None
+    on_update: Tally | None = None
+    attempts: int = 0  # by this run, like `usage`; the ledger has the update's totals
     trials: tuple[Trial, ...] = ()
     patch: str = ""
     concerns: tuple[str, ...] = ()
