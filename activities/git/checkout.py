@@ -7,14 +7,14 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal
 
 from temporalio import activity
 
 from activities.context import current_settings
 from activities.faults import CannotRun
-from activities.git.commands import Git, GitError
+from activities.git.commands import Git, GitError, as_text
 from activities.git.mirror import copy_repository
 from activities.git.patches import BadPatch, apply_patch, write_patch
 from activities.sandbox.job import Job
@@ -66,10 +66,7 @@ class Checkout:
     def read(self, path: str, side: Side) -> str | None:
         """From git's objects, so neither a patch nor sandboxed code has had a say."""
         tree = self.source.base if side == "base" else self.tree if side == self.side else self.source.head
-        try:
-            return _as_text(self.git("cat-file", "blob", f"{tree}:{PurePosixPath(path)}"))
-        except GitError:
-            return None
+        return self.git.read(tree, path)
 
     def overlook_changes(self) -> None:
         """Call after an install: what it wrote stays out of the patch unless it is written again."""
@@ -118,7 +115,7 @@ class Checkout:
         old_mode, new_mode, old_blob, new_blob, _ = entry.removeprefix(":").split()
         contents = [self._content(old_mode, old_blob), self._content(new_mode, new_blob)]
         binary = any(b"\0" in content[:8_000] for content in contents if content)
-        before, after = (None if content is None else "" if binary else _as_text(content) for content in contents)
+        before, after = (None if content is None else "" if binary else as_text(content) for content in contents)
         old_mode, new_mode = (PLAIN_MODE if mode == _NO_FILE else mode for mode in (old_mode, new_mode))
         return FileChange(os.fsencode(path).decode(errors="replace"), before, after, old_mode, new_mode, binary)
 
@@ -132,8 +129,7 @@ def check_out(settings: Settings, source: Source, job: Job, side: Side, patch: s
     """Fills `job.repo`. The merge and the patch are committed, so tools there find a clean checkout, as in CI."""
     git = copy_repository(settings, source, job.repo)
     merged = merge(git, source.base if side == "base" else source.head, source.base)
-    if patch.strip():
-        apply_patch(git, patch)
+    apply_patch(git, patch)
     if not git.succeeds("diff-index", "--cached", "--quiet", "HEAD"):
         git("update-ref", "HEAD", git.line("commit-tree", git.line("write-tree"), "-p", "HEAD", "-m", "Under test"))
     return Checkout(git, source, side, merged.tree, merged.conflicts, job.repo, job.private)
@@ -187,8 +183,3 @@ def _for_history(paths: Iterable[str]) -> tuple[str, ...]:
 
 def _listed(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
-
-
-def _as_text(content: bytes) -> str:
-    """A stray byte must not hide a file's text from the guard."""
-    return content.decode("utf-8-sig", errors="replace")

@@ -1,10 +1,11 @@
 """Runs git so that nothing but our own settings decides what it does."""
 
-import base64
 import os
 import tempfile
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path, PurePosixPath
 
 import git
 
@@ -15,10 +16,10 @@ _SECONDS = 900
 _TIMED_OUT = 124
 _DIES_WITH_WORKER = ("setpriv", "--pdeathsig", "TERM")  # `timeout` passes the signal on to all that git started
 _INHERITED = {"PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_EXEC_PATH"}
+_PERSONAL = ("HOME", "XDG_CONFIG_HOME")
+_IMPERSONAL = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 _VARIABLES = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_TERMINAL_PROMPT": "0",
@@ -44,24 +45,13 @@ class GitError(Exception):
 
 
 @dataclass(frozen=True)
-class Remote:
-    url: str
-    token: str = field(default="", repr=False)
-
-    @property
-    def login(self) -> dict[str, str]:
-        """A header for this URL alone. In the URL itself, the token would show in the process list."""
-        encoded = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
-        return {f"http.{self.url}.extraHeader": f"Authorization: Basic {encoded}"} if self.token else {}
-
-
-@dataclass(frozen=True)
 class Git:
     """The folders are always named, so git never goes looking for a repository that someone planted."""
 
     git_dir: Path
     work_tree: Path | None = None
     index: Path | None = None
+    personal: bool = False  # in a user's own checkout their settings apply, such as for line endings
 
     def __call__(
         self, *words: str, stdin: bytes = b"", config: dict[str, str] | None = None, env: dict[str, str] | None = None
@@ -101,12 +91,35 @@ class Git:
             return False
         return True
 
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self.succeeds("merge-base", "--is-ancestor", ancestor, commit)
+
+    def read(self, tree: str, path: str) -> str | None:
+        try:
+            return as_text(self("cat-file", "blob", f"{tree}:{PurePosixPath(path)}"))
+        except GitError:
+            return None
+
+    def commit(self, tree: str, parents: Iterable[str], message: str, author: tuple[str, str], date: datetime) -> str:
+        """Moves no branch. The id depends on the arguments alone."""
+        identity = {"NAME": author[0], "EMAIL": author[1], "DATE": f"@{int(date.timestamp())} +0000"}
+        env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+        text = message.replace("\0", "").strip().encode(errors="replace") + b"\n"
+        links = (word for parent in parents for word in ("-p", parent))
+        return self("commit-tree", tree, *links, stdin=text, env=env).decode().strip()
+
     def _variables(self, config: dict[str, str]) -> dict[str, str]:
         folders = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.work_tree, "GIT_INDEX_FILE": self.index}
-        variables = _VARIABLES | {name: str(folder) for name, folder in folders.items() if folder}
+        whose = {name: os.environ[name] for name in _PERSONAL if name in os.environ} if self.personal else _IMPERSONAL
+        variables = _VARIABLES | whose | {name: str(folder) for name, folder in folders.items() if folder}
         for number, (key, value) in enumerate(config.items()):
             variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return variables | {"GIT_CONFIG_COUNT": str(len(config))}
+
+
+def as_text(content: bytes) -> str:
+    """A stray byte must not hide a file's text from the guard."""
+    return content.decode("utf-8-sig", errors="replace")
 
 
 def _is_inherited(name: str) -> bool:

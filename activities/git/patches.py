@@ -1,7 +1,7 @@
 """Patches as text: reading the forms that people save, and writing one that any history or JSON can hold."""
 
 import re
-from itertools import chain
+from itertools import chain, product
 
 from activities.git.commands import Git, GitError
 from regreen.values import UserError
@@ -18,16 +18,19 @@ class BadPatch(UserError):
 
 def apply_patch(git: Git, patch: str, *options: str) -> None:
     """To the index and the work tree, wholly or not at all. Git refuses `..`, .git and paths through a link."""
+    if not patch.strip():
+        return
     errors = []
-    for reading in _readings(patch):
+    words = ("--index", "--whitespace=nowarn", f"-p{_prefix_depth(patch)}", *options)
+    # A patch that was edited by hand has wrong line counts. Git would drop the lines beyond them without a word.
+    for reading, counting in product(_readings(patch), (["--recount"], [])):
         try:
-            words = ("--index", "--whitespace=nowarn", f"-p{_prefix_depth(patch)}", *options)
-            git("apply", *words, stdin=reading.encode(errors="surrogateescape"))
+            git("apply", *words, *counting, stdin=reading.encode(errors="surrogateescape"))
         except GitError as error:
             errors.append(error.said)
         else:
             return
-    raise BadPatch(f"The patch does not apply: {errors[0]}")
+    raise BadPatch(f"The patch does not apply: {errors[1]}")
 
 
 def _readings(patch: str) -> list[str]:
