@@ -13,6 +13,7 @@ from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from activities.context import Lender
+from activities.gemini import registry as gemini
 from activities.temporal import registry as temporal
 from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
@@ -21,7 +22,7 @@ from workflows.owner import OwnerState
 WORKFLOWS: list[type] = [OwnerState]
 ACTIVITIES: dict[Kind, list[Callable[..., Any]]] = {
     Kind.TRIAGE: [*temporal.TRIAGE_QUEUE],
-    Kind.REPAIR: [],
+    Kind.REPAIR: [*gemini.REPAIR_QUEUE],
 }
 
 TRIAGE_SLOTS = 16
@@ -39,7 +40,7 @@ async def running_workers(
     kinds: Collection[Kind] = tuple(Kind),
     drain: timedelta = timedelta(0),
 ) -> AsyncIterator[None]:
-    """On the way out, running activities get `drain` to finish; the rest are cancelled, for another worker to resume."""
+    """On the way out, running activities get `drain` to finish. The rest are left for another worker to resume."""
     slots = {Kind.TRIAGE: TRIAGE_SLOTS, Kind.REPAIR: read_settings().concurrency}
     workers = [
         Worker(
