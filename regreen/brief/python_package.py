@@ -1,0 +1,140 @@
+"""One installed version of a Python package, read with griffe and never imported.
+
+griffe's own loader would parse the whole package, which takes many seconds for pandas, and would follow links. Here a
+module is parsed only when a name leads to it, from text that the caller reads.
+"""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum
+from pathlib import Path
+
+import griffe
+
+_MODULE_FILE = re.compile(r"([\w/]+?)(?:/__init__)?(?:\.pyi?|(?:\.[\w-]+)?\.so)")
+_REFERS_ON = re.compile(r"([A-Za-z_][\w.]*)(\(.*\)|\[.*\])?", re.DOTALL)
+
+
+class Absent(Enum):
+    MISSING = "missing"
+    UNKNOWN = "unknown"  # compiled, made at run time, in another package, or past the deadline
+
+
+Found = griffe.Object | Absent
+
+
+class PythonPackage:
+    def __init__(self, paths: Iterable[str], read: Callable[[str], str | None]) -> None:
+        """`paths` are relative to site-packages, and are what `read` takes."""
+        self.modules = _by_module(paths)
+        self.roots = {name for name in self.modules if name.rpartition(".")[0] not in self.modules}
+        self.read = read
+        self.sources: dict[str, str] = {}
+        self._parsed: dict[str, griffe.Module | None] = {}
+        self._members: dict[tuple[str, str], Found] = {}
+
+    def find(self, name: str) -> Found:
+        parts = name.split(".")
+        start = next((end for end in range(1, len(parts) + 1) if ".".join(parts[:end]) in self.modules), None)
+        if start is None:
+            return Absent.UNKNOWN
+        # Going straight to the deepest module saves parsing its parents.
+        while start < len(parts) - 1 and ".".join(parts[: start + 1]) in self.modules:
+            start += 1
+        return self._descend(self._module(".".join(parts[:start])), parts[start:])
+
+    def find_class(self, name: str) -> Found:
+        definition = re.compile(rf"^class {re.escape(name)}\b", re.MULTILINE)
+        for module, path in self.modules.items():
+            text = self.read(path) or ""
+            if f"class {name}" in text and definition.search(text):
+                return self.find(f"{module}.{name}")
+        return Absent.UNKNOWN
+
+    def member(self, owner: griffe.Object, name: str) -> Found:
+        key = (owner.path, name)
+        if key not in self._members:
+            self._members[key] = Absent.MISSING  # ends a cycle of imports
+            self._members[key] = self._look_up(owner, name)
+        return self._members[key]
+
+    def names_of(self, owner: griffe.Object) -> list[str]:
+        lineage = [owner]
+        for item in lineage:
+            lineage += [donor for donor in self._donors(item) if not isinstance(donor, Absent) and donor not in lineage]
+        return list(dict.fromkeys(name for item in lineage for name in item.members if name.isidentifier()))
+
+    def _look_up(self, owner: griffe.Object, name: str) -> Found:
+        submodule = f"{owner.path}.{name}"
+        own = owner.members.get(name)
+        if own is not None and not (isinstance(own, griffe.Alias) and own.target_path == submodule):
+            return self._follow(own)
+        if submodule in self.modules:
+            return self._module(submodule)
+        if not isinstance(owner, griffe.Module | griffe.Class):
+            return Absent.UNKNOWN
+        absent = Absent.MISSING
+        for donor in self._donors(owner):
+            found = donor if isinstance(donor, Absent) else self.member(donor, name)
+            if not isinstance(found, Absent):
+                return found
+            if found is Absent.UNKNOWN and owner.is_module:
+                absent = Absent.UNKNOWN
+        return absent
+
+    def _donors(self, owner: griffe.Object) -> Iterator[Found]:
+        """Where else its members come from: base classes, and `from x import *`."""
+        for base in owner.bases if isinstance(owner, griffe.Class) else ():
+            yield self._named_in(owner.module, str(base).partition("[")[0])
+        for name, member in owner.members.items():
+            if name.endswith("*") and isinstance(member, griffe.Alias):
+                yield self.find(member.target_path.removesuffix(".*"))
+
+    def _follow(self, member: griffe.Object | griffe.Alias) -> Found:
+        if isinstance(member, griffe.Alias):
+            target = self.find(member.target_path)
+            # The name is imported, so it exists, even where its definition cannot be seen.
+            return Absent.UNKNOWN if isinstance(target, Absent) else target
+        # `encode = _default.encode` and `_default = Encoder()` lead on to a method and a class.
+        refers = _REFERS_ON.fullmatch(str(member.value)) if isinstance(member, griffe.Attribute) else None
+        if refers and member.parent and member.parent.is_module:
+            target = self._named_in(member.module, refers[1])
+            if isinstance(target, griffe.Class) or (isinstance(target, griffe.Function) and not refers[2]):
+                return target
+        return member
+
+    def _named_in(self, module: griffe.Module, name: str) -> Found:
+        return self._descend(module, name.split("."))
+
+    def _descend(self, found: Found, names: list[str]) -> Found:
+        for name in names:
+            found = found if isinstance(found, Absent) else self.member(found, name)
+        return found
+
+    def _module(self, name: str) -> Found:
+        if name not in self._parsed:
+            self._parsed[name] = self._parse(name)
+        module = self._parsed[name]
+        return Absent.UNKNOWN if module is None else module
+
+    def _parse(self, name: str) -> griffe.Module | None:
+        text = self.read(self.modules[name]) if self.modules[name].endswith((".py", ".pyi")) else None
+        if text is None:
+            return None
+        self.sources[name] = text
+        *packages, leaf = name.split(".")
+        parent = None
+        for package in packages:  # griffe needs these to make relative imports absolute
+            parent = griffe.Module(package, filepath=Path(package, "__init__.py"), parent=parent)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return griffe.visit(leaf, Path(self.modules[name]), text, parent=parent)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+
+def _by_module(paths: Iterable[str]) -> dict[str, str]:
+    """Source wins over a stub, and a stub over a compiled module, which cannot be read."""
+    ranked = sorted(paths, key=lambda path: (path.endswith(".py"), path.endswith(".pyi")))
+    return {found[1].replace("/", "."): path for path in ranked if (found := _MODULE_FILE.fullmatch(path))}

@@ -1,0 +1,39 @@
+import dataclasses
+
+import pytest
+from temporalio.testing import ActivityEnvironment
+
+from activities.context import lending
+from rehearsal.gemini import GeminiStandIn
+
+
+@pytest.fixture
+def gemini():
+    with GeminiStandIn() as stand_in:
+        yield stand_in
+
+
+class Host:
+    """Runs activities as a worker would, against the Gemini stand-in, and keeps their checkpoints."""
+
+    def __init__(self, settings):
+        self.settings = settings
+        self.checkpoints = []
+        self.environment = ActivityEnvironment()
+        self.environment.on_heartbeat = self.checkpoints.append
+
+    def configure(self, **changes):
+        self.settings = self.settings.model_validate(dict(self.settings) | changes)
+
+    def run(self, activity, argument, resume_from=None):
+        details = [] if resume_from is None else [resume_from]
+        self.environment.info = dataclasses.replace(self.environment.info, heartbeat_details=details)
+        with lending(self.settings):
+            return self.environment.run(activity, argument)
+
+
+@pytest.fixture
+def host(settings, gemini):
+    host = Host(settings)
+    host.configure(gemini_api_key=gemini.key, gemini_base_url=gemini.url)
+    return host
