@@ -1,0 +1,124 @@
+"""GitHub Actions: which checks a push starts, and how they end."""
+
+import threading
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from datetime import timedelta
+
+from regreen.settings.worker import Settings
+from rehearsal.github.joblog import StepResult, job_log
+from rehearsal.github.project import TEST_COMMAND
+from rehearsal.github.runner import Job, jobs_of, run_job
+from rehearsal.github.world import (
+    PASSING,
+    WEB_FLOW,
+    Account,
+    CheckRun,
+    Pull,
+    Refusal,
+    Repository,
+    Suite,
+    When,
+    moment,
+    now,
+)
+from rehearsal.scenario import CheckSpec
+
+_STAGED = {
+    "pass": CheckSpec(name="test", conclusion="success"),
+    "fail": CheckSpec(name="test", conclusion="failure"),
+    "pending": CheckSpec(name="test", status="in_progress"),
+}
+
+
+def stage_checks(repo: Repository, sha: str, checks: Iterable[CheckSpec], when: When, actor: Account) -> None:
+    """Checks that are stated rather than run."""
+    suites: dict[tuple[str, str, str], Suite] = {}
+    for check in checks:
+        key = (check.app, check.workflow, check.event)
+        if key not in suites:
+            suites[key] = Suite(sha, *key, created=when, actor=actor)
+        conclusion = check.conclusion if check.status == "completed" else None
+        step = StepResult(TEST_COMMAND, check.log, exit_code=int(conclusion == "failure"))
+        log = None if check.log_expired else job_log(check.name, actor, [step])
+        started = when if check.status in ("in_progress", "completed") else None
+        run = CheckRun(check.name, check.status, conclusion, started, log, check.summary, check.annotations)
+        suites[key].runs.append(run)
+    repo.suites.setdefault(sha, []).extend(suites.values())
+
+
+class Actions:
+    def __init__(self, lock: threading.RLock, settings: Settings) -> None:
+        self._settings = settings
+        self._started: list[Future[None]] = []
+        self._lock = lock
+        self._pool = ThreadPoolExecutor(max_workers=2, thread_name_prefix="stand-in-ci")
+
+    def stop(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def wait(self) -> None:
+        """Until every job that has been started has ended."""
+        wait(list(self._started))
+
+    def on_pull_request(self, pull: Pull, actor: Account) -> None:
+        """CI tests the head merged into the base, and does not start while they conflict."""
+        repo, store = pull.repo, pull.repo.store
+        tree = store.merged(pull.base, pull.head)
+        if tree is None:
+            return
+        merge = store.add_commit(tree, (pull.base, pull.head), actor.identity, WEB_FLOW, now(), f"Merge {pull.head}")
+        store.refs[f"refs/pull/{pull.number}/merge"] = merge
+        if repo.spec.ci == "run":
+            self._start(repo, pull.head, merge, "pull_request", actor)
+        else:
+            stage_checks(repo, pull.head, [_STAGED[repo.spec.ci]], now(), actor)
+
+    def on_push_to_base(self, repo: Repository, actor: Account) -> None:
+        if repo.spec.ci == "run":
+            self._start(repo, repo.tip(), repo.tip(), "push", actor)
+        else:
+            stage_checks(repo, repo.tip(), [check.but(event="push") for check in repo.spec.base_checks], now(), actor)
+
+    def rerun_failed(self, repo: Repository, suite: Suite) -> None:
+        """A re-run tests the original commit again. One of a staged check stays queued."""
+        failed = {run.name for run in suite.latest if run.conclusion not in PASSING}
+        if suite.status != "completed":
+            raise Refusal(403, "This workflow is already running")
+        if now() - moment(suite.created) > timedelta(days=30):
+            raise Refusal(403, "Unable to retry this workflow run because it was created over a month ago")
+        if not failed:
+            raise Refusal(403, "This workflow run cannot be retried")
+        suite.attempt += 1
+        if suite.tested:
+            for job in jobs_of(repo.store, suite.tested, suite.event):
+                if job.workflow == suite.workflow and job.name in failed:
+                    self._queue(repo, suite, job)
+        else:
+            suite.runs += [CheckRun(name) for name in sorted(failed)]
+
+    def _start(self, repo: Repository, sha: str, tested: str, event: str, actor: Account) -> None:
+        jobs = jobs_of(repo.store, tested, event)
+        suites = {
+            job.workflow: Suite(sha, workflow=job.workflow, event=event, actor=actor, tested=tested) for job in jobs
+        }
+        repo.suites.setdefault(sha, []).extend(suites.values())
+        for job in jobs:
+            self._queue(repo, suites[job.workflow], job)
+
+    def _queue(self, repo: Repository, suite: Suite, job: Job) -> None:
+        repo.store.write_out()
+        suite.runs.append(CheckRun(job.name))
+        self._started.append(self._pool.submit(self._run, repo, suite, suite.runs[-1], job))
+
+    def _run(self, repo: Repository, suite: Suite, run: CheckRun, job: Job) -> None:
+        with self._lock:
+            run.status, run.started = "in_progress", run.started or now()
+        try:
+            steps = run_job(self._settings, job, repo.store.folder, suite.tested)
+        except Exception as error:  # a runner that breaks must still end its job, or whoever watches waits for ever
+            steps = [StepResult("Set up job", f"The stand-in's runner failed: {error}", exit_code=1)]
+        with self._lock:
+            run.log = job_log(job.name, suite.actor, steps)
+            run.conclusion = "failure" if any(step.exit_code for step in steps) else "success"
+            run.status = "completed"

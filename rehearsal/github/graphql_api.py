@@ -1,0 +1,116 @@
+"""The GraphQL endpoint. Documents are really parsed, validated and executed."""
+
+import re
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import graphql
+
+from rehearsal.github import merging
+from rehearsal.github.access import Credential
+from rehearsal.github.hub import Hub
+from rehearsal.github.nodes import MAX_PAGE, Node, View, connection, in_order
+from rehearsal.github.wire import Reply, Request
+from rehearsal.github.world import Pull, Refusal, stamp
+
+SCHEMA_FILE = Path(__file__).with_name("schema.graphql")
+_ERROR_TYPES = {400: "MISSING_PAGINATION_BOUNDARIES", 403: "FORBIDDEN", 404: "NOT_FOUND"}
+
+
+def answer_graphql(hub: Hub, request: Request, credential: Credential) -> Reply:
+    document, flaws = _checked(str(request.json.get("query", "")))
+    if document is None:
+        return Reply(200, {"errors": flaws})
+    root = _Root(hub, credential).fields()
+    result = graphql.execute_sync(_schema(), document, root, variable_values=request.json.get("variables"))
+    body: Node = {} if result.data is None else {"data": result.data}
+    return Reply(200, body | ({"errors": [_as_github_says(error) for error in result.errors]} if result.errors else {}))
+
+
+@cache
+def _schema() -> graphql.GraphQLSchema:
+    schema = graphql.build_schema(SCHEMA_FILE.read_text(encoding="utf-8"))
+    for kind in schema.type_map.values():
+        if isinstance(kind, graphql.GraphQLObjectType) and "databaseId" in kind.fields:
+            kind.fields["databaseId"].type = _WIDE_INT
+    return schema
+
+
+# GitHub calls its ids Int, yet sends more than the 32 bits that graphql-core would let through.
+_WIDE_INT = graphql.GraphQLScalarType("WideInt")
+
+
+@lru_cache(maxsize=256)
+def _checked(text: str) -> tuple[graphql.DocumentNode | None, list[Node]]:
+    try:
+        document = graphql.parse(text)
+    except graphql.GraphQLSyntaxError as error:
+        return None, [_as_github_says(error)]
+    flaws = [_as_github_says(error) for error in graphql.validate(_schema(), document)]
+    return None if flaws else document, flaws
+
+
+def _as_github_says(error: graphql.GraphQLError) -> Node:
+    cause = error.original_error
+    if isinstance(cause, Refusal):
+        return {**error.formatted, "type": _ERROR_TYPES.get(cause.status, "UNPROCESSABLE")}
+    if cause and error.path:
+        raise cause  # the stand-in's own bug must not pass for GitHub's answer
+    message = re.sub(r"Cannot query field ('\w+') on (type '\w+').*", r"Field \1 doesn't exist on \2", error.message)
+    return {**error.formatted, "message": message}
+
+
+class _Root:
+    def __init__(self, hub: Hub, credential: Credential) -> None:
+        self.hub = hub
+        self.credential = credential
+
+    def fields(self) -> Node:
+        account = self.credential.account
+        quota = self.hub.access.quota(account, "graphql")
+        return {
+            "viewer": {"login": account.login, "databaseId": account.id},
+            "rateLimit": quota | {"cost": 1, "resetAt": stamp(self.hub.access.reset)},
+            "node": lambda _, **given: self._node(given["id"]),
+            "nodes": self._nodes,
+            "repository": self._repository,
+            "repositoryOwner": self._owner,
+            "enqueuePullRequest": lambda _, **given: self._enqueue(given["input"]),
+        }
+
+    def _pull(self, node_id: str) -> Pull:
+        pull = self.hub.pulls_by_id.get(node_id)
+        if pull is None or self.hub.find(pull.repo.name) is not pull.repo:
+            raise Refusal(404, f"Could not resolve to a node with the global id of '{node_id}'")
+        return pull
+
+    def _node(self, node_id: str) -> Node | Refusal:
+        try:
+            pull = self._pull(node_id)
+            return View(pull.repo, self.credential).pull(pull)
+        except Refusal as refusal:
+            return refusal
+
+    def _nodes(self, _: Any, ids: list[str]) -> list[Node | Refusal]:
+        if len(ids) > MAX_PAGE:
+            raise Refusal(422, f"You may not provide more than {MAX_PAGE} node ids; you provided {len(ids)}.")
+        return [self._node(node_id) for node_id in ids]
+
+    def _repository(self, _: Any, owner: str, name: str) -> Node:
+        repo = self.hub.find(f"{owner}/{name}")
+        if repo is None:
+            raise Refusal(404, f"Could not resolve to a Repository with the name '{owner}/{name}'.")
+        return View(repo, self.credential).repository()
+
+    def _owner(self, _: Any, login: str) -> Node | None:
+        repos = self.hub.owned_by(login)
+        listing = connection(
+            lambda **given: in_order(repos, given.get("orderBy")), lambda repo: View(repo, self.credential).repository()
+        )
+        return {"__typename": "Organization", "login": login, "repositories": listing} if repos else None
+
+    def _enqueue(self, given: Node) -> Node:
+        pull = self._pull(given["pullRequestId"])
+        merging.enqueue(self.hub, pull, self.credential, given.get("expectedHeadOid"))
+        return {"mergeQueueEntry": {"id": f"MQE_{pull.id}"}}

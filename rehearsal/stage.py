@@ -1,0 +1,90 @@
+"""Both stand-ins, and the settings that point Regreen at them.
+
+with open_stage(settings) as stage:
+    repo = stage.github.add("acme/api", pull=[{}, {"mergeable": "CONFLICTING"}])
+    ...  # run a worker with stage.settings, or a process with stage.environ
+    assert repo.pulls[1].merged
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from pydantic import SecretStr
+
+from regreen.settings.environment import PREFIX
+from regreen.settings.policy import Policy, parse_flags
+from regreen.settings.worker import WORKER_FIELDS, Settings
+from rehearsal.gemini import GeminiStandIn
+from rehearsal.github.access import APP_ID, app_private_key
+from rehearsal.github.standin import GitHubStandIn
+from rehearsal.scenario import Auth
+
+# What a stage keeps of the settings that it is given. No credential, address or policy is among them.
+_OF_THIS_MACHINE = (
+    "cache_dir",
+    "data_dir",
+    "concurrency",
+    "sandbox_domains",
+    "srt_settings",
+    "command_timeout",
+    "memory_limit_mb",
+    "process_limit",
+)
+# The stand-in's CI answers in seconds, so a repair need not look only once a minute.
+_QUICK = {"poll_interval": "0.3s"}
+
+
+@dataclass
+class Stage:
+    github: GitHubStandIn
+    gemini: GeminiStandIn
+    settings: Settings
+
+    def set_policy(self, **policy: object) -> None:
+        """For every repository. A worker that reads `stage.settings` anew follows at once."""
+        self.settings = self.settings.but(defaults=self.settings.defaults | parse_flags(policy))
+
+    @property
+    def environ(self) -> dict[str, str]:
+        """`settings` as variables, for a process of its own."""
+        plain = Settings()
+        changed = {
+            name: value for name, value in self.settings if name in WORKER_FIELDS and value != getattr(plain, name)
+        }
+        policy = dict(Policy.model_validate(self.settings.defaults))
+        values = changed | {name: policy[name] for name in self.settings.defaults}
+        return {PREFIX + name.upper(): _as_variable(value) for name, value in values.items()}
+
+
+def _as_variable(value: object) -> str:
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}s"
+    return json.dumps(value) if isinstance(value, tuple) else str(value)
+
+
+@contextmanager
+def open_stage(machine: Settings, auth: Auth = "token") -> Iterator[Stage]:
+    local = Settings().but(**{name: getattr(machine, name) for name in _OF_THIS_MACHINE})
+    with GitHubStandIn(local) as github, GeminiStandIn() as gemini:
+        settings = local.but(
+            github_api_url=github.api_url,
+            gemini_base_url=gemini.url,
+            gemini_api_key=SecretStr(gemini.key),
+            write_interval=timedelta(0),
+            defaults=parse_flags(_QUICK),
+            **_credentials(github, auth),
+        )
+        yield Stage(github, gemini, settings)
+
+
+def _credentials(github: GitHubStandIn, auth: Auth) -> dict[str, object]:
+    token = SecretStr(github.access.token)
+    if auth == "token":
+        return {"github_token": token}
+    app = {"github_app_id": str(APP_ID), "github_app_private_key": SecretStr(app_private_key())}
+    return {**app, "github_user_token": token if auth == "app_and_user" else None}
