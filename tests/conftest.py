@@ -43,6 +43,15 @@ def settings(tmp_path):
 
 
 @pytest.fixture
+def stage(settings):
+    """Both stand-ins, empty, and the settings that point at them."""
+    from rehearsal.stage import open_stage
+
+    with open_stage(settings) as opened:
+        yield opened
+
+
+@pytest.fixture
 def queues():
     return Queues()
 
