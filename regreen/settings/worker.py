@@ -87,6 +87,11 @@ class Settings(Frozen):
             raise UserError(self.repo_errors[name])
         return Policy.model_validate(self.defaults | self.repos.get(name, {}) | self.overrides | parse_flags(flags))
 
+    def allows_repairs(self, flags: Flags) -> bool:
+        """Whether the policy of any repository has the sandbox on."""
+        tables = ({}, *self.repos.values())
+        return any((self.defaults | table | self.overrides | flags).get("sandbox", True) for table in tables)
+
     def secrets(self) -> tuple[str, ...]:
         return tuple(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
 
