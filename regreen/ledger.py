@@ -33,6 +33,7 @@ class Request(Frozen):
 
     head: str
     at: datetime
+    aged: str = ""  # the update's `budget_key`, if it had reached `min_age` by then
 
 
 class Fix(Frozen):
@@ -61,6 +62,7 @@ class Record(Frozen):
     fixes: tuple[Fix, ...] = ()
     rebase: Request | None = None
     rerun: Request | None = None
+    enqueue: Request | None = None
 
     def settles(self, head: str, circumstances: str, now: datetime) -> bool:
         """Whether another repair of this head would only repeat the recorded one."""
