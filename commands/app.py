@@ -1,10 +1,25 @@
 """Every command's arguments and help. Each imports its work when it runs, so help and completion load none of it."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
-from commands.options import Config, Json
+from commands.options import (
+    AnyTarget,
+    Check,
+    Concurrency,
+    Config,
+    Drain,
+    HealthAddress,
+    Json,
+    MetricsAddress,
+    Pull,
+    Target,
+    Yes,
+    owner_filter,
+    policy_flags,
+)
 
 TRY, ACT, LOOK, HOST = "Try it", "Act on repositories", "See what happened", "Run and check the service"
 
@@ -33,12 +48,27 @@ def regreen(
     """Merges green Dependabot and Renovate pull requests, gets conflicted ones rebased, and repairs red ones."""
 
 
-@app.command(rich_help_panel=HOST)
-def setup(config: Config = None) -> None:
-    """Install the programs that Regreen needs and this machine lacks."""
-    from commands.doctor import install_programs
+@app.command(rich_help_panel=TRY)
+@policy_flags("hint", "model", "max_attempts")
+def fix(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A git checkout, on the branch of the update.")],
+    flags: dict[str, Any],
+    base: Annotated[
+        str, typer.Option(metavar="BRANCH", help="What the update is for; the default branch unless given.")
+    ] = "",
+    apply: Annotated[bool, typer.Option("--apply", help="Write the patch into the checkout.")] = False,
+    brief: Annotated[bool, typer.Option("--brief", help="Stop at what the model would be told.")] = False,
+    patch: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Put this patch through the gates; - for standard input.")
+    ] = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Repair a local checkout of an update, with no GitHub, and print the patch."""
+    from commands.fix import fix_checkout
+    from commands.session import run
 
-    install_programs(config)
+    run(fix_checkout(path, base, flags, config, apply=apply, brief=brief, patch_file=patch, as_json=as_json))
 
 
 @app.command(rich_help_panel=TRY)
@@ -50,3 +80,184 @@ def digest(
     from commands.digest import print_digest
 
     print_digest(log, as_json=as_json)
+
+
+@app.command(rich_help_panel=ACT)
+@policy_flags()
+def triage(
+    target: Target,
+    flags: dict[str, Any],
+    yes: Yes = False,
+    check: Check = False,
+    concurrency: Concurrency = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Make one pass now: merge, ask for rebases and repair. Waits for the repairs."""
+    from commands.session import Session, run
+    from commands.triage import triage
+
+    session = Session(config, concurrency=concurrency)
+    run(triage(session, session.target(target), flags, yes=yes, check=check, as_json=as_json))
+
+
+@app.command(rich_help_panel=ACT)
+@policy_flags()
+def watch(
+    target: Target,
+    flags: dict[str, Any],
+    every: Annotated[str, typer.Option(metavar="DURATION", help="The time between passes.")] = "15m",
+    include: Annotated[list[str] | None, owner_filter("PATTERN", "Only these repositories, such as 'api-*'.")] = None,
+    exclude: Annotated[list[str] | None, owner_filter("PATTERN", "Not these repositories.")] = None,
+    topic: Annotated[list[str] | None, owner_filter("NAME", "Only repositories with one of these topics.")] = None,
+    yes: Yes = False,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Triage on a Schedule. Run it again to change the interval or the flags."""
+    from commands.session import Session, run
+    from commands.watching import read_watch_options, watch
+
+    session = Session(config)
+    watched = session.target(target)
+    wanted = read_watch_options(watched, every, flags, include=include, exclude=exclude, topics=topic)
+    run(watch(session, watched, wanted, yes=yes, as_json=as_json))
+
+
+@app.command(rich_help_panel=ACT)
+def unwatch(target: Target, config: Config = None, as_json: Json = False) -> None:
+    """Remove Schedules, and cancel their running repairs."""
+    from commands.session import Session, run
+    from commands.watching import unwatch
+
+    session = Session(config)
+    run(unwatch(session, session.target(target), as_json=as_json))
+
+
+@app.command(rich_help_panel=ACT)
+def pause(
+    target: Target,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Shown by status and in the Temporal UI.")] = "",
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Stop every write to a repository, or to all of an owner's."""
+    from commands.pausing import pause
+    from commands.session import Session, run
+
+    session = Session(config)
+    run(pause(session, session.target(target), reason, as_json=as_json))
+
+
+@app.command(rich_help_panel=ACT)
+def resume(target: Target, config: Config = None, as_json: Json = False) -> None:
+    """Lift a pause. Repairs carry on where they were."""
+    from commands.pausing import resume
+    from commands.session import Session, run
+
+    session = Session(config)
+    run(resume(session, session.target(target), as_json=as_json))
+
+
+@app.command(rich_help_panel=ACT)
+@policy_flags("hint", "model", "max_attempts", "dry_run", "auto_merge", "standalone_fix", "review_wait")
+def retry(pull: Pull, flags: dict[str, Any], config: Config = None, as_json: Json = False) -> None:
+    """Repair one pull request again, with a fresh budget of attempts."""
+    from commands.retry import retry
+    from commands.session import Session, run
+
+    session = Session(config)
+    run(retry(session, session.pull(pull), flags, as_json=as_json))
+
+
+@app.command(rich_help_panel=LOOK)
+def status(
+    target: AnyTarget = None,
+    since: Annotated[str, typer.Option(metavar="DURATION", help="How far back merges and repairs are listed.")] = "1d",
+    check: Check = False,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Show what needs a person, then merges, repairs and cost."""
+    from commands.session import Session, duration_option, run
+    from commands.status import status
+
+    session = Session(config)
+    within = None if target is None else session.target(target)
+    run(status(session, within, duration_option(since, "--since"), check=check, as_json=as_json))
+
+
+@app.command(rich_help_panel=LOOK)
+def show(
+    pull: Pull,
+    transcript: Annotated[bool, typer.Option(help="Include what the model said and did.")] = True,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Show one pull request's attempts, diffs, test output, transcripts and cost."""
+    from commands.session import Session, run
+    from commands.show import show
+
+    session = Session(config)
+    run(show(session, session.pull(pull), transcripts=transcript, as_json=as_json))
+
+
+@app.command(rich_help_panel=HOST)
+@policy_flags()
+def serve(
+    flags: dict[str, Any],
+    port: Annotated[int, typer.Option(min=1, max=65_535, metavar="N", help="Temporal's port, if it is free.")] = 7233,
+    ui_port: Annotated[int, typer.Option(min=1, max=65_535, metavar="N", help="The UI's port, if it is free.")] = 8233,
+    concurrency: Concurrency = None,
+    drain: Drain = "25s",
+    metrics_address: MetricsAddress = "",
+    health_address: HealthAddress = "",
+    config: Config = None,
+) -> None:
+    """Run an embedded Temporal server, its UI and a worker, until stopped."""
+    from commands.hosting import Hosting, serve
+    from commands.server import Ports
+    from commands.session import Session, run
+
+    session = Session(config, concurrency=concurrency, overrides=flags, log_level="info")
+    run(serve(session, Hosting(None, drain, metrics_address, health_address), Ports(service=port, ui=ui_port)))
+
+
+@app.command(rich_help_panel=HOST)
+@policy_flags()
+def worker(
+    flags: dict[str, Any],
+    kind: Annotated[
+        Literal["triage", "repair"] | None,
+        typer.Option(case_sensitive=False, help="Serve one task queue instead of both.", show_default=False),
+    ] = None,
+    concurrency: Concurrency = None,
+    drain: Drain = "25s",
+    metrics_address: MetricsAddress = "",
+    health_address: HealthAddress = "",
+    config: Config = None,
+) -> None:
+    """Run a worker for an existing Temporal, until stopped."""
+    from commands.hosting import Hosting, work
+    from commands.session import Session, run
+
+    session = Session(config, concurrency=concurrency, overrides=flags, log_level="info")
+    run(work(session, Hosting(kind, drain, metrics_address, health_address)))
+
+
+@app.command(rich_help_panel=HOST)
+def setup(config: Config = None, as_json: Json = False) -> None:
+    """Install the programs that Regreen needs and this machine lacks."""
+    from commands.setup import install_programs
+
+    install_programs(config, as_json=as_json)
+
+
+@app.command(rich_help_panel=HOST)
+def doctor(target: AnyTarget = None, config: Config = None, as_json: Json = False) -> None:
+    """Check the programs, the sandbox, Temporal and the credentials; with a TARGET, the permissions too."""
+    from commands.doctor import doctor
+    from commands.session import Session, run
+
+    session = Session(config)
+    run(doctor(session, None if target is None else session.target(target), as_json=as_json))

@@ -16,6 +16,21 @@ Config = Annotated[
 Concurrency = Annotated[
     int | None, typer.Option(min=1, max=256, metavar="N", help="How many repairs work at once.", show_default=False)
 ]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before acting on a whole owner.")]
+Check = Annotated[bool, typer.Option("--check", help="Exit with 3 if anything needs a person.")]
+Target = Annotated[str, typer.Argument(metavar="TARGET", help="OWNER, OWNER/REPO or a GitHub URL.", show_default=False)]
+AnyTarget = Annotated[
+    str | None, typer.Argument(metavar="[TARGET]", help="OWNER, OWNER/REPO or a GitHub URL.", show_default=False)
+]
+Pull = Annotated[str, typer.Argument(metavar="OWNER/REPO#N", help="Or the pull request's URL.", show_default=False)]
+
+Drain = Annotated[str, typer.Option(metavar="DURATION", help="How long running work may take to finish on SIGTERM.")]
+MetricsAddress = Annotated[str, typer.Option(metavar="[IP:]PORT", help="Serve Prometheus metrics at /metrics.")]
+HealthAddress = Annotated[str, typer.Option(metavar="[IP:]PORT", help="Serve /livez and /readyz.")]
+
+
+def owner_filter(metavar: str, does: str) -> Any:
+    return typer.Option(metavar=metavar, help=does, show_default=False, rich_help_panel="For an owner (repeatable)")
 
 
 def _switch(*names: str, does: str) -> Any:

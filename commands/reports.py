@@ -53,6 +53,10 @@ def _print_rows(rows: Iterable[tuple[str, Text, Sequence[Text]]]) -> None:
         out.print(Padding(table, (0, 0, 0, 2), expand=False))
 
 
+def repositories(number: int) -> str:
+    return "1 repository" if number == 1 else f"{number:,} repositories"
+
+
 def spent(usage: Usage) -> str:
     return f"{count(usage.calls, 'model call')}, {count(usage.tokens, 'token')}, about ${usage.dollars:,.2f}"
 
@@ -91,16 +95,14 @@ def print_overview(overview: Overview, window: timedelta) -> None:
         say("Nothing needs a person.\n", "green")
     _print_items(f"Merged {lately}", overview.merges, MAX_LISTED)
     _print_items(f"Repairs {lately}", overview.repairs, MAX_LISTED)
-    say(
-        f"{count(len(overview.merges), 'merge')} and {count(len(overview.repairs), 'repair')} {lately}: {spent(overview.usage)}."
-    )
-    workers = ", ".join(f"{number} {kind}" for kind, number in overview.workers.items())
-    watched = overview.watched[0] if len(overview.watched) == 1 else f"{len(overview.watched):,} repositories"
-    say(
-        f"Watching {watched}. Workers: {workers}."
-        if overview.watched
-        else "Nothing is watched; `regreen watch OWNER/REPO` starts that."
-    )
+    merges, repairs = count(len(overview.merges), "merge"), count(len(overview.repairs), "repair")
+    say(f"{merges} and {repairs} {lately}: {spent(overview.usage)}.")
+    if overview.watched:
+        watched = overview.watched[0] if len(overview.watched) == 1 else repositories(len(overview.watched))
+        workers = ", ".join(f"{number} {kind}" for kind, number in overview.workers.items())
+        say(f"Watching {watched}. Workers: {workers}.")
+    else:
+        say("Nothing is watched. `regreen watch OWNER/REPO` starts that.")
     if overview.ui_url:
         say(f"Temporal UI: {overview.ui_url}", "dim")
 

@@ -102,7 +102,7 @@ async def throwaway_server(settings: Settings, *, ui_port: int | None = None) ->
     """A server that keeps everything in memory. For a UI, pass `ui_port=free_port()`."""
     ports = Ports(service=free_port(), ui=ui_port)
     reader, writer = os.pipe()
-    with tempfile.TemporaryDirectory(prefix="regreen-temporal-") as folder, open(reader), open(writer, "w"):  # noqa: ASYNC230
+    with tempfile.TemporaryDirectory(prefix="regreen-temporal-") as folder, os.fdopen(reader), os.fdopen(writer, "w"):
         log = Path(folder, "temporal.log")
         server = launch(settings, ports, reader, log)
         try:

@@ -55,12 +55,12 @@ class Session:
         *,
         trust_folder: bool = True,
         concurrency: int | None = None,
-        overrides: Flags = {},
+        overrides: Flags | None = None,
         log_level: str = "warning",
     ) -> None:
         """Without `trust_folder`, the working folder's `.env` and `regreen.toml` are not read."""
         self.folder = Path.cwd() if trust_folder else None
-        self.config, self.concurrency, self.overrides = config, concurrency, overrides
+        self.config, self.concurrency, self.overrides = config, concurrency, overrides or {}
         self.settings = self.read_settings()
         configure_logging(self.settings.log_level or log_level, lambda: self.settings.secrets())
 

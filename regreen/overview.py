@@ -11,6 +11,7 @@ from regreen.values import Frozen, count
 GIST_KEY = "regreen"
 MAX_GIST_PULLS = 40
 MAX_GIST_CHARS = 400
+_GIST_OF_REPAIR = ("repo", "number", "url", "outcome", "attempts", "usage", "merged", "dry_run")
 _UNSOLVED = {
     Outcome.GAVE_UP,
     Outcome.REJECTED,
@@ -74,7 +75,7 @@ def gist_of_pass(report: TriageReport) -> TriageReport:
 
 
 def gist_of_repair(result: RepairResult) -> RepairResult:
-    return result.but(reason=_short(result.reason), trials=(), patch="", brief="", concerns=())
+    return RepairResult(**{name: getattr(result, name) for name in _GIST_OF_REPAIR}, reason=_short(result.reason))
 
 
 def _short(text: str) -> str:

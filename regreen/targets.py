@@ -45,7 +45,7 @@ def parse_target(written: str) -> Target:
     target = _read(text) if len(text) <= MAX_LENGTH else None
     if target is None:
         raise UserError(
-            f"{redact(written)[:100]!r} does not name anything on GitHub. Write OWNER, OWNER/REPO, OWNER/REPO#N or a URL."
+            f"{redact(written)[:100]!r} names nothing on GitHub. Write OWNER, OWNER/REPO, OWNER/REPO#N or a URL."
         )
     return target
 

@@ -48,8 +48,6 @@ def publish_repair(result: RepairResult) -> RepairResult:
     if result.outcome and result.outcome != before.outcome:
         _count("repairs", 1, outcome=result.outcome)
     _count("attempts", result.attempts - before.attempts)
-    _count("tokens", result.usage.input_tokens - before.usage.input_tokens, kind="input")
-    _count("tokens", result.usage.output_tokens - before.usage.output_tokens, kind="output")
     return result
 
 

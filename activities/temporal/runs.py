@@ -1,0 +1,99 @@
+"""Finds, signals and ends running workflows, and tells whether anyone works on them."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from datetime import UTC, datetime, timedelta
+from typing import TypeVar
+
+import structlog
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client, WorkflowExecution
+from temporalio.exceptions import FailureError
+from temporalio.service import RPCError, RPCStatusCode
+
+from regreen.names import PRIVATE_PREFIX
+from regreen.targets import Target, target_of
+
+TRIAGE, REPAIR, DISCOVERY = "TriageRepository", "RepairPullRequest", "DiscoverRepositories"
+# A live worker polls anew every minute, while the server remembers a dead one for five.
+_POLLED_WITHIN = timedelta(seconds=80)
+_TIME_TO_POLL = timedelta(seconds=10)
+CALLS_AT_ONCE = 8
+_T = TypeVar("_T")
+
+
+async def count_workers(client: Client, queue: str) -> int:
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=queue),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+    )
+    reply = await client.workflow_service.describe_task_queue(request, retry=True)
+    recently = datetime.now(UTC) - _POLLED_WITHIN
+    return sum(poller.last_access_time.ToDatetime(UTC) > recently for poller in reply.pollers)
+
+
+async def find_runs(client: Client, within: Target | None, condition: str) -> list[WorkflowExecution]:
+    """Newest first. A parsed target holds no quote, so it is safe in a query."""
+    if within:
+        prefixes = (f"WorkflowId STARTS_WITH '{kind}/{within.path}'" for kind in ("triage", "repair", "discover"))
+        condition = f"({condition}) AND ({' OR '.join(prefixes)})"
+    found = [run async for run in client.list_workflows(condition) if not within or within.covers(target_of(run.id))]
+    return sorted(found, key=lambda run: run.start_time, reverse=True)
+
+
+async def running(client: Client, within: Target | None, *types: str) -> list[WorkflowExecution]:
+    names = ", ".join(f"'{name}'" for name in types)
+    return await find_runs(client, within, f"ExecutionStatus = 'Running' AND WorkflowType IN ({names})")
+
+
+async def unless_ended(call: Awaitable[None]) -> bool:
+    """For a signal or a cancellation, which may lose the race with the workflow's end. False if it did."""
+    try:
+        await call
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+        return False
+    return True
+
+
+async def release_stranded(client: Client, *, sparing: str = "") -> None:
+    """An interrupted `triage` leaves workflows on its private queue, and their ids would lock everyone else out."""
+    types = f"WorkflowType IN ('{TRIAGE}', '{REPAIR}')"
+    private = f"ExecutionStatus = 'Running' AND {types} AND TaskQueue STARTS_WITH '{PRIVATE_PREFIX}'"
+    for run in await find_runs(client, None, private):
+        if run.task_queue != sparing and datetime.now(UTC) - run.start_time > _TIME_TO_POLL:
+            await end_if_unserved(client, run, "The command that started it has ended.")
+
+
+async def end_if_unserved(client: Client, run: WorkflowExecution, reason: str) -> None:
+    if not await count_workers(client, run.task_queue):
+        await unless_ended(client.get_workflow_handle(run.id, run_id=run.run_id).terminate(reason=reason))
+        structlog.get_logger().info("Ended a workflow that no worker serves", workflow=run.id, reason=reason)
+
+
+def cause_of(error: BaseException) -> str:
+    """The innermost message of a workflow's failure."""
+    if error.__cause__:
+        return cause_of(error.__cause__)
+    return error.message if isinstance(error, FailureError) else str(error)
+
+
+async def a_few_at_once(calls: Iterable[Awaitable[_T]], limit: int = CALLS_AT_ONCE) -> list[_T]:
+    """In no particular order. `calls` is drawn on lazily, and a failure stops the rest."""
+    pending, results = iter(calls), []
+
+    async def work_through() -> None:
+        for call in pending:
+            results.append(await call)  # noqa: PERF401 (the list is shared)
+
+    lanes = [asyncio.create_task(work_through()) for _ in range(limit)]
+    try:
+        await asyncio.gather(*lanes)
+    finally:
+        for lane in lanes:
+            lane.cancel()
+    return results

@@ -1,0 +1,135 @@
+"""`doctor`: tries everything that a worker on this machine would need, and changes nothing on GitHub."""
+
+import asyncio
+import shutil
+from collections.abc import Awaitable, Callable
+from enum import StrEnum
+from functools import partial
+
+from activities.github.owners import missing_permissions
+from rich.text import Text
+from temporalio.exceptions import ApplicationError
+
+from activities.gemini.greeting import greet_model
+from activities.github.client import GitHub
+from activities.programs import ensure_temporal
+from activities.sandbox.job import check_sandbox
+from activities.temporal.attributes import ATTRIBUTES, are_registered
+from activities.temporal.discovery import select_repositories
+from activities.temporal.runs import count_workers
+from commands.connection import cluster_config, open_temporal
+from commands.output import Exit, Failure, out, print_json, text, working
+from commands.session import Session
+from regreen.fleet import OwnerWatch
+from regreen.names import Kind, Queues
+from regreen.redaction import redact
+from regreen.targets import Target
+from regreen.values import Frozen, UserError
+
+
+class Health(StrEnum):
+    OK = "ok"
+    WARNING = "warning"  # Regreen works, but does less
+    FAILED = "failed"
+
+
+class Finding(Frozen):
+    name: str
+    status: Health
+    detail: str
+
+
+_Findings = list[tuple[Health, str]]
+_MARKS = {Health.OK: ("✓", "green"), Health.WARNING: ("!", "yellow"), Health.FAILED: ("✗", "red")}
+
+
+async def doctor(session: Session, target: Target | None, *, as_json: bool) -> int:
+    checks: dict[str, Callable[[Session], Awaitable[_Findings]]] = {
+        "settings": _settings,
+        "programs": _programs,
+        "sandbox": _sandbox,
+        "temporal": _temporal,
+        "github": partial(_github, target=target),
+        "model": _model,
+    }
+    findings = []
+    for name, check in checks.items():
+        with working(f"Checking {name}"):
+            found = await _outcome(check(session))
+        for status, detail in found:
+            findings.append(Finding(name=name, status=status, detail=redact(detail, session.settings.secrets())))
+            if not as_json:
+                out.print(Text.assemble(_MARKS[status], f" {name:<10}", text(findings[-1].detail)), soft_wrap=True)
+    is_well = all(finding.status != Health.FAILED for finding in findings)
+    if as_json:
+        print_json({"ok": is_well, "checks": findings})
+    return 0 if is_well else Exit.FAILED
+
+
+async def _outcome(check: Awaitable[_Findings]) -> _Findings:
+    try:
+        return await check
+    except (UserError, Failure, OSError) as error:
+        return [(Health.FAILED, str(error))]
+
+
+async def _settings(session: Session) -> _Findings:
+    """Any other mistake in them has stopped this command already."""
+    return [(Health.FAILED, error) for error in session.settings.repo_errors.values()] or [(Health.OK, "No mistakes.")]
+
+
+async def _programs(session: Session) -> _Findings:
+    if not (git := shutil.which("git")):
+        raise UserError("git is not on PATH. Install it.")
+    return [(Health.OK, git if cluster_config(session) else f"{git}, {ensure_temporal(session.settings)}")]
+
+
+async def _sandbox(session: Session) -> _Findings:
+    if not session.settings.allows_repairs({}):
+        return [(Health.WARNING, "It is turned off, so Regreen merges and rebases but does not repair.")]
+    await asyncio.to_thread(check_sandbox, session.settings)
+    return [(Health.OK, "A command runs in it, and cannot see the worker's files.")]
+
+
+async def _temporal(session: Session) -> _Findings:
+    async with open_temporal(session) as temporal:
+        client, kind = temporal.client, "The embedded server" if temporal.embedded else "The server"
+        found = [(Health.OK, f"{kind} answers at {temporal.address}, namespace {client.namespace}.")]
+        if missing := [kind for kind in Kind if not await count_workers(client, Queues().of(kind))]:
+            found.append((Health.WARNING, f"{temporal.no_worker(missing)} Only `watch` needs that."))
+        if not await are_registered(client):
+            names = ", ".join(f"{key.name} ({kind})" for key, kind in ATTRIBUTES.items())
+            found.append((Health.WARNING, f"To filter by them in the UI, register the search attributes {names}."))
+    return found
+
+
+async def _github(session: Session, target: Target | None) -> _Findings:
+    settings, hint = session.settings, "`regreen doctor OWNER/REPO` checks the permissions."
+    if target is None and settings.github_app_id:
+        return [(Health.WARNING, f"An App is tried only on a repository. {hint}")]
+    if target is None:
+        login = await session.ask_github(lambda github: github.login, GitHub(settings, ""))
+        return [(Health.OK, f"Signed in to {settings.github_api_url} as {login}. {hint}")]
+    repo = target.path if target.name else await _any_repository(session, target)
+    missing = await session.ask_github(missing_permissions, repo)
+    return [(Health.FAILED, lack) for lack in missing] or [(Health.OK, f"No permission is missing on {repo}.")]
+
+
+async def _any_repository(session: Session, owner: Target) -> str:
+    selection = await session.ask_github(select_repositories, OwnerWatch(owner=owner.owner))
+    if not selection.repos:
+        raise UserError(f"These credentials see no repository of {owner}, forks and archived ones aside.")
+    return selection.repos[0]
+
+
+async def _model(session: Session) -> _Findings:
+    if not session.settings.has_model:
+        return [(Health.WARNING, "There is no GEMINI_API_KEY, so red PRs get only the fixes that need no model.")]
+    model = session.settings.policy_for("", {}).model
+    try:
+        await asyncio.to_thread(greet_model, session.settings, model)
+    except ApplicationError as error:
+        raise Failure(error.message) from None
+    except Exception as error:  # the library lets its HTTP client's errors through
+        raise Failure(f"Gemini did not answer ({type(error).__name__}: {error}).") from None
+    return [(Health.OK, f"Gemini accepts the credentials and knows {model}.")]

@@ -1,0 +1,23 @@
+"""`setup`: does now the installing that other commands would do on first need."""
+
+import sys
+from pathlib import Path
+
+from activities.programs import ensure_programs, ensure_temporal
+from commands.output import print_json, say, warn, working
+from commands.session import Session
+
+
+def install_programs(config: Path | None, *, as_json: bool) -> None:
+    settings = Session(config).settings
+    with working("Looking for programs"):
+        if sys.platform == "linux":
+            found = dict(ensure_programs(settings))
+        else:
+            found = {"temporal": ensure_temporal(settings)}
+            warn("The sandbox needs Linux. Here, --no-sandbox merges and rebases but repairs nothing.")
+    if as_json:
+        print_json({"programs": found})
+        return
+    for name, path in sorted(found.items()):
+        say(f"{name:<9}{path}")

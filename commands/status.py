@@ -1,0 +1,125 @@
+"""`status`: a few list queries, whatever the size of the fleet, and none that needs a worker."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+
+from temporalio.client import (
+    ScheduleActionExecutionStartWorkflow,
+    ScheduleListDescription,
+    WorkflowExecution,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+)
+
+from activities.temporal.runs import DISCOVERY, REPAIR, TRIAGE, a_few_at_once, cause_of, count_workers, find_runs
+from activities.temporal.schedules import fires, list_schedules
+from commands.connection import Temporal, open_temporal
+from commands.output import Exit, print_json, working
+from commands.reports import print_overview
+from commands.session import Session
+from regreen import overview
+from regreen.names import Kind, Queues
+from regreen.overview import GIST_KEY, Item, Need, Overview, Run
+from regreen.repair.types import RepairResult, Usage
+from regreen.targets import Target, target_of
+from regreen.triage.report import TriageReport
+
+IDS_PER_QUERY = 200
+# A pass that merged ran at least two activities, and so has more events than this. Idle passes are never listed.
+SCAN_ONLY_EVENTS = 16
+_UNFINISHED = (WorkflowExecutionStatus.FAILED, WorkflowExecutionStatus.TIMED_OUT)
+
+
+async def status(session: Session, target: Target | None, window: timedelta, *, check: bool, as_json: bool) -> int:
+    async with open_temporal(session) as temporal:
+        with working("Reading the fleet"):
+            found = await read_overview(temporal, target, datetime.now(UTC) - window)
+    if as_json:
+        print_json(found)
+    else:
+        print_overview(found, window)
+    return Exit.NEEDS_PERSON if check and found.needs_person else 0
+
+
+async def read_overview(temporal: Temporal, target: Target | None, since: datetime) -> Overview:
+    client, recent = temporal.client, f"(CloseTime >= '{since.isoformat()}' OR ExecutionStatus = 'Running')"
+    schedules = await list_schedules(client, target and Target(owner=target.owner))
+    schedules = [each for each in schedules if _concerns(target, target_of(each.id))]
+    worth_listing = f"(HistoryLength > {SCAN_ONLY_EVENTS} OR TemporalScheduledById IS NULL)"
+    latest, busy, repairs = await asyncio.gather(
+        _latest_scheduled(temporal, schedules),
+        _runs(temporal, target, f"WorkflowType = '{TRIAGE}' AND {recent} AND {worth_listing}"),
+        _runs(temporal, target, f"WorkflowType = '{REPAIR}' AND {recent}"),
+    )
+    workers = {kind: await count_workers(client, Queues().of(kind)) for kind in Kind}
+    watched = [target_of(each.id) for each in schedules if each.schedule and fires(each.schedule.spec)]
+    needs = [*overview.needs_in(latest + busy, repairs), *_pauses(schedules)]
+    if missing := await _unserved(temporal, workers, is_watching=bool(watched)):
+        needs.append(Item(subject="workers", kind=Need.NO_WORKER, reason=temporal.no_worker(missing)))
+    return Overview(
+        needs_person=overview.by_urgency(needs),
+        merges=tuple(overview.merges_in(latest + busy + repairs, since)),
+        repairs=tuple(overview.repairs_in(repairs)),
+        usage=sum((run.repair.usage for run in repairs if run.repair), Usage()),
+        since=since,
+        watched=tuple(sorted(each.path for each in watched if each.name)),
+        workers={str(kind): number for kind, number in workers.items()},
+        ui_url=temporal.ui_url,
+    )
+
+
+def _concerns(target: Target | None, scheduled: Target) -> bool:
+    """An owner's pause concerns each of its repositories."""
+    return target is None or target.covers(scheduled) or scheduled.covers(target)
+
+
+async def _unserved(temporal: Temporal, workers: dict[Kind, int], *, is_watching: bool) -> list[Kind]:
+    """A fleet that only merges has no repair worker, and that is no fault until a repair waits for one."""
+    on_fleet = f"ExecutionStatus = 'Running' AND WorkflowType = '{REPAIR}' AND TaskQueue = '{Queues().triage}'"
+    repairs = (await temporal.client.count_workflows(on_fleet)).count
+    needed = {Kind.TRIAGE: is_watching or repairs, Kind.REPAIR: repairs}
+    return [kind for kind in Kind if needed[kind] and not workers[kind]]
+
+
+def _pauses(schedules: list[ScheduleListDescription]) -> list[Item]:
+    return [
+        Item(subject=target_of(each.id).path, kind=Need.PAUSED, reason=each.schedule.state.note or "")
+        for each in schedules
+        if each.schedule and each.schedule.state.paused
+    ]
+
+
+async def _latest_scheduled(temporal: Temporal, schedules: list[ScheduleListDescription]) -> list[Run]:
+    """Each Schedule's last two runs, as the last may not have finished."""
+    actions = (done.action for each in schedules if each.info for done in each.info.recent_actions[-2:])
+    ids = [f"'{action.workflow_id}'" for action in actions if isinstance(action, ScheduleActionExecutionStartWorkflow)]
+    batches = (", ".join(ids[start : start + IDS_PER_QUERY]) for start in range(0, len(ids), IDS_PER_QUERY))
+    ours = f"WorkflowType IN ('{TRIAGE}', '{DISCOVERY}')"
+    found = await a_few_at_once(_runs(temporal, None, f"{ours} AND WorkflowId IN ({batch})") for batch in batches)
+    return [run for runs in found for run in runs]
+
+
+async def _runs(temporal: Temporal, target: Target | None, condition: str) -> list[Run]:
+    return [await read_run(temporal, listed) for listed in await find_runs(temporal.client, target, condition)]
+
+
+async def read_run(temporal: Temporal, listed: WorkflowExecution) -> Run:
+    is_repair = listed.workflow_type == REPAIR
+    return Run(
+        subject=str(target_of(listed.id)),
+        started=listed.start_time,
+        closed=listed.close_time,
+        trouble=await _trouble(temporal, listed),
+        link=temporal.link(listed.id, listed.run_id),
+        report=None if is_repair else await listed.memo_value(GIST_KEY, None, type_hint=TriageReport),
+        repair=await listed.memo_value(GIST_KEY, None, type_hint=RepairResult) if is_repair else None,
+    )
+
+
+async def _trouble(temporal: Temporal, listed: WorkflowExecution) -> str:
+    if listed.status in _UNFINISHED:
+        try:
+            await temporal.client.get_workflow_handle(listed.id, run_id=listed.run_id).result()
+        except WorkflowFailureError as error:
+            return cause_of(error)
+    return ""

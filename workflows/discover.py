@@ -1,0 +1,18 @@
+"""Adds and removes an owner's Schedules as repositories come and go."""
+
+from temporalio import workflow
+
+from activities.temporal.discovery import reconcile_schedules, select_repositories
+from regreen.fleet import OwnerWatch, Reconciled, Reconciliation
+from workflows.calls import quick
+
+
+@workflow.defn
+class DiscoverRepositories:
+    @workflow.run
+    async def run(self, watch: OwnerWatch) -> Reconciled:
+        # A listing is complete or it fails, and then this run ends before it has removed anything.
+        selection = await quick(select_repositories, watch, f"List the repositories of `{watch.owner}`")
+        previous = workflow.get_last_completion_result(Reconciled)
+        order = Reconciliation(watch=watch, selection=selection, refresh=previous is None or previous.watch != watch)
+        return await quick(reconcile_schedules, order, "Add and remove Schedules")
