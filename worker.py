@@ -14,6 +14,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from activities.context import Lender
 from activities.gemini import registry as gemini
+from activities.sandbox import registry as sandbox
 from activities.temporal import registry as temporal
 from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
@@ -22,7 +23,7 @@ from workflows.owner import OwnerState
 WORKFLOWS: list[type] = [OwnerState]
 ACTIVITIES: dict[Kind, list[Callable[..., Any]]] = {
     Kind.TRIAGE: [*temporal.TRIAGE_QUEUE],
-    Kind.REPAIR: [*gemini.REPAIR_QUEUE],
+    Kind.REPAIR: [*sandbox.REPAIR_QUEUE, *gemini.REPAIR_QUEUE],
 }
 
 TRIAGE_SLOTS = 16

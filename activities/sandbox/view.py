@@ -44,7 +44,7 @@ def build_view(settings: Settings, programs: SandboxPrograms, links: Path) -> Vi
     tools = _toolchains(programs)
     for name, target in tools.items():
         (links / name).symlink_to(target)
-    installations = {_installation_of(program) for program in (*tools.values(), programs.socat)}
+    installations = {installation_of(program) for program in (*tools.values(), programs.socat)}
     env = {name: os.environ[name] for name in _CERTIFICATE_VARIABLES if os.environ.get(name, "").startswith("/")}
     certificates = [Path(path) for path in env.values()]
     readable = {*_SYSTEM, *installations, *certificates, programs.socat, programs.srt.resolve()}
@@ -74,7 +74,7 @@ def _rust() -> dict[str, Path]:
     return {command.name: command for command in commands}
 
 
-def _installation_of(program: Path) -> Path:
+def installation_of(program: Path) -> Path:
     """The folder that a program needs, such as a pyenv version or a conda prefix; failing that, the file alone."""
     program = program.resolve()
     prefix = program.parents[1] if program.parent.name in {"bin", "dist"} else program

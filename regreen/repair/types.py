@@ -107,6 +107,7 @@ class Baseline(Frozen):
     fingerprints: dict[str, str] = {}  # of each updated dependency's code, likewise
     failed_steps: tuple[int, ...] = ()  # positions of the check steps that fail without the update too
     failing: str = ""  # the ids of the tests that do, packed
+    skipped_by_update: str = ""  # the ids of the tests that skip themselves once the update is in, packed
     witness: Recipe | None = None  # the job whose tests `passing` lists, when the failing job runs none
 
 

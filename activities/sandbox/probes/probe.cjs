@@ -1,0 +1,82 @@
+// Node loads this into every process of a check (NODE_OPTIONS). It has Jest and Vitest write their JSON reports, and
+// writes down what Mocha and tape report, however the project's scripts start them.
+"use strict";
+const EventEmitter = require("events");
+const fs = require("fs");
+const Module = require("module");
+const path = require("path");
+
+const folder = process.env.REGREEN_REPORTS;
+const report = folder && path.join(folder, `${process.pid}-${process.hrtime().join("")}.json`);
+const tests = [];
+
+function begin() {
+  delete process.env.REGREEN_REPORTS; // a test may run tests of its own, and those are not the suite's
+}
+
+function record(id, status) {
+  if (!tests.length) process.on("exit", () => fs.writeFileSync(report, JSON.stringify({ tests })));
+  tests.push([id, status]);
+}
+
+function listen(prototype, listener) {
+  const emit = prototype.emit;
+  prototype.emit = function (event, detail) {
+    listener(this, event, detail);
+    return emit.apply(this, arguments);
+  };
+}
+
+function watchMocha() {
+  const statuses = { pass: "passed", fail: "failed", pending: "skipped" };
+  let outermost;
+  listen(EventEmitter.prototype, (runner, event, test) => {
+    if (event === "start" && !outermost && runner.suite) {
+      outermost = runner;
+      begin();
+    }
+    if (runner !== outermost || !statuses[event]) return;
+    const titles = test.titlePath ? test.titlePath() : [test.fullTitle()];
+    record([test.file, ...titles].filter(Boolean).join("::"), statuses[event]);
+  });
+}
+
+// tape has no result for a test, only for each assertion, so those count as its cases.
+function watchTape(Test) {
+  listen(Test.prototype, (test, event, result) => {
+    if (event === "prerun") begin();
+    if (event !== "result" || typeof result !== "object") return;
+    const status = result.skip || result.todo ? "skipped" : result.ok ? "passed" : "failed";
+    record(`${test.name}[${result.name}]`, status);
+  });
+}
+
+function addOptions(...options) {
+  const end = process.argv.indexOf("--");
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...options);
+  begin();
+}
+
+function askJest() {
+  process.argv = process.argv.filter((word, at, all) => !/^--outputFile/.test(word) && all[at - 1] !== "--outputFile");
+  addOptions("--json", `--outputFile=${report}`);
+}
+
+function askVitest() {
+  process.argv = process.argv.filter((word, at, all) => !/^--outputFile/.test(word) && !/^--outputFile[\w.]*$/.test(all[at - 1]));
+  addOptions("--reporter=default", "--reporter=json", `--outputFile.json=${report}`);
+}
+
+if (folder && require("worker_threads").isMainThread) {
+  const main = process.argv[1] || "";
+  if (/\/jest(\.js)?$|\/react-scripts\/scripts\/test\.js$/.test(main)) askJest();
+  else if (/\/vitest(\.mjs)?$/.test(main)) askVitest();
+  else if (/\/_?mocha(\.js)?$|\/mocha\/lib\/cli\/cli\.c?js$/.test(main)) watchMocha();
+
+  const load = Module.prototype.load;
+  Module.prototype.load = function (file) {
+    const loaded = load.apply(this, arguments);
+    if (/\/node_modules\/tape\/lib\/test\.js$/.test(file)) watchTape(this.exports);
+    return loaded;
+  };
+}

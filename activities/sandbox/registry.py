@@ -1,0 +1,6 @@
+"""The activities of this package, by task queue."""
+
+from activities.sandbox.reproduce import reproduce
+from activities.sandbox.verify import verify
+
+REPAIR_QUEUE = [reproduce, verify]

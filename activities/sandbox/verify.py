@@ -1,0 +1,82 @@
+"""Puts a patch through the gates, in a fresh checkout and an environment that the model never touched."""
+
+import re
+from collections.abc import Sequence
+
+from temporalio import activity
+
+from activities.git.checkout import BadPatch
+from activities.sandbox.workbench import Workbench, open_workbench
+from regreen.files import is_test
+from regreen.guard.changes import FileChange
+from regreen.guard.findings import Findings
+from regreen.guard.patch import inspect_patch
+from regreen.repair.baseline import listed
+from regreen.repair.proof import UNLISTED, combine, judge_tests, judge_versions
+from regreen.repair.types import Baseline, Candidate, Case, Verdict
+
+_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
+_CODE_SUFFIXES = (".py", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java")
+
+
+@activity.defn
+def verify(candidate: Candidate) -> Verdict:
+    try:
+        return _verify(candidate)
+    except BadPatch as error:
+        return Verdict(violations=(str(error),))
+
+
+def _verify(candidate: Candidate) -> Verdict:
+    case, baseline = candidate.problem.case, candidate.problem.baseline
+    with open_workbench(case, candidate.problem.recipe, patch=candidate.patch) as bench:
+        changes = bench.checkout.changes()
+        size = len(candidate.patch.encode(errors="replace"))
+        findings = inspect_patch(changes, case.updates, size, bench.checkout.files())
+        verdict = Verdict(
+            violations=findings.violations, concerns=findings.concerns, failure=_conflicts(case, bench, changes)
+        )
+        if verdict.passed:
+            own = baseline.but(passing="") if baseline.witness else baseline
+            verdict = combine(verdict, _run(case, own, bench, changes, findings))
+    if verdict.passed and baseline.witness:
+        with open_workbench(case, baseline.witness, patch=candidate.patch) as bench:
+            witnessed = Baseline(passing=baseline.passing, failing=baseline.failing)
+            verdict = combine(verdict, _run(case, witnessed, bench, changes, findings))
+    is_unlisted = verdict.passed and not (verdict.tests and verdict.tests.passed)
+    return combine(verdict, Verdict(concerns=(UNLISTED,))) if is_unlisted else verdict
+
+
+def _conflicts(case: Case, bench: Workbench, changes: Sequence[FileChange]) -> str:
+    patched = {change.path: change.after for change in changes}
+    texts = {path: patched[path] if path in patched else bench.checkout.read(path, "update") for path in case.conflicts}
+    unresolved = [path for path, text in texts.items() if _CONFLICT_MARKER.search(text or "")]
+    return f"Conflict markers remain in {listed(unresolved)}." if unresolved else ""
+
+
+def _run(
+    case: Case, baseline: Baseline, bench: Workbench, changes: Sequence[FileChange], findings: Findings
+) -> Verdict:
+    run = bench.install_and_check()
+    if not run.is_installed:
+        return Verdict(failure=run.failure)
+    sightings = bench.sightings(run, created={change.path for change in changes if change.before is None})
+    edits_tests = any(is_test(change.path) for change in changes)
+    verdict = combine(
+        judge_tests(baseline, run, findings, edits_tests=edits_tests), judge_versions(case.updates, baseline, sightings)
+    )
+    concerns = _rewritten_tests(bench, changes) if verdict.passed else ()
+    if case.updates and not sightings and not baseline.witness:
+        concerns += ("No updated package was found among those installed, so the new version is not proven.",)
+    return combine(verdict, Verdict(concerns=concerns))
+
+
+def _rewritten_tests(bench: Workbench, changes: Sequence[FileChange]) -> tuple[str, ...]:
+    """The guard read the tests before the run, and a set-up script could have replaced them since."""
+    now = {change.path: change for change in bench.checkout.changes() if change.before is not None}
+    rewritten = [
+        path
+        for path, change in now.items()
+        if change not in changes and is_test(path) and path.endswith(_CODE_SUFFIXES)
+    ]
+    return (f"The install or the checks rewrite tests: {listed(rewritten)}.",) if rewritten else ()

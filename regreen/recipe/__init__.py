@@ -1,0 +1,1 @@
+"""How a repository is installed and checked: read from its workflow files, else from its ecosystem's conventions."""

@@ -1,0 +1,137 @@
+"""Which recipes are worth trying for a case, the likeliest first."""
+
+import re
+from dataclasses import dataclass, replace
+
+from regreen.recipe import toolchains
+from regreen.recipe.commands import Role, roles_in
+from regreen.recipe.conventions import Project, convention_for, projects_in, projects_touched
+from regreen.recipe.jobs import Job, read_jobs
+from regreen.recipe.plans import Plan, fit_to_worker, plan_job
+from regreen.recipe.tree import Tree, join, upwards
+from regreen.repair.types import Case, CiFailure, Recipe, Step
+
+MAX_PLANS = 4
+
+
+def is_named_by(job: Job, failure: CiFailure) -> bool:
+    """GitHub cuts long names short, and shows only some of an entry's matrix values."""
+    if failure.workflow and failure.workflow not in (job.workflow, job.file):
+        return False
+    if failure.name.endswith("..."):
+        return job.name.startswith(failure.name.removesuffix("..."))
+    shown = re.fullmatch(rf"{re.escape(job.title)} \((.*)\)", failure.name)
+    return failure.name == job.name or bool(shown and set(shown[1].split(", ")) <= set(job.matrix))
+
+
+@dataclass(frozen=True)
+class Planner:
+    tree: Tree  # of the base branch, so that a pull request cannot choose its own checks
+    case: Case
+    available: toolchains.Available
+
+    def plans(self) -> list[Plan]:
+        """The jobs that failed; if none is known, what tests a pull request, and then what lints it."""
+        jobs = read_jobs(self.tree)
+        failed = [job for job in jobs if any(is_named_by(job, failure) for failure in self.case.failures)]
+        return (self._from_jobs(failed) or self._usual(jobs))[:MAX_PLANS]
+
+    def test_plan(self) -> Plan | None:
+        """What runs the tests, whether or not it failed."""
+        return next((plan for plan in self._usual(read_jobs(self.tree)) if plan.runs_tests and not plan.blocker), None)
+
+    @property
+    def _projects(self) -> list[Project]:
+        chosen = self.case.policy.working_directory
+        touched = projects_touched(self.tree, self.case.changed_files)
+        if not chosen:
+            return touched
+        present = projects_in(self.tree, join(".", chosen))
+        return [project for project in present if project in touched] or present
+
+    def _usual(self, jobs: list[Job]) -> list[Plan]:
+        started = [job for job in jobs if job.starts_for(self.case.changed_files)]
+        from_ci = [plan for plan in self._from_jobs(started) if self._distance(plan) < 2]
+        if any(plan.runs_tests for plan in from_ci):
+            return from_ci
+        return _distinct([*self._from_conventions(), *from_ci])
+
+    def _from_jobs(self, jobs: list[Job]) -> list[Plan]:
+        """The best matrix entry of each job that checks something."""
+        entries: dict[tuple[str, str], list[Plan]] = {}
+        for job in jobs:
+            if _checks_something(draft := plan_job(job, self.tree)):
+                entries.setdefault((job.file, job.key), []).append(self._finish(draft))
+        return _distinct(sorted((min(plans, key=self._rank) for plans in entries.values()), key=self._rank))
+
+    def _from_conventions(self) -> list[Plan]:
+        recipes = []
+        for project in self._projects:
+            usual = convention_for(self.tree, project, self.case.changed_files)
+            origin = f"the conventions for {project.ecosystem}" + (f" in {project.folder}" * (project.folder != "."))
+            recipes += [
+                Recipe(install=usual.install, check=check, origin=origin) for check in (usual.test, usual.lint) if check
+            ]
+        if not recipes and self.case.policy.test_command:
+            recipes = [Recipe(install=(), check=(), origin="")]
+        return [self._finish(Plan(recipe)) for recipe in recipes]
+
+    def _finish(self, plan: Plan) -> Plan:
+        return fit_to_worker(self._overridden(plan), self.tree, self.available)
+
+    def _overridden(self, plan: Plan) -> Plan:
+        policy, recipe = self.case.policy, plan.recipe
+        folder = join(".", policy.working_directory)
+
+        def steps(command: str, found: tuple[Step, ...]) -> tuple[Step, ...]:
+            if command:
+                return (Step(command=command, directory=folder, env=found[-1].env if found else {}),)
+            is_from_ci = recipe.origin.startswith("job")
+            return tuple(step.but(directory=folder) if is_from_ci and step.directory == "." else step for step in found)
+
+        install, check = steps(policy.install_command, recipe.install), steps(policy.test_command, recipe.check)
+        if not policy.test_command:
+            return replace(plan, recipe=recipe.but(install=install, check=check))
+        kept = {name: version for name, version in recipe.toolchains.items() if name not in toolchains.UNSUPPORTED}
+        return Plan(Recipe(install=install, check=check, origin="the repository's settings", toolchains=kept))
+
+    def _rank(self, plan: Plan) -> tuple[object, ...]:
+        """Among equals, the worker's default version goes first, then the newest."""
+        wanted = [(name, version) for name, version in plan.recipe.toolchains.items() if self.available.get(name)]
+        unusual = sum(not toolchains.satisfies(name, self.available[name][0], version) for name, version in wanted)
+        age = [-number for name, version in wanted for number in toolchains.release(name, version)]
+        return not plan.runs_tests, bool(plan.blocker), self._distance(plan), len(plan.gaps), unusual, age
+
+    def _distance(self, plan: Plan) -> int:
+        """0 if the plan works in a project that the update touched, 1 if it may, 2 if it is about something else."""
+        steps = plan.recipe.install + plan.recipe.check
+        languages = plan.recipe.toolchains.keys() & toolchains.ECOSYSTEM_FILES.keys()
+
+        def from_project(project: Project) -> int:
+            if languages and project.ecosystem not in languages:
+                return 2
+            if any(
+                project.folder == step.directory or (project.folder != "." and project.folder in step.command)
+                for step in steps
+            ):
+                return 0
+            is_related = any(
+                step.directory in upwards(project.folder) or project.folder in upwards(step.directory) for step in steps
+            )
+            return 1 if is_related else 2
+
+        return min(map(from_project, self._projects), default=0)
+
+
+def _checks_something(plan: Plan) -> bool:
+    """A job that installs and then runs a script counts; one that only gathers other jobs' results does not."""
+    recipe = plan.recipe
+    runs_a_script = any(re.search(r"^(?:\./|make\b|(?:ba)?sh )", step.command, re.MULTILINE) for step in recipe.check)
+    return bool(recipe.check and (recipe.install or runs_a_script or roles_in(recipe.check) & {Role.TEST, Role.LINT}))
+
+
+def _distinct(plans: list[Plan]) -> list[Plan]:
+    first: dict[str, Plan] = {}
+    for plan in plans:
+        first.setdefault(plan.recipe.model_dump_json(include={"install", "check"}), plan)
+    return list(first.values())

@@ -1,0 +1,167 @@
+"""What the commands of a shell script are for. A misreading costs accuracy, never safety: all of them run sandboxed."""
+
+import re
+from collections.abc import Iterable
+from enum import Enum, auto
+
+from regreen.repair.types import Step
+
+
+class Role(Enum):
+    INSTALL = auto()
+    TEST = auto()
+    LINT = auto()  # or a type check, or a build
+    STATE = auto()  # changes the shell for the commands after it
+    PROVISION = auto()  # fetches a package manager, which the worker supplies instead
+    PUBLISH = auto()  # sends something out: a release, a deployment, a coverage report
+    PRIVILEGED = auto()
+    OTHER = auto()
+
+
+_PIECE = re.compile(
+    r"""\\.|'[^']*+'|"(?:\\.|[^"\\])*+"|(?<!\S)#[^\n]*|<<<|<<-?[ \t]*["']?(?P<heredoc>[A-Za-z_]\w*)["']?"""
+    r"""|\[\[|\]\]|&&|\|\||[^\s;&|()<'"\\]+|.""",
+    re.DOTALL,
+)
+_OPENERS = {"if", "for", "while", "until", "case", "{"}
+_CLOSERS = {"fi", "done", "esac", "}"}
+_BEFORE_A_COMMAND = {"\n", ";", "&&", "||", "|", "(", ")", "{", "then", "do", "else", "!"}
+
+_WRAPPER = re.compile(
+    r"""(?:[A-Za-z_]\w*=(?:"[^"]*"|'[^']*'|\S*)\s+|(?:then|do|else|time|env|exec|xvfb-run(?: -\S+)*)\s+|[({]\s*)*+"""
+)
+_RUNNER = re.compile(r"(?:\S*/)?(?:python[\d.]*(?: -[WX] ?\S+| -[bIuE]+)* -[bIuE]*m |uvx |npx |pipx run )?")
+_NODE = r"(?:npm|pnpm|yarn)(?: (?:--prefix|--cwd|--dir|--filter|-C|-F|-w) \S+| --?[\w-]+(?:=\S+)?)*+"
+_PATTERNS = {  # the first that matches decides
+    Role.PROVISION: (
+        r"corepack\b"
+        r"|(?:pipx|uv tool) install (?:-\S+ )*['\"]?(?:poetry|uv|tox|nox|hatch|pdm|pipenv)(?:[=<>~]\S*)?['\"]?$"
+        r"|npm (?:i|install) (?:-g|--global) (?:-\S+ )*(?:pnpm|yarn|corepack)(?:@\S+)?$|uv python install\b"
+        r"|(?:curl|wget) .*(?:python-poetry|astral\.sh/uv|get\.pnpm\.io)"
+    ),
+    Role.PRIVILEGED: r"(?:sudo|apt-get|apt|apk|yum|dnf|brew|choco|systemctl|docker|docker-compose|podman)(?:\s|$)",
+    Role.INSTALL: (
+        r"(?:pip[\d.]*|uv pip|pipx|poetry|pdm|pipenv|bundle|composer|uv tool)(?: -\S+)* (?:install|sync)\b"
+        r"|uv (?:sync|venv)\b|(?:venv|virtualenv) |pip-sync\b|python[\d.]* setup\.py (?:install|develop)\b"
+        rf"|{_NODE} (?:ci|i|install|clean-install|add)(?:\s|$)|(?=yarn){_NODE}$|go mod download|cargo fetch"
+        r"|(?:make|just) (?:install|deps|dependencies|setup|init|bootstrap|develop|venv)[\w-]*$|tox .*--notest"
+    ),
+    Role.PUBLISH: (
+        r"(?:(?:uv|poetry|pdm|pipenv) run |yarn |pnpm (?:exec )?)?"
+        r"(?:codecov|coveralls|twine upload|semantic-release|gh|aws|gcloud|az|kubectl|helm|vercel|netlify|sonar-scanner"
+        r"|git push|mkdocs gh-deploy|(?:uv|poetry|flit|hatch|pdm|cargo|lerna|changeset) publish"
+        rf"|(?:{_NODE}(?: run)?|make) (?:publish|deploy|release|coveralls|codecov)\S*)(?:\s|$)"
+        r"|mvnw? .*\bdeploy\b|(?:bash|curl|wget) .*(?:codecov|coveralls|codacy)|cat .*\| *\S*(?:coveralls|codecov)"
+    ),
+    Role.STATE: r"(?:cd|pushd|popd|export|unset|source|set|\.)\s|[A-Za-z_]\w*=|$",
+    Role.OTHER: r"(?:echo|printf|cat|ls|mkdir|cp|mv|rm|touch|chmod|ln|sed|test|git|curl|wget|tar|\[+)\s|.* --version$",
+    Role.TEST: (
+        r"(?!.*\b(?:flake8|ruff|mypy|pyright|pylint|black|isort|eslint|prettier|tsc)\b)"
+        r"(?!(?:tox|nox) .*(?:lint|docs|typ))"
+        r"(?:.*(?:\b|_|py|unit|nose|run|doc|vi)tests?(?:\b|_)|.*\b(?:tox|nox|jest|mocha|tape?|ava|jasmine|nose2|trial)\b"
+        r"|.*coverage run|mvnw? .*\b(?:verify|package|install)\b|gradlew? .*\b(?:check|build)\b|npm c?i?t$"
+        rf"|(?:{_NODE}(?: run)?|make) (?:cov|ci\b|unit))"
+    ),
+    Role.LINT: (
+        r".*(?:\b(?:flake8|ruff|mypy|pyright|black|isort|prettier|tsc|biome|clippy|vet|build|pre-commit|tox|nox)\b"
+        r"|lint|check|\b(?:format|fmt|typ))"
+    ),
+}
+_ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
+_PIPELINE = re.compile(r"""(?:'[^'\n]*+'|"[^"\n]*+"|[^;&|\n]|(?<!&)&(?!&)|(?<!\|)\|(?!\|))++""")
+_LONGEST_READ = 1_000
+
+
+def split(script: str) -> list[str]:
+    """The script's top-level commands. Blocks, here-documents and lists with `||` in them stay whole."""
+    commands: list[str] = []
+    start = position = depth = 0
+    joints: list[int] = []
+    previous, heredoc, has_fallback = "\n", "", False
+    script += "\n"
+    while piece := _PIECE.match(script, position):
+        word, position = piece[0], piece.end()
+        heredoc = piece["heredoc"] or heredoc
+        if word == "\n" and heredoc:
+            end = re.compile(rf"^\t*{heredoc}\n", re.MULTILINE).search(script, position)
+            position, heredoc = end.end() if end else len(script), ""
+        leads = previous in _BEFORE_A_COMMAND
+        depth += word in ("(", "[[") or (leads and word in _OPENERS)
+        depth -= depth > 0 and (word in (")", "]]") or (leads and word in _CLOSERS))
+        has_fallback |= word == "||" and not depth
+        if word == "&&" and not depth:
+            joints.append(piece.start())
+        if word == "\n" and not depth and previous not in ("&&", "||", "|"):
+            for joint in () if has_fallback else joints:
+                commands.append(script[start:joint])
+                start = joint + len("&&")
+            commands.append(script[start:position])
+            start, joints, has_fallback = position, [], False
+        if word not in (" ", "\t", "\\\n"):
+            previous = word
+    tidied = (
+        command.strip().removeprefix("\\\n").removesuffix("\\").strip() for command in [*commands, script[start:]]
+    )
+    return [command for command in tidied if command and not command.startswith("#")]
+
+
+def invocations(command: str) -> list[str]:
+    """Each program call within a command, from the program's bare name on: `pip install .` for `python -m pip …`."""
+    calls = []
+    for part in _PIPELINE.findall(command.replace("\\\n", " ")):
+        call = " ".join(part[:_LONGEST_READ].split())
+        for prefix in (_WRAPPER, _RUNNER):
+            call = call[found.end() :] if (found := prefix.match(call)) else call
+        if not re.match(r"(?:if|elif|for|while|case|fi|done|esac)\b|#|$", call):
+            calls.append(call)
+    return calls
+
+
+def role_of(command: str) -> Role:
+    """A block takes the weightiest role of anything in it, so that one which runs tests is never left out."""
+    found = {
+        next((role for role, pattern in _ROLES.items() if pattern.match(call)), Role.OTHER)
+        for call in invocations(command)
+    }
+    if found == {Role.STATE}:
+        return Role.STATE
+    weightiest_first = (Role.TEST, Role.PRIVILEGED, Role.PUBLISH, Role.INSTALL, Role.PROVISION, Role.LINT)
+    return next((role for role in weightiest_first if role in found), Role.OTHER)
+
+
+def roles_in(steps: Iterable[Step]) -> set[Role]:
+    return {role_of(command) for step in steps for command in split(step.command)}
+
+
+def calls_in(steps: Iterable[Step]) -> list[str]:
+    return [call for step in steps for call in invocations(step.command)]
+
+
+def without(step: Step, *roles: Role) -> Step | None:
+    """The step less its commands in these roles; None if nothing that matters is left."""
+    commands = split(step.command)
+    kept = [command for command in commands if role_of(command) not in roles]
+    if len(kept) == len(commands):
+        return step
+    return step.but(command="\n".join(kept)) if set(map(role_of, kept)) - {Role.STATE, Role.OTHER} else None
+
+
+def divide(steps: list[Step]) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
+    """Install steps and check steps. The line falls after the last install that comes before the tests."""
+    scripts = [split(step.command) for step in steps]
+    places = [
+        (index, at, role_of(command)) for index, script in enumerate(scripts) for at, command in enumerate(script)
+    ]
+    roles = [role for _, _, role in places]
+    goal = next((roles.index(role) for role in (Role.TEST, Role.LINT) if role in roles), len(roles))
+    installs = [(index, at) for index, at, role in places[:goal] if role is Role.INSTALL]
+    if not installs:
+        return (), tuple(steps)
+    index, at = installs[-1]
+    head, tail = scripts[index][: at + 1], scripts[index][at + 1 :]
+    is_last = index == len(steps) - 1
+    if not tail or not (is_last or {Role.TEST, Role.LINT} & set(map(role_of, tail))):
+        return tuple(steps[: index + 1]), tuple(steps[index + 1 :])
+    state = [command for command in head if role_of(command) is Role.STATE]
+    installing, checking = (steps[index].but(command="\n".join(part)) for part in (head, state + tail))
+    return (*steps[:index], installing), (checking, *steps[index + 1 :])

@@ -1,0 +1,64 @@
+"""Tells failures of the machine and the network from failures of the code."""
+
+import re
+
+_TAIL_CHARS = 6_000
+_DEPENDENCY_CONFLICT = re.compile(r"ResolutionImpossible|ERESOLVE|EUSAGE|ERR_PNPM_OUTDATED_LOCKFILE")
+_REFUSED_HOST = re.compile(
+    r"Tunnel connection failed: 403|tunnel error: unsuccessful|CONNECT tunnel failed, response 403|blocked-by-allowlist"
+    r"|blocked by network allowlist|Received HTTP code 403 from proxy|statusCode=403|Proxy response \(403\)"
+    r"|(?:error|ERR!) code E403|ERR_PNPM_FETCH_403|403 \(?Forbidden|: Forbidden$"
+    # The sandbox has no DNS, so these come from a download that goes around its proxy.
+    r"|EAI_AGAIN|ENOTFOUND|Temporary failure in name resolution|Could not resolve host",
+    re.MULTILINE,
+)
+_LOGIN = re.compile(
+    r"\bE401\b|ENEEDAUTH|FETCH_401|YN0041|401 \(?(?:Unauthorized|Client Error|Error)|\bUser for \S+:"
+    r"|could not read Username|Permission denied \(publickey\)|lack of valid authentication credentials"
+)
+_NETWORK_FAULT = re.compile(
+    r"ECONNRESET|ETIMEDOUT|ESOCKETTIMEDOUT|ERR_SOCKET_TIMEOUT|socket hang up|code E(?:429|50[0234])"
+    r"|FETCH_(?:429|50[0234])|Read timed out|Retry\(total=0|too many (?:429|50\d) error|IncompleteRead"
+    r"|Connection reset|error sending request|Request failed after \d+ retries"
+    r"|\b(?:429 Too Many|502 Bad Gateway|503 Service|504 Gateway)|HTTP error (?:429|50[0234])|tunnel failed, response 50"
+    r"|All attempts to connect to|Could not transfer artifact|dial tcp|: Bad Gateway|trouble with your network"
+)
+_MISSING_PROGRAM = re.compile(r": ([\w.+-]{1,60}): (?:command )?not found$", re.MULTILINE)
+_MISSING_SERVICE = re.compile(
+    r"(?:refused|ECONNREFUSED)[^\n]{0,100}?\b(5432|3306|6379|27017|9200|5672)\b"
+    r"|\b(5432|3306|6379|27017|9200|5672)\b[^\n]{0,100}?refused"
+)
+
+
+def is_network_fault(log: str) -> bool:
+    """Whether a download failed in a way that may pass."""
+    tail = log[-_TAIL_CHARS:]
+    return bool(_NETWORK_FAULT.search(tail)) and not _DEPENDENCY_CONFLICT.search(tail) and not access_denied(tail)
+
+
+def access_denied(log: str) -> str:
+    """Why a download will never work as things are, and the mend; empty if nothing says so."""
+    tail = log[-_TAIL_CHARS:]
+    if _LOGIN.search(tail):
+        return (
+            "a package registry asks for a login, and no credential enters the sandbox. "
+            "Serve that registry through a mirror or proxy that adds the credential, and list it in `sandbox_domains`"
+        )
+    if _REFUSED_HOST.search(tail):
+        return (
+            "it downloads from a host that the sandbox does not allow. Add the host to `sandbox_domains`; "
+            "a registry that needs a login must be served through a mirror or proxy that adds the credential"
+        )
+    return ""
+
+
+def missing_from_worker(log: str, gaps: tuple[str, ...]) -> str:
+    """Why the base branch may be red here though it is green in CI, and the mend; empty if nothing suggests that."""
+    if program := _MISSING_PROGRAM.search(log):
+        return f"it needs the program {program[1]}. Install that on the repair workers, or set `install_command`"
+    mend = "Supply that on the workers, or set `install_command` and `test_command` to do without it"
+    if gaps:
+        return f"the base branch fails here too, without {' and '.join(gaps[:5])}. {mend}"
+    if port := _MISSING_SERVICE.search(log):
+        return f"it needs a service on port {port[1] or port[2]}. Set `test_command` to tests that run without it"
+    return ""

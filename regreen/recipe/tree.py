@@ -1,0 +1,54 @@
+"""A repository's files, as recipes see them."""
+
+import json
+import posixpath
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Tree:
+    paths: frozenset[str]
+    read: Callable[[str], str | None]
+
+    def has(self, folder: str, name: str) -> bool:
+        return join(folder, name) in self.paths
+
+    def text(self, folder: str, name: str) -> str:
+        content = self.read(join(folder, name)) if self.has(folder, name) else None
+        return (content or "").removeprefix("\ufeff").replace("\r\n", "\n")
+
+    def table(self, folder: str, name: str, *keys: str) -> dict[str, Any]:
+        """A table within a JSON or TOML file. A broken file has none: the package manager will say what is wrong."""
+        try:
+            found = (tomllib.loads if name.endswith(".toml") else json.loads)(self.text(folder, name))
+        except (ValueError, RecursionError):
+            return {}
+        for key in keys:
+            found = mapping(found).get(key)
+        return mapping(found)
+
+    def under(self, folder: str) -> list[str]:
+        """Paths within the folder, relative to it."""
+        prefix = "" if folder == "." else f"{folder}/"
+        return sorted(path.removeprefix(prefix) for path in self.paths if path.startswith(prefix))
+
+
+def mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def join(folder: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, name))
+
+
+def folder_of(path: str) -> str:
+    return posixpath.dirname(path) or "."
+
+
+def upwards(folder: str) -> list[str]:
+    """The folder, then each one above it as far as the repository's root."""
+    parts = [] if folder == "." else folder.split("/")
+    return ["/".join(parts[:depth]) or "." for depth in range(len(parts), -1, -1)]
