@@ -7,8 +7,9 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -71,7 +72,7 @@ def ensure_temporal(settings: Settings) -> Path:
     folder = settings.data_dir / "programs"
     if found := _find("temporal", folder):
         return found
-    with locked(folder / "temporal.lock"):
+    with _installing(folder, "temporal"):
         if not _find("temporal", folder) and not _install_from_conda_forge({"temporalio-cli"}, folder):
             _download_temporal(folder / "temporal-sdk")
     if found := _find("temporal", folder):
@@ -84,10 +85,19 @@ def ensure_sandbox_programs(settings: Settings) -> SandboxPrograms:
         raise UserError("The sandbox needs Linux. Elsewhere, --no-sandbox merges and rebases but repairs nothing.")
     folder = settings.data_dir / "programs"
     if _missing(folder):
-        with locked(folder / "sandbox.lock"):
+        with _installing(folder, "sandbox"):
             _install_missing(folder)
     found = {name: path for name in _SANDBOX_PACKAGES if (path := _find(name, folder))}
     return SandboxPrograms(**found, srt=_ensure_srt(folder, found["node"], found["npm"]))
+
+
+@contextmanager
+def _installing(folder: Path, name: str) -> Iterator[None]:
+    try:
+        with locked(folder / f"{name}.lock"):
+            yield
+    except OSError as error:
+        raise UserError(f"Programs cannot be installed: {error}. Set data_dir to a writable folder.") from None
 
 
 def _find(name: str, folder: Path) -> Path | None:
@@ -179,7 +189,7 @@ def _download_temporal(prefix: Path) -> None:
 def _ensure_srt(folder: Path, node: Path, npm: Path) -> Path:
     prefix = folder / f"srt-{hashlib.sha256((_SRT_LOCK / 'package-lock.json').read_bytes()).hexdigest()[:12]}"
     if not (prefix / _STAMP).exists():
-        with locked(folder / "srt.lock"):
+        with _installing(folder, "srt"):
             if not (prefix / _STAMP).exists():
                 log.info("Installing srt from npm (once)", into=str(prefix))
                 prefix.mkdir(exist_ok=True)

@@ -1,19 +1,24 @@
-"""Throwaway folders that do not outlast their worker for long."""
+"""Throwaway folders that do not outlast their worker."""
 
 import os
-import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from activities.locks import locked, try_lock
 from regreen.settings.worker import Settings
 
+# Go's module cache and some tests leave read-only folders, and `shutil.rmtree` gives up on very deep ones.
+_REMOVE = 'exec 2>/dev/null; rm -rf -- "$0" || { chmod -R u+rwx -- "$0"; rm -rf -- "$0"; }'
+# Input that ends without a line means that the worker died. Its commands need a moment to follow it.
+_REMOVE_LATER = f"read -r _ || sleep 0.3; {_REMOVE}"
+
 
 @contextmanager
 def scratch_folder(settings: Settings) -> Iterator[Path]:
-    """Each one is locked while in use, so one that can be locked belongs to a dead worker and is swept."""
+    """Each one is locked while in use, so one that can be locked is left from a machine's crash and is swept."""
     jobs = settings.cache_dir.resolve() / "jobs"
     with ExitStack() as held:
         with locked(jobs.with_suffix(".lock")):
@@ -21,10 +26,17 @@ def scratch_folder(settings: Settings) -> Iterator[Path]:
             abandoned = [folder for folder in jobs.iterdir() if _claim(folder, held)]
             ours = Path(tempfile.mkdtemp(prefix="", dir=jobs))
             _claim(ours, held)
-        held.callback(remove_tree, ours)
+        janitor = subprocess.Popen(
+            ["/bin/sh", "-c", _REMOVE_LATER, ours], stdin=subprocess.PIPE, start_new_session=True
+        )
+        held.callback(janitor.communicate, b"\n")
         for folder in abandoned:
             remove_tree(folder)
         yield ours
+
+
+def remove_tree(folder: Path) -> None:
+    subprocess.run(["/bin/sh", "-c", _REMOVE, folder], check=False)
 
 
 def _claim(folder: Path, held: ExitStack) -> bool:
@@ -32,16 +44,8 @@ def _claim(folder: Path, held: ExitStack) -> bool:
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
         return False
-    held.callback(os.close, descriptor)
-    return try_lock(descriptor)
-
-
-def remove_tree(folder: Path) -> None:
-    """Go's module cache and some tests leave read-only folders, which only root could empty as they are."""
-    shutil.rmtree(folder, ignore_errors=True)
-    for parent, children, _ in os.walk(folder):
-        for child in (Path(parent, name) for name in children):
-            with suppress(OSError):
-                if not child.is_symlink():
-                    child.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+    if try_lock(descriptor):
+        held.callback(os.close, descriptor)
+        return True
+    os.close(descriptor)
+    return False

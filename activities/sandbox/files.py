@@ -20,7 +20,8 @@ def resolve_inside(root: Path, path: str | Path) -> Path:
     if "\0" in str(path):
         raise UnsafePath(f"{str(path)!r} is not a file name")
     target = Path(os.path.realpath(root / path))
-    if not target.is_relative_to(root):
+    # At a link that loops, `realpath` gives up and leaves the links after it unresolved.
+    if not target.is_relative_to(root) or Path(os.path.realpath(target)) != target:
         raise UnsafePath(f"{path} leads outside the workspace")
     return target
 

@@ -28,6 +28,7 @@ _STARTED = "regreen: the command started"
 _LAUNCHER = """\
 until (: <>/dev/tcp/127.0.0.1/3128) 2>/dev/null; do ((SECONDS < 30)) || exit; sleep 0.005; done
 ulimit -c 0 -d {memory_kb} -f {file_kb} -u {processes} 2>/dev/null
+echo 1000 >/proc/self/oom_score_adj  # when memory runs out, the kernel ends this and not the worker
 echo {started} >&2
 exec 2>&1
 cd -- {directory} && exec env -- {variables} /bin/bash -c {command}
@@ -145,7 +146,7 @@ class Job:
             yield
         finally:
             if missing:
-                path.unlink()
+                path.unlink(missing_ok=True)
 
     def _execute(self, line: str, stdin: str, seconds: float) -> tuple[int, Watched]:
         dies_with_worker = [self._programs.setpriv, "--pdeathsig", "KILL", *namespaces(self._programs)]
@@ -185,8 +186,10 @@ def check_sandbox(settings: Settings) -> None:
         raise UserError(
             f"{fault}\nThe sandbox needs unprivileged user namespaces. On Ubuntu 24.04 run `sudo sysctl "
             "kernel.apparmor_restrict_unprivileged_userns=0`; a container needs the security options in "
-            "docs/deploy.md. With --no-sandbox, Regreen merges and rebases but repairs nothing."
+            "docs/deploy.md."
         ) from None
+    except OSError as error:
+        raise UserError(f"The sandbox's folders cannot be used: {error}. Check cache_dir and data_dir.") from None
     if not ran.ok:
         cause = ran.output.strip() or "A command could see the worker's files; narrow allowRead in srt_settings."
         raise UserError(f"The sandbox failed its check. {cause}")

@@ -34,6 +34,7 @@ _SETTINGS_FILES = (
     "~/.config/pip/pip.conf",
     "~/.config/uv/uv.toml",
     "~/.npmrc",
+    "~/.yarnrc",
     "~/.config/go/env",
     "~/.cargo/config.toml",
     "~/.m2/settings.xml",
@@ -108,7 +109,7 @@ def _fingerprint() -> str:
     variables = sorted(item for item in os.environ.items() if item[0].upper().startswith(_VARIABLES))
     files = [Path(name).expanduser() for name in _SETTINGS_FILES]
     edits = [(file, file.stat().st_mtime) for file in files if os.access(file, os.R_OK)]
-    tools = [bool(shutil.which(name)) for name in ("yarn", "go", "cargo", "mvn")]
+    tools = [bool(shutil.which(name)) for name in ("go", "cargo", "mvn")]
     return hashlib.sha256(repr((variables, edits, tools)).encode()).hexdigest()[:16]
 
 
@@ -150,7 +151,9 @@ def _node(programs: SandboxPrograms) -> Registries:
         return Registries(complete=False)
     listed = ask(programs.npm, "config", "list", env=path)
     scopes = {scope: urls_in(url) for scope, url in re.findall(r"^(@[\w.-]+:registry) = (.*)", listed, re.MULTILINE)}
-    of_yarn = urls_in(_lines("http", ask("yarn", "config", "get", "registry", env=path)))
+    # A yarn.lock names Yarn's own registry, so Yarn is installed beside srt to be asked on a worker that has none.
+    yarn = programs.srt.parents[1] / ".bin" / "yarn"
+    of_yarn = urls_in(_lines("http", ask(yarn, "config", "get", "registry", env=path)))
     names = ("npm_config_registry", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY")
     return Registries(
         hosts=_hosts([*chosen, *of_yarn, *(url for urls in scopes.values() for url in urls)]),

@@ -42,7 +42,12 @@ def namespaces(programs: SandboxPrograms) -> list[str]:
 
 def srt_settings(settings: Settings, programs: SandboxPrograms, hosts: Iterable[str]) -> Json:
     ours = {
-        "network": {"allowedDomains": [*hosts, *settings.sandbox_domains], "deniedDomains": []},
+        "network": {
+            "allowedDomains": [*hosts, *settings.sandbox_domains],
+            "deniedDomains": [],
+            # Python's multiprocessing and many Node tools need them. The folders that hold the machine's are hidden.
+            "allowAllUnixSockets": True,
+        },
         "filesystem": {"denyRead": [], "allowRead": [], "allowWrite": [], "denyWrite": []},
         "bwrapPath": str(programs.bwrap),
         "socatPath": str(programs.socat),

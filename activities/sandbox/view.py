@@ -1,6 +1,7 @@
 """What the sandbox sees of this machine. Everything is hidden but the system and the toolchains."""
 
 import os
+import re
 import shutil
 import stat
 import sys
@@ -16,10 +17,11 @@ from activities.sandbox.registries import ask
 from activities.sandbox.srt import SYSTEM_PATH
 from regreen.settings.worker import Settings
 
-_SYSTEM = tuple(map(Path, ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/nix", "/gnu"]))
+_SYSTEM = tuple(map(Path, ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/nix/store", "/gnu/store"]))
 _TOOLS = ("npx", "corepack", "pnpm", "yarn", "git", "go", "gofmt", "java", "javac", "mvn")
 # A registry login can stand in any of these. The mirrors that they name are passed on without it.
-_PACKAGE_SETTINGS = ("pip.conf", "xdg/pip", "uv", "npmrc", "etc/npmrc", ".condarc", "apt/auth.conf.d")
+_PACKAGE_SETTINGS = ("pip.conf", "xdg/pip", "uv", "npmrc", "etc/npmrc", ".condarc", "apt/auth.conf.d", "environment")
+_NAMES_A_SECRET = re.compile("KEY|TOKEN|SECRET|CREDENTIAL|CONFIG_FILE")
 _CERTIFICATE_VARIABLES = (
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
@@ -48,14 +50,22 @@ def build_view(settings: Settings, programs: SandboxPrograms, links: Path) -> Vi
     env = {name: os.environ[name] for name in _CERTIFICATE_VARIABLES if os.environ.get(name, "").startswith("/")}
     certificates = [Path(path) for path in env.values()]
     readable = {*_SYSTEM, *installations, *certificates, programs.socat, programs.srt.resolve()}
-    ours = [settings.cache_dir, settings.data_dir, Path.home(), Path.cwd(), Path.cwd() / ".env"]
     logins = [folder / name for folder in (Path("/etc"), Path("/usr"), *installations) for name in _PACKAGE_SETTINGS]
-    hidden = [path.resolve() for path in (*ours, *logins) if os.path.exists(path)]  # noqa: PTH110 (never raises)
+    hidden = [path.resolve() for path in (*_own_files(settings), *logins) if os.path.exists(path)]  # noqa: PTH110 (never raises)
     return View(
         readable=tuple(sorted(readable | {path.resolve() for path in certificates})),
         hidden=(*hidden, *_private_system_files()),
         env=env | {"PATH": f"{links}:{SYSTEM_PATH}"},
     )
+
+
+def _own_files(settings: Settings) -> list[Path]:
+    """These matter when they lie inside what is shown, as /etc/regreen/app.pem or /usr/src/app/.env do."""
+    named = [value for name, value in os.environ.items() if _NAMES_A_SECRET.search(name) and value.startswith("/")]
+    keys = [Path(key) for key in (*named, settings.github_app_private_key_file) if key and os.path.isfile(key)]  # noqa: PTH113
+    needed = [Path(folder).resolve() for folder in (*_SYSTEM, *SYSTEM_PATH.split(":"))]
+    folders = [home for home in (Path.home().resolve(), Path.cwd()) if not any(p.is_relative_to(home) for p in needed)]
+    return [settings.cache_dir, settings.data_dir, *folders, Path.cwd() / ".env", *keys]
 
 
 def _toolchains(programs: SandboxPrograms) -> dict[str, Path]:

@@ -1,10 +1,12 @@
 """Watches a running sandbox: collects its output, and ends it when it passes a limit."""
 
+import errno
 import os
+import re
 import selectors
+import shutil
 import subprocess
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +14,9 @@ from pathlib import Path
 from regreen.settings.worker import Settings
 
 MAX_OUTPUT_BYTES = 2_000_000
+MIN_FREE_MB = 100
 _LOOK_SECONDS = 0.1
+_TMPFS = re.compile(r"^\d+ \d+ (\d+):(\d+) \S+ /(\S*) .* - tmpfs ", re.MULTILINE)
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
 
@@ -66,29 +70,58 @@ def watch(process: subprocess.Popen[bytes], seconds: float, settings: Settings) 
                 watched.timed_out = True
                 watched.excess = f"the time limit of {seconds:g} seconds"
             elif time.monotonic() > next_look:
+                require_disk_space(settings.cache_dir)
                 watched.excess = _excess(process.pid, settings)
                 next_look = time.monotonic() + _LOOK_SECONDS
+    require_disk_space(settings.cache_dir)
     return watched
+
+
+def require_disk_space(folder: Path) -> None:
+    """A command that runs out of disk fails like any red test, and an attempt would be spent on mending it."""
+    if shutil.disk_usage(folder).free < MIN_FREE_MB << 20:
+        raise OSError(errno.ENOSPC, f"The worker's disk is full: cache_dir has less than {MIN_FREE_MB} MB free")
 
 
 def _excess(launcher: int, settings: Settings) -> str:
     """The kernel's own limits count memory for each process alone, and do not count root's processes at all."""
-    pages = list(_private_pages(launcher))
-    if len(pages) > settings.process_limit:
+    processes = _processes(launcher)
+    if len(processes) > settings.process_limit:
         return f"the limit of {settings.process_limit:,} processes (process_limit)"
-    if sum(pages) * _PAGE_BYTES > settings.memory_limit_mb << 20:
+    if processes and sum(map(_private_bytes, processes)) + _file_bytes(processes[-1]) > settings.memory_limit_mb << 20:
         return f"the memory limit of {settings.memory_limit_mb:,} MB (memory_limit_mb)"
     return ""
 
 
-def _private_pages(launcher: int) -> Iterator[int]:
-    """For each process of the sandbox. The launcher's own /proc lists just those, once it has mounted it."""
-    processes = Path(f"/proc/{launcher}/root/proc")
+def _processes(launcher: int) -> list[Path]:
+    """The launcher's own /proc lists just the sandbox's, once it has mounted it."""
+    listing = Path(f"/proc/{launcher}/root/proc")
     with suppress(OSError):
-        if processes.stat().st_dev == Path("/proc").stat().st_dev:
-            return
-        for process in processes.iterdir():
-            with suppress(OSError, ValueError):
-                if process.name.isdigit():
-                    _, resident, shared, *_ = (process / "statm").read_bytes().split()
-                    yield int(resident) - int(shared)
+        if listing.stat().st_dev != Path("/proc").stat().st_dev:
+            return [entry for entry in listing.iterdir() if entry.name.isdigit()]
+    return []
+
+
+def _private_bytes(process: Path) -> int:
+    with suppress(OSError, ValueError):  # it has ended
+        _, resident, shared, *_ = (process / "statm").read_bytes().split()
+        return (int(resident) - int(shared)) * _PAGE_BYTES
+    return 0
+
+
+def _file_bytes(process: Path) -> int:
+    """What is written to /dev/shm, /tmp or a hidden folder is held in memory."""
+    used = 0
+    with suppress(OSError):
+        mounts, ours = _memory_mounts(process), _memory_mounts(Path("/proc/self"))
+        for device in mounts.keys() - ours.keys():
+            place = process / "root" / mounts[device]
+            with suppress(OSError):
+                if place.stat().st_dev == device:  # or another mount covers it
+                    used += shutil.disk_usage(place).used
+    return used
+
+
+def _memory_mounts(process: Path) -> dict[int, str]:
+    found = _TMPFS.findall((process / "mountinfo").read_text(errors="replace"))
+    return {os.makedev(int(major), int(minor)): path for major, minor, path in found}
