@@ -9,22 +9,29 @@ from typing import Any
 
 from regreen.files import is_manifest, name_of
 
-NODE_SECTIONS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
-
 _NAME = r"[A-Za-z0-9][\w.-]{0,200}+"
 _CLAUSE = r"(?:===?|[<>]=?|[~!]=)[ \t]*+v?\d[\w.*+!-]*+"
 _REQUIREMENT = re.compile(
     rf"[ \t]*+(?P<name>{_NAME})[ \t]*+(?:\[[\w ,.-]*+\])?[ \t]*+\(?"
-    rf"(?P<wanted>{_CLAUSE}(?:[ \t]*+,[ \t]*+{_CLAUSE})*+)?\)?[ \t]*+(?:$|[;#\\]|--)"
+    rf"(?P<wanted>{_CLAUSE}(?:[ \t]*+,[ \t]*+{_CLAUSE})*+)?\)?[ \t]*+(?:$|[#\\]|--|(?P<marker>;))"
 )
 _QUOTED = re.compile(r""""([^"\n]*+)"|'([^'\n]*+)'""")
-_SETUP_CFG_KEY = re.compile(r"^[\w.-]++[ \t]*+=(?!=)", re.MULTILINE)
+_INI_PREFIX = re.compile(r"^(?:[\w.-]++[ \t]*+=(?!=)|[ \t]++[\w,{}!-]++:)", re.MULTILINE)  # a key, or tox's `py311:`
 _GO_MODULE = re.compile(r"^(?:require[ \t]++|[ \t]++)(\S++)[ \t]++(v\d\S*+)[ \t]*+(?:$|//)", re.MULTILINE)
 _XML_VALUE = re.compile(r"<([\w.-]++)>\s*+([^<>\s]++)\s*+</\1>")
 _MAVEN_ARTIFACT = re.compile(
     r"<(?:dependency|plugin|parent)>((?:[^<]++|<(?!/?(?:depend|plugin|parent|exclu|exec|conf)))*+)"
 )
 _GRADLE_ARTIFACT = re.compile(r"""["']([\w.-]++:[\w.-]++):(\d[\w.+-]*+)["':@]""")
+_NODE_NAME = re.compile(r"((?:@[\w.-]++/)?[\w.-]++)(?:@[^/@]*+)?$")
+_NODE_SECTIONS = (
+    "dependencies",
+    "devDependencies",
+    "optionalDependencies",
+    "peerDependencies",
+    "overrides",
+    "resolutions",
+)
 _TOML_LISTS = ("dependencies", "dev-dependencies", "constraint-dependencies", "override-dependencies", "requires")
 _TOML_GROUPS = ("optional-dependencies", "dependency-groups")
 _TOML_TABLES = ("dependencies", "dev-dependencies", "build-dependencies", "packages", "dev-packages")
@@ -34,6 +41,7 @@ _TOML_TABLES = ("dependencies", "dev-dependencies", "build-dependencies", "packa
 class Declaration:
     name: str
     wanted: str  # as written: `==2.0.1`, `>=1.4,<2`, `^17.1.1`; empty where any version will do
+    is_conditional: bool = False  # on a platform or a version of Python
 
     @property
     def key(self) -> str:
@@ -57,17 +65,15 @@ def declared_in(path: str, text: str) -> list[Declaration]:
         if name in ("pyproject.toml", "Pipfile", "Cargo.toml"):
             return list(_in_toml(tomllib.loads(text)))
         if name == "package.json":
-            return _in_package_json(json.loads(text))
+            return list(_in_package_json(json.loads(text)))
     except (ValueError, RecursionError):
         return []
     return _found_by_pattern(name, text)
 
 
 def _found_by_pattern(name: str, text: str) -> list[Declaration]:
-    if name in ("setup.py", "setup.cfg"):
-        strings = (
-            map("".join, _QUOTED.findall(text)) if name == "setup.py" else _SETUP_CFG_KEY.sub("", text).split("\n")
-        )
+    if name in ("setup.py", "setup.cfg", "tox.ini"):
+        strings = map("".join, _QUOTED.findall(text)) if name == "setup.py" else _INI_PREFIX.sub("", text).split("\n")
         return [found for found in _requirements(list(strings)) if found.wanted]  # any word could pass for a bare name
     if name == "pom.xml":
         return _in_pom(text)
@@ -78,7 +84,7 @@ def _found_by_pattern(name: str, text: str) -> list[Declaration]:
 
 def _requirements(lines: list[Any]) -> list[Declaration]:
     matches = (_REQUIREMENT.match(line) for line in lines if isinstance(line, str))
-    return [Declaration(found["name"], found["wanted"] or "") for found in matches if found]
+    return [Declaration(found["name"], found["wanted"] or "", bool(found["marker"])) for found in matches if found]
 
 
 def _in_toml(table: dict[str, Any]) -> Iterator[Declaration]:
@@ -102,15 +108,19 @@ def _entry(name: str, entry: object) -> list[Declaration]:
     return [Declaration(name, wanted)] if isinstance(wanted, str) else []
 
 
-def _in_package_json(manifest: object) -> list[Declaration]:
-    sections = (manifest.get(section) for section in NODE_SECTIONS) if isinstance(manifest, dict) else ()
-    return [
-        Declaration(name, wanted)
-        for section in sections
-        if isinstance(section, dict)
-        for name, wanted in section.items()
-        if isinstance(wanted, str)
-    ]
+def _in_package_json(table: object) -> Iterator[Declaration]:
+    for key, section in table.items() if isinstance(table, dict) else ():
+        if key in _NODE_SECTIONS:
+            yield from _node_entries(section)
+        elif key == "pnpm":
+            yield from _in_package_json(section)
+
+
+def _node_entries(section: object, parent: str = "") -> Iterator[Declaration]:
+    """An override can nest (`"a": {".": "1.0"}`), or name a path to its package (`a>b`, `**/b`, `b@<2`)."""
+    for key, wanted in section.items() if isinstance(section, dict) else ():
+        name = found[1] if (found := _NODE_NAME.search(key[-300:])) and key != "." else parent
+        yield from [Declaration(name, wanted)] if isinstance(wanted, str) else _node_entries(wanted, name)
 
 
 def _in_pom(text: str) -> list[Declaration]:

@@ -9,7 +9,6 @@ from regreen.lockfiles import locked_in
 from regreen.updates import Update
 
 MAX_UPDATES = 200  # they travel in workflow history
-_EXACT = re.compile(r"={0,3}\s*(v?\d[\w.+!-]*)")
 
 
 @dataclass
@@ -41,8 +40,8 @@ def updates_between(manifests: Iterable[tuple[str, str | None, str | None]]) -> 
 def _declared(path: str, text: str) -> _Side:
     side = _Side()
     for declaration in declared_in(path, text):
-        exact = _EXACT.fullmatch(declaration.wanted.strip())
-        side.add(declaration.name, exact[1] if exact else " ".join(declaration.wanted.replace(", ", ",").split()))
+        wanted = " ".join(declaration.wanted.replace(", ", ",").split())
+        side.add(declaration.name, re.sub(r"^=+ ?", "", wanted))
     return side
 
 

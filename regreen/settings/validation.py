@@ -84,15 +84,20 @@ def _tidied(value: object, annotation: object) -> object:
         items = _split(value) if isinstance(value, str) else value
         if not isinstance(items, list | tuple):
             return items
-        return [item for item in (item.strip() if isinstance(item, str) else item for item in items) if item != ""]
+        return [item for item in (_plain(item) if isinstance(item, str) else item for item in items) if item != ""]
     if isinstance(value, bool) and int in kinds:
         return str(value)  # pydantic would read `true` as 1
     if not isinstance(value, str):
         return value
-    text = value.strip()
+    text = _plain(value)
     if Path in kinds and text:
         return os.path.expanduser(text)  # noqa: PTH111 (pathlib raises for an unknown user)
     return text.lower() if get_origin(annotation) is Literal else text
+
+
+def _plain(text: str) -> str:
+    """A check's name or a command that was copied from a web page can hold no-break spaces."""
+    return text.replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _split(text: str) -> object:

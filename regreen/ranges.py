@@ -1,0 +1,80 @@
+"""Version ranges as Python, Poetry and npm write them."""
+
+import re
+
+from packaging.specifiers import InvalidSpecifier, Specifier
+from packaging.version import InvalidVersion, Version
+
+_NUMBERS = r"\d{1,20}(?:\.\d{1,20})*"
+_COMPARISON = re.compile(
+    rf"(?P<operator>===?|[<>~!]?=|[<>^~]|)\s*v?(?P<numbers>{_NUMBERS}|(?=[xX*]))(?P<wildcard>(?:\.?[xX*])*)[\w.+-]*[\s,]*"
+)
+_EXACT = re.compile(r"={0,3}\s*v?(\d(?!.*\.[xX]\b)[\w.+!-]*)")
+_HYPHEN = re.compile(r"^(\S+) +- +(\S+)$")
+
+
+def exact_version(wanted: str) -> str | None:
+    """`2.0.1` for `==2.0.1`; None for a range."""
+    return found[1] if (found := _EXACT.fullmatch(wanted.strip())) else None
+
+
+def as_version(text: str) -> Version | None:
+    try:
+        return Version(text)
+    except (InvalidVersion, ValueError):
+        return None
+
+
+def lowest_named(wanted: str) -> Version | None:
+    """The version at which the range starts, if it names one."""
+    bounds = (found for found in _COMPARISON.finditer(wanted) if not found["operator"].startswith(("<", "!")))
+    return min((Version(found["numbers"]) for found in bounds if found["numbers"]), default=None)
+
+
+def admits(wanted: str, version: str, *, npm: bool = False) -> bool:
+    """What is no range (a URL, a tag, `workspace:*`) rules nothing out. A prerelease counts as its release."""
+    numbers = re.match(_NUMBERS, version.removeprefix("v"))
+    if not numbers:
+        return True
+    release = Version(numbers[0])
+    for written in re.split(r"\|\|?", wanted):
+        alternative = _HYPHEN.sub(r">=\1 <=\2", written.strip())
+        comparisons = _COMPARISON.finditer(alternative)
+        if _COMPARISON.sub("", alternative) or all(_holds(found, release, npm=npm) for found in comparisons):
+            return True
+    return False
+
+
+def _holds(comparison: re.Match[str], version: Version, *, npm: bool) -> bool:
+    operator, numbers = comparison["operator"], comparison["numbers"]
+    if not numbers:
+        return True
+    bound = Version(numbers)
+    parts = bound.release
+    if operator == "^":
+        kept = next((index + 1 for index, part in enumerate(parts) if part), len(parts))
+        return bound <= version < _after(parts[:kept])
+    if operator == "~":
+        return bound <= version < _after(parts[:2])
+    # To npm, `1.2` means every 1.2.x.
+    if comparison["wildcard"] or (npm and len(parts) < 3):
+        is_within = bound <= version < _after(parts)
+        is_below = version < bound
+        answers = {"<": is_below, "<=": is_below or is_within, ">": not (is_below or is_within), ">=": not is_below}
+        return answers.get(operator, is_within != (operator == "!="))
+    try:
+        return version in Specifier(("==" if operator in ("", "=", "===") else operator) + numbers)
+    except InvalidSpecifier:
+        return True
+
+
+def _after(parts: tuple[int, ...]) -> Version:
+    return Version(".".join(map(str, (*parts[:-1], parts[-1] + 1))))
+
+
+def moved_to(wanted: str, version: str, *, npm: bool = False) -> str:
+    """A range in the same style that starts at `version`."""
+    comparisons = list(_COMPARISON.finditer(wanted))
+    if len(comparisons) == 1 and not comparisons[0]["wildcard"] and not wanted.startswith(("<", ">", "!")):
+        return wanted[: comparisons[0].start("numbers")] + version
+    return f"^{version}" if npm else f">={version},<{_after(Version(version).release[:1])}"

@@ -1,0 +1,104 @@
+"""Changes the versions in a manifest and leaves every other byte as it was."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from packaging.version import Version
+
+from regreen.declarations import Declaration, declared_in, is_requirements_file, package_key
+from regreen.files import name_of
+from regreen.ranges import admits, lowest_named, moved_to
+
+Versions = Mapping[str, str]
+"""By each package's name."""
+
+# What a library accepts from its users is its authors' promise, and not ours to narrow.
+_PEERS = re.compile(r'("peerDependencies"\s*:\s*\{[^}]*\})')
+_FROM_NAME_TO_VERSION = r"""(?:\[[^\]\n]*\])?[ \t"':=(]*?(?:\{[^}\n]*?\bversion[ \t]*=[ \t]*["'])?"""
+_END_OF_VERSION = r"(?![\w.*+-]|[ \t]*,[ \t]*[<>=!~]|[ \t]+[<>|])"
+
+
+def with_wanted(text: str, declaration: Declaration, wanted: str) -> str:
+    name, old = re.escape(declaration.name), re.escape(declaration.wanted)
+    pattern = re.compile(rf"((?<![\w./@-]){name}{_FROM_NAME_TO_VERSION}){old}{_END_OF_VERSION}")
+    parts = _PEERS.split(text)
+    parts[::2] = [pattern.sub(lambda found: found[1] + wanted, part) for part in parts[::2]]
+    return "".join(parts)
+
+
+def making_room(path: str, text: str, moves: Versions, current: Versions) -> str:
+    """Moves each range that shuts out a package's new version.
+
+    One that shuts out the current version too is about some other install, such as a test of the oldest versions.
+    """
+    npm = name_of(path) == "package.json"
+    targets, present = _by_key(moves), _by_key(current)
+    for declaration in declared_in(path, text):
+        version, wanted = targets.get(declaration.key), declaration.wanted
+        if (
+            version
+            and not admits(wanted, version, npm=npm)
+            and admits(wanted, present.get(declaration.key, ""), npm=npm)
+        ):
+            text = with_wanted(text, declaration, moved_to(wanted, version, npm=npm))
+    return text
+
+
+def held_at(text: str, versions: Versions) -> str:
+    """A package.json that allows nothing but these versions."""
+    for declaration in declared_in("package.json", text):
+        version = versions.get(declaration.name)
+        if version and lowest_named(declaration.wanted) and admits(declaration.wanted, version, npm=True):
+            text = text if ":" in declaration.wanted else with_wanted(text, declaration, version)
+    return text
+
+
+def with_pins(text: str, pins: Versions) -> str:
+    """A requirements file with these added: in their places if it is sorted, else at its end."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    lines = text.removesuffix(newline).split(newline)
+    for name, version in sorted(pins.items()):
+        keys = {at: found[0].key for at, line in enumerate(lines) if (found := declared_in("requirements.txt", line))}
+        if package_key(name) not in keys.values():
+            is_sorted = list(keys.values()) == sorted(keys.values())
+            later = (at for at, key in keys.items() if is_sorted and key > package_key(name))
+            lines.insert(next(later, len(lines)), f"{name}=={version}")
+    return newline.join(lines) + newline if pins else text
+
+
+def merge_manifest(path: str, ancestor: str, head: str, base: str) -> str | None:
+    """The base's file with the head's versions in it; None unless versions are all that the head changed.
+
+    Git reports a conflict when two neighbouring lines change. Where both sides moved one package, the higher wins.
+    """
+    before, after = declared_in(path, ancestor), declared_in(path, head)
+    moved = [
+        (old, new.wanted)
+        for old in before
+        for new in after
+        if old.key == new.key and old not in after and new not in before
+    ]
+    known = {declaration.key for declaration in before} if is_requirements_file(path) else None
+    added = {new.name: new.wanted.removeprefix("==") for new in after if known is not None and new.key not in known}
+
+    replayed = ancestor
+    for old, wanted in moved:
+        replayed = with_wanted(replayed, old, wanted)
+    if sorted(with_pins(replayed, added).splitlines()) != sorted(head.splitlines()):
+        return None
+
+    for old, wanted in moved:
+        theirs = [found for found in declared_in(path, base) if found.key == old.key]
+        for found in [old] if old in theirs else theirs:
+            if found == old or _start_of(found) < _start_of(replace(found, wanted=wanted)):
+                base = with_wanted(base, found, wanted)
+    return with_pins(base, added)
+
+
+def _start_of(declaration: Declaration) -> Version:
+    return lowest_named(declaration.wanted) or Version("0")
+
+
+def _by_key(versions: Versions) -> dict[str, str]:
+    return {package_key(name): version for name, version in versions.items()}
