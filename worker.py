@@ -14,15 +14,17 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from activities.context import Lender
 from activities.gemini import registry as gemini
+from activities.github import registry as github
 from activities.sandbox import registry as sandbox
 from activities.temporal import registry as temporal
 from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
 from workflows.owner import OwnerState
+from workflows.triage import TriageRepository
 
-WORKFLOWS: list[type] = [OwnerState]
+WORKFLOWS: list[type] = [TriageRepository, OwnerState]
 ACTIVITIES: dict[Kind, list[Callable[..., Any]]] = {
-    Kind.TRIAGE: [*temporal.TRIAGE_QUEUE],
+    Kind.TRIAGE: [*temporal.TRIAGE_QUEUE, *github.TRIAGE_QUEUE],
     Kind.REPAIR: [*sandbox.REPAIR_QUEUE, *gemini.REPAIR_QUEUE],
 }
 

@@ -3,7 +3,8 @@
 import json
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -13,9 +14,10 @@ from github import Github
 from github.Requester import Requester
 from temporalio import activity
 
-from activities.faults import Wait
+from activities.faults import Final, Wait
 
 _LONGEST_WAIT = 3_660  # primary limits renew every hour
+_TRIES_IN_AN_OUTAGE = 4
 _this_thread = threading.local()
 
 
@@ -87,6 +89,17 @@ def exchange(
 
 def attempt_number() -> int:
     return activity.info().attempt if activity.in_activity() else 1
+
+
+@contextmanager
+def giving_up_on_outage() -> Iterator[None]:
+    """For a triage pass, which the next one makes up for: a reason soon is worth more than hours of retries."""
+    try:
+        yield
+    except Unavailable as outage:
+        if attempt_number() < _TRIES_IN_AN_OUTAGE:
+            raise
+        raise Final(f"{str(outage).rstrip('.')}. The next pass tries again.") from None
 
 
 def _is_rate_limited(reply: Reply) -> bool:

@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from regreen.settings.policy import Flags, Policy
+from regreen.settings.policy import Flags
+from regreen.triage.snapshot import Heading
 from regreen.values import Frozen
 
 
@@ -39,28 +40,6 @@ class Decision(Frozen):
     cause: Cause = Cause.OTHER
 
 
-class Assessment(Frozen):
-    """A decision about one head. Snapshots are large, so this is all that a pass keeps in its history."""
-
-    node_id: str
-    number: int
-    title: str
-    url: str
-    head: str
-    base_branch: str = ""
-    decision: Decision
-    repair_id: str = ""  # of a repair that is running
-
-
-class TriageRequest(Frozen):
-    repo: str
-    flags: Flags = {}
-
-
-class Reassessment(TriageRequest):
-    pulls: tuple[Assessment, ...]
-
-
 class PullReport(Frozen):
     number: int
     title: str
@@ -71,9 +50,43 @@ class PullReport(Frozen):
     repair_id: str = ""
 
 
+class Assessment(Frozen):
+    """A decision about one head. Snapshots are large, so this is all that a pass keeps in its history."""
+
+    pull: Heading
+    decision: Decision
+    base_branch: str = ""
+    repair_id: str = ""  # of a repair that is running
+
+    @property
+    def number(self) -> int:
+        return self.pull.number
+
+    def report(self) -> PullReport:
+        return PullReport(
+            number=self.number,
+            title=self.pull.title,
+            url=self.pull.url,
+            action=self.decision.action,
+            reason=self.decision.reason,
+            needs_person=self.decision.action == Action.HOLD,
+            repair_id=self.repair_id,
+        )
+
+
+class TriageRequest(Frozen):
+    repo: str
+    flags: Flags = {}
+
+
+class Reassessment(TriageRequest):
+    pulls: tuple[Heading, ...]
+
+
 class Scan(Frozen):
     dry_run: bool = False
-    policy: Policy | None = None  # None when no PR needs one
+    max_merges: int = 0
+    max_repairs: int = 0
     candidates: tuple[Assessment, ...] = ()
     others: tuple[PullReport, ...] = ()
     unlisted: int = 0

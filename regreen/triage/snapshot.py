@@ -70,7 +70,7 @@ GITHUB = "GitHub"  # as committer, only with its own valid signature. Logins are
 class ChangedFile(Frozen):
     path: str
     change: str = "modified"  # or added, deleted, renamed, ...
-    patch: str = ""  # only in `PullRequest.bot_diff`, and only for workflow files
+    patch: str = ""  # only in `PullRequest.bot_diff`, and only where the lines matter
 
 
 class Ledger(Frozen):
@@ -78,7 +78,7 @@ class Ledger(Frozen):
 
     comment_id: int = 0
     record: Record | None = None
-    story: str = ""
+    body: str = ""
     tampered: bool = False  # edited by someone else, damaged, or from a newer release
 
 
@@ -96,6 +96,11 @@ class Heading(Frozen):
     is_fork: bool = False
     branch: str = ""
     head: str
+    labels: tuple[str, ...] = ()
+
+    @property
+    def heading(self) -> "Heading":
+        return Heading(**{name: getattr(self, name) for name in Heading.model_fields})
 
 
 class PullRequest(Heading):
@@ -105,11 +110,11 @@ class PullRequest(Heading):
     fork_point: str = ""  # the parent of the first commit
     mergeable: str = "MERGEABLE"  # or CONFLICTING, UNKNOWN
     merge_state: str = "CLEAN"  # GitHub's mergeStateStatus; empty on a server that lacks it
-    labels: tuple[str, ...] = ()
     commits: tuple[Commit, ...] = ()
     files: tuple[ChangedFile, ...] = ()
     bot_diff: tuple[ChangedFile, ...] | None = None  # the bot's commits alone; read only when a decision needs it
     updates: tuple[Update, ...] = ()
+    lists_every_update: bool = True
     checks: tuple[Check, ...] = ()  # superseded ones included
     runs: tuple[Check, ...] = ()  # of workflows; one that is held or failed to start has no check
 
@@ -125,12 +130,19 @@ class PullRequest(Heading):
     rebase_commanded: bool = False  # we told Dependabot to, since the head was made
     rebase_refused: bool = False  # and it answered that we may not
     unreadable: str = ""  # what GitHub did not give us in full
+    stays_unreadable: bool = False  # for want of a permission, or past a limit
 
 
 class PullRef(Frozen):
     repo: str
     number: int
     flags: Flags = {}
+
+
+class PullAt(PullRef):
+    """Nothing is done if the head is no longer this one."""
+
+    head: str
 
 
 class PullView(Frozen):

@@ -1,0 +1,184 @@
+"""Merges, rebase requests and re-runs. Each reads the pull request anew, and acts only if the decision still stands."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from temporalio import activity
+
+from activities.faults import Refused
+from activities.github.client import GitHub, connect
+from activities.github.documents import document
+from activities.github.gate import may_write
+from activities.github.ledger import put_ledger
+from activities.github.reading import Reading, read_heading, read_one, with_bot_diff
+from activities.github.scanning import SECONDS_TO_COMPUTE, nudge
+from activities.github.transport import Reply, Unavailable, attempt_number, giving_up_on_outage
+from regreen.ledger import Record, Request
+from regreen.triage.accounts import DEPENDABOT
+from regreen.triage.ci import Light, judge_ci, latest
+from regreen.triage.rebases import DEPENDABOT_COMMAND, with_box_ticked
+from regreen.triage.refusals import explain_refusal, is_race
+from regreen.triage.report import Action, Cause, Decision, hold, wait
+from regreen.triage.rules import decide, is_old_enough, merge_method, wants_approval
+from regreen.triage.snapshot import Check, Permit, PullAt, PullRef, PullView, Rerun
+from regreen.updates import budget_key
+
+_MAX_LOOKS = 4  # at a pull request whose mergeability GitHub is still working out
+_HEAD_MOVED = wait("Its head moved just now, so it is judged again on the next pass.")
+_QUEUED = "Regreen added this pull request to the merge queue."
+
+
+@activity.defn
+def merge_pull(order: PullAt) -> Decision:
+    """Merges, or joins the merge queue, if and only if the rules say so now. Otherwise returns what they say."""
+    return _carry_out(order, _merge)
+
+
+@activity.defn
+def request_rebase(order: PullAt) -> Decision:
+    return _carry_out(order, _request_rebase)
+
+
+@activity.defn
+def rerun_interrupted(order: PullAt) -> Decision:
+    return _carry_out(order, _rerun_interrupted)
+
+
+@activity.defn
+def rerun_failed(rerun: Rerun) -> None:
+    """A check that a re-run has replaced is passed over, so asking twice runs nothing twice."""
+    with connect(rerun.permit.repo) as github:
+        pull = read_one(github, PullRef(repo=rerun.permit.repo, number=rerun.permit.number)).view.pull
+        if pull.unreadable:
+            raise (Refused if pull.stays_unreadable else Unavailable)(pull.unreadable)
+        if may_write(rerun.permit, pull):
+            _rerun(github, [check for check in latest(pull.checks) if check.id in rerun.checks])
+
+
+def _carry_out(order: PullAt, act: Callable[[GitHub, PullAt, Reading], Decision]) -> Decision:
+    with connect(order.repo) as github, giving_up_on_outage():
+        try:
+            reading = _read_for_action(github, order)
+            if reading.view.pull.head != order.head:
+                return _HEAD_MOVED
+            return act(github, order, reading)
+        except Refused as refusal:
+            return hold(refusal.message)
+
+
+def _read_for_action(github: GitHub, order: PullAt) -> Reading:
+    reading = read_one(github, order)
+    for looks in range(1, _MAX_LOOKS):
+        if decide(reading.view).cause != Cause.MERGEABILITY_UNKNOWN:
+            break
+        if looks == 2:
+            nudge(github, order.number)
+        time.sleep(SECONDS_TO_COMPUTE * looks)
+        reading = read_one(github, order)
+    return reading
+
+
+def _may_write(view: PullView) -> bool:
+    return may_write(
+        Permit(repo=view.repo, number=view.pull.number, head=view.pull.head, policy=view.policy), view.pull
+    )
+
+
+def _note(github: GitHub, reading: Reading, purpose: str, story: str) -> None:
+    """Records what was asked for this head. The story of a repair stays as it is."""
+    view, record = reading.view, reading.ledger.record or Record()
+    aged = budget_key(view.pull.updates) if view.policy.min_age and is_old_enough(view) else ""
+    noted = record.but(**{purpose: Request(head=view.pull.head, at=view.now, aged=aged)})
+    put_ledger(github, view.pull.number, reading.ledger, noted, None if record.head else story)
+
+
+def _merge(github: GitHub, order: PullAt, reading: Reading) -> Decision:
+    view = reading.view
+    if attempt_number() > 1 and (view.pull.is_merged or view.pull.in_merge_queue):
+        return _after_lost_reply(github, reading)
+    if decide(view).cause == Cause.DIFF_UNREAD:
+        reading = with_bot_diff(github, reading)
+        view = reading.view
+    decision = decide(view)
+    if decision.action not in (Action.MERGE, Action.ENQUEUE) or not _may_write(view):
+        return decision
+    if wants_approval(view):
+        review = {"commit_id": order.head, "event": "APPROVE"}
+        github.rest("POST", f"/repos/{order.repo}/pulls/{order.number}/reviews", review)
+        if view.pull.needs_review or view.pull.merge_state == "BLOCKED":
+            # Ours may not be the review that was wanted, and an administrator's merge would succeed all the same.
+            approved = read_one(github, order)
+            pull = approved.view.pull.but(approved_by_us=True, bot_diff=view.pull.bot_diff)
+            if pull.head != order.head:
+                return _HEAD_MOVED
+            return _merge(github, order, Reading(approved.view.but(pull=pull), approved.ledger))
+    if decision.action == Action.ENQUEUE:
+        github.graphql(document("enqueue"), {"id": view.pull.node_id, "head": order.head})
+        _note(github, reading, "enqueue", _QUEUED)
+        return decision
+    return _merge_now(github, view) or decision
+
+
+def _merge_now(github: GitHub, view: PullView) -> Decision | None:
+    """None when it is merged."""
+    path = f"/repos/{view.repo}/pulls/{view.pull.number}/merge"
+    try:
+        reply = github.request("PUT", path, {"sha": view.pull.head, "merge_method": merge_method(view)})
+    except Unavailable:
+        if read_heading(github, view.pull.number).is_merged:
+            return None
+        raise
+    if _says_merged(reply) or (reply.status not in (403, 409) and read_heading(github, view.pull.number).is_merged):
+        return None
+    if reply.ok or is_race(reply.message):
+        raise Unavailable(f"GitHub did not merge it: {reply.message}")  # the retry reads and decides anew
+    return explain_refusal(reply.status, reply.message)
+
+
+def _says_merged(reply: Reply) -> bool:
+    return reply.ok and isinstance(reply.body, dict) and reply.body.get("merged") is True
+
+
+def _after_lost_reply(github: GitHub, reading: Reading) -> Decision:
+    view = reading.view
+    if view.pull.in_merge_queue and _may_write(view):
+        _note(github, reading, "enqueue", _QUEUED)
+    return Decision(action=Action.MERGE if view.pull.is_merged else Action.ENQUEUE, reason=judge_ci(view).reason)
+
+
+def _request_rebase(github: GitHub, order: PullAt, reading: Reading) -> Decision:
+    """Each kind of request can be seen on the pull request, so a retry that finds it only completes the ledger."""
+    view, pull = reading.view, reading.view.pull
+    decision = decide(view)
+    if decision.action != Action.REBASE or not _may_write(view):
+        return decision
+    issue = f"/repos/{order.repo}/issues/{order.number}"
+    if pull.author.login == DEPENDABOT:
+        if not pull.rebase_commanded:
+            github.as_user().rest("POST", f"{issue}/comments", {"body": DEPENDABOT_COMMAND})
+    elif ticked := with_box_ticked(pull.body):
+        if ticked != pull.body:
+            github.rest("PATCH", f"/repos/{order.repo}/pulls/{order.number}", {"body": ticked})
+    elif view.policy.rebase_label.lower() not in map(str.lower, pull.labels):
+        github.rest("POST", f"{issue}/labels", {"labels": [view.policy.rebase_label]})
+    _note(github, reading, "rebase", f"Regreen asked for a rebase of {pull.head[:7]}.")
+    return decision
+
+
+def _rerun_interrupted(github: GitHub, order: PullAt, reading: Reading) -> Decision:
+    view, story = reading.view, f"Regreen asked for one re-run of the interrupted checks on {order.head[:7]}."
+    decision, ci = decide(view), judge_ci(view)
+    has_begun = attempt_number() > 1 and ci.light == Light.PENDING and bool(ci.checks)  # the reply was lost
+    if not (decision.action == Action.RERUN or has_begun) or not _may_write(view):
+        return decision
+    if not has_begun:
+        _rerun(github, ci.checks)
+    _note(github, reading, "rerun", story)
+    return Decision(action=Action.RERUN, reason="It was interrupted, and gets one re-run.") if has_begun else decision
+
+
+def _rerun(github: GitHub, checks: Iterable[Check]) -> None:
+    for run in sorted({check.run_id for check in checks}):
+        if not run:
+            raise Refused("Regreen can re-run only GitHub Actions, so run the check again by hand.")
+        github.rest("POST", f"/repos/{github.target}/actions/runs/{run}/rerun-failed-jobs")

@@ -1,0 +1,220 @@
+"""Reads pull requests, many to a request, into the snapshots that decisions rest on."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from activities.faults import Refused
+from activities.github.client import GitHub, Json, fault_of
+from activities.github.documents import document
+from activities.github.paging import Incomplete, complete_checks, complete_pull, complete_pull_list
+from activities.github.parsing import find_ledger, nodes_of, parse_branch, parse_heading, parse_pull
+from activities.github.transport import Unavailable
+from regreen.ledger import circumstances_of
+from regreen.settings.policy import Flags, Policy
+from regreen.settings.repository import REPOSITORY_FILE, tighten
+from regreen.triage.contents import bot_commits, is_read_by_line
+from regreen.triage.snapshot import Branch, ChangedFile, Heading, Ledger, PullRef, PullRequest, PullView, State
+from regreen.values import UserError
+
+BATCH_SIZE = 20  # GitHub gives a query ten seconds, and 50 rollups have taken longer
+
+
+@dataclass(frozen=True)
+class Reading:
+    view: PullView
+    ledger: Ledger  # the comment itself, which is too large to travel with the view
+
+
+def read_heading(github: GitHub, number: int) -> Heading:
+    return parse_heading(_read_lists(github, number, "labels"))
+
+
+def read_ledger(github: GitHub, number: int) -> tuple[Heading, Ledger]:
+    node = _read_lists(github, number, "labels", "comments")
+    return parse_heading(node), find_ledger(nodes_of(node["comments"]), github.identities)
+
+
+def read_view(github: GitHub, ref: PullRef) -> PullView:
+    """Any pull request: open or closed, and by anyone."""
+    return read_one(github, ref).view
+
+
+def read_one(github: GitHub, ref: PullRef) -> Reading:
+    reply = github.partial_graphql(document("pull"), {**github.repository, "number": ref.number})
+    repository = _Repository(github, ref.flags, reply.body["data"], reply.errors)
+    errors = _errors_under(reply.errors, "repository", "pullRequest")
+    if not repository.node["pullRequest"]:
+        raise fault_of(errors)
+    return repository.read(repository.node["pullRequest"], errors)
+
+
+def read_many(github: GitHub, flags: Flags, headings: Sequence[Heading], size: int = BATCH_SIZE) -> list[PullView]:
+    """A batch that GitHub gives up on is halved. A pull request that fails even alone does not stop the others."""
+    views: list[PullView] = []
+    failed: list[Heading] = []
+    bases: dict[str, Json] = {}
+    start = 0
+    while batch := headings[start : start + size]:
+        try:
+            views += _read_batch(github, flags, batch, bases)
+        except Unavailable:
+            if len(batch) > 1:
+                size = len(batch) // 2
+                continue
+            failed += batch
+            if len(failed) == min(len(headings), 3):  # so it is an outage
+                raise
+        start += len(batch)
+    trouble = Incomplete("GitHub failed to answer about it. The next pass tries again.")
+    views += [views[0].but(pull=_unread(heading, trouble)) for heading in failed]
+    return sorted(views, key=lambda view: view.pull.number)
+
+
+def with_bot_diff(github: GitHub, reading: Reading) -> Reading:
+    """By commit and not by pull request, so that the lines are those of the head that is judged."""
+    view = reading.view
+    last = next((commit.sha for commit in reversed(bot_commits(view.pull))), view.pull.head)
+    compared = github.rest("GET", f"/repos/{view.repo}/compare/{view.base.tip}...{last}")
+    diff = tuple(
+        ChangedFile(path=path, change=file["status"], patch=file.get("patch", "") if is_read_by_line(path) else "")
+        for file in compared.get("files", ())
+        for path in [file["filename"]]
+    )
+    return replace(reading, view=view.but(pull=view.pull.but(bot_diff=diff)))
+
+
+def _read_lists(github: GitHub, number: int, *names: str) -> Json:
+    variables = {**github.repository, "number": number, **dict.fromkeys(names, True)}
+    node: Json = github.graphql(document("pull_page"), variables)["repository"]["pullRequest"]
+    try:
+        for name in names:
+            complete_pull_list(github, node, name)
+    except Incomplete as gap:
+        raise (Refused if gap.lasting else Unavailable)(str(gap)) from None
+    return node
+
+
+def _read_batch(github: GitHub, flags: Flags, batch: Sequence[Heading], bases: dict[str, Json]) -> list[PullView]:
+    reply = github.partial_graphql(document("pulls"), {**github.repository, "ids": [each.node_id for each in batch]})
+    repository = _Repository(github, flags, reply.body["data"], reply.errors, bases)
+    views = []
+    for position, (heading, node) in enumerate(zip(batch, reply.body["data"]["nodes"], strict=True)):
+        errors = _errors_under(reply.errors, "nodes", position)
+        reading = repository.read(node, errors) if node else repository.unread(heading, _gap(errors))
+        views.append(reading.view)
+    return views
+
+
+class _Repository:
+    """What the pull requests in one reply share: the policy and their base branches."""
+
+    def __init__(
+        self, github: GitHub, flags: Flags, data: Json, errors: list[Json], bases: dict[str, Json] | None = None
+    ) -> None:
+        _require_whole([error for error in errors if not _is_about_a_pull(error)], data.get("repository"))
+        github.remember_login(data)
+        self.github, self.node = github, data["repository"]
+        self.policy = _tightened(github.settings.policy_for(github.target, flags), self.node["config"])
+        self.bases = {} if bases is None else bases
+        if default := self.node["defaultBranchRef"]:
+            self.bases[default["name"]] = default
+
+    def read(self, node: Json, errors: list[Json]) -> Reading:
+        try:
+            if errors:
+                raise _gap(errors)
+            complete_pull(self.github, node)
+            ref = self._base(node["baseRefName"])
+        except Incomplete as gap:
+            return self.unread(parse_heading(node), gap)
+        base, ledger = parse_branch(ref, self.node), find_ledger(nodes_of(node["comments"]), self.github.identities)
+        pull = parse_pull(node, base, ledger, self.github.identities)
+        if any(check.state == State.FAILED for check in pull.checks):
+            # Only a red pull request is compared with its base, and a gap there costs no more than a needless repair.
+            with suppress(Incomplete):
+                complete_checks(self.github, ref["target"])
+            base = parse_branch(ref, self.node)
+        return Reading(self._view(pull, base), ledger)
+
+    def unread(self, heading: Heading, gap: Incomplete) -> Reading:
+        return Reading(self._view(_unread(heading, gap), Branch(name="", tip="")), Ledger())
+
+    def _base(self, name: str) -> Json:
+        if name not in self.bases:
+            reply = self.github.partial_graphql(
+                document("branch"), {**self.github.repository, "ref": f"refs/heads/{name}"}
+            )
+            _require_whole(reply.errors, reply.body["data"].get("repository"))
+            self.bases[name] = reply.body["data"]["repository"]["ref"]
+        ref = self.bases[name]
+        if not ref:
+            raise Incomplete(f"Its base branch {name} no longer exists. Close it, or choose another.", lasting=True)
+        if ref["rules"] and ref["rules"]["totalCount"] > len(nodes_of(ref["rules"])):
+            raise Incomplete(f"More rules apply to {name} than the 100 that are read. Merge it by hand.", lasting=True)
+        return ref
+
+    def _view(self, pull: PullRequest, base: Branch) -> PullView:
+        settings = self.github.settings
+        return PullView(
+            repo=self.github.target,
+            pull=pull,
+            base=base,
+            policy=self.policy,
+            circumstances=circumstances_of(settings, self.policy),
+            can_command_dependabot=not _acts_as_bot(self.github),
+            now=datetime.now(UTC),
+        )
+
+
+def _acts_as_bot(github: GitHub) -> bool:
+    """An installation token, such as that of a workflow in Actions, can be given as a plain token too."""
+    return github.as_user().login.endswith("[bot]")
+
+
+def _unread(heading: Heading, gap: Incomplete) -> PullRequest:
+    return PullRequest(**dict(heading), unreadable=str(gap), stays_unreadable=gap.lasting)
+
+
+def _tightened(policy: Policy, file: Json | None) -> Policy:
+    if file is None:
+        return policy
+    if file.get("text") is None or file["isTruncated"]:
+        raise UserError(f"{REPOSITORY_FILE} is not a short text file. Save it as UTF-8.")
+    return tighten(policy, file["text"])
+
+
+def _path(error: Json) -> list[str | int]:
+    return list(error.get("path") or ())
+
+
+def _errors_under(errors: list[Json], *path: str | int) -> list[Json]:
+    return [error for error in errors if _path(error)[: len(path)] == list(path)]
+
+
+def _is_about_a_pull(error: Json) -> bool:
+    path = _path(error)
+    return (len(path) > 1 and path[0] == "nodes") or path[:2] == ["repository", "pullRequest"]
+
+
+def _require_whole(errors: list[Json], repository: Json | None) -> None:
+    """A settings file or a rule that failed to load looks just like none."""
+    serious = [error for error in errors if not _is_expected(error)]
+    if serious or not repository:
+        raise fault_of(serious)
+
+
+def _is_expected(error: Json) -> bool:
+    path = _path(error)
+    needs_admin = "branchProtectionRule" in path and error.get("type") == "FORBIDDEN"
+    outside_plan = "Upgrade to GitHub" in str(error.get("message"))
+    return needs_admin or outside_plan or "statusCheckRollup" in path
+
+
+def _gap(errors: list[Json]) -> Incomplete:
+    fault = fault_of(errors)
+    if isinstance(fault, Refused):
+        advice = "`regreen doctor` names the missing permission; fine-grained tokens cannot read checks at all."
+        return Incomplete(f"{fault.message.rstrip('.')}. {advice}", lasting=True)
+    return Incomplete(f"Only part of it could be read. {fault}")

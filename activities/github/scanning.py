@@ -1,0 +1,153 @@
+"""The reads of a triage pass, and of a repair."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
+
+from temporalio import activity
+from temporalio.client import Client
+
+from activities.context import ask_temporal
+from activities.faults import Paused, Refused
+from activities.github.client import GitHub, connect, fault_of
+from activities.github.documents import document
+from activities.github.parsing import parse_heading
+from activities.github.reading import read_many, read_view
+from activities.github.transport import Unavailable, giving_up_on_outage
+from activities.temporal.pause import check_pause, if_found
+from regreen.names import repair_id
+from regreen.settings.policy import Flags
+from regreen.triage.report import (
+    Action,
+    Assessment,
+    Cause,
+    Decision,
+    PullReport,
+    Reassessment,
+    Scan,
+    TriageRequest,
+    wait,
+)
+from regreen.triage.rules import decide, not_our_business
+from regreen.triage.snapshot import Heading, PullRef, PullView
+from regreen.triage.wording import shorten
+from regreen.values import clip
+
+# These keep a scan's result well under the 2 MB that Temporal allows a payload.
+MAX_CANDIDATES = 500
+MAX_OTHERS_LISTED = 100
+MAX_TITLE_CHARS = 120
+MAX_REASON_CHARS = 700
+
+MAX_DESCRIPTION_CHARS = 30_000
+SECONDS_TO_COMPUTE = 1.5  # the first read only makes GitHub start on a pull request's mergeability
+_MAX_NUDGES = 2
+
+
+@activity.defn
+def scan_repository(request: TriageRequest) -> Scan:
+    with connect(request.repo) as github, giving_up_on_outage():
+        policy = github.settings.policy_for(request.repo, request.flags)
+        verdicts = [(pull, not_our_business(pull, policy)) for pull in _open_pulls(github)]
+        ours = [pull for pull, objection in verdicts if not objection][:MAX_CANDIDATES]
+        others = [_assessed(pull, objection).report() for pull, objection in verdicts if objection]
+        listed: tuple[PullReport, ...] = tuple(others[:MAX_OTHERS_LISTED])
+        scan = Scan(dry_run=policy.dry_run, others=listed, unlisted=len(verdicts) - len(ours) - len(listed))
+        if not ours:
+            return scan
+        if not policy.dry_run and (note := check_pause(request.repo)) is not None:
+            raise Paused(note)
+        views = _read_with_mergeability(github, request.flags, ours)
+        policy = views[0].policy
+        limits = {"max_merges": policy.max_merges, "max_repairs": policy.max_repairs}
+        return scan.but(candidates=_assess(views), dry_run=policy.dry_run, **limits)
+
+
+@activity.defn
+def reassess_pulls(request: Reassessment) -> list[Assessment]:
+    with connect(request.repo) as github, giving_up_on_outage():
+        return list(_assess(_read_with_mergeability(github, request.flags, request.pulls)))
+
+
+@activity.defn
+def read_pull(ref: PullRef) -> PullView:
+    """Raises rather than give a view with parts missing."""
+    with connect(ref.repo) as github:
+        view = read_view(github, ref)
+    if view.pull.unreadable:
+        raise (Refused if view.pull.stays_unreadable else Unavailable)(view.pull.unreadable)
+    return view.but(pull=view.pull.but(body=clip(view.pull.body, MAX_DESCRIPTION_CHARS)))
+
+
+def nudge(github: GitHub, number: int) -> None:
+    """A REST read is the documented way to make GitHub work out whether a pull request can merge."""
+    github.request("GET", f"/repos/{github.target}/pulls/{number}")
+
+
+def _open_pulls(github: GitHub) -> Iterator[Heading]:
+    seen, cursor = set(), None
+    while True:
+        reply = github.partial_graphql(document("open_pulls"), {**github.repository, "after": cursor})
+        if any(error.get("type") == "NOT_FOUND" and error.get("path") == ["repository"] for error in reply.errors):
+            raise Refused(
+                f"{github.target} does not exist, or these credentials cannot see it. `regreen doctor` checks."
+            )
+        if reply.errors:
+            raise fault_of(reply.errors)
+        repository = reply.body["data"]["repository"]
+        # Settings, pauses and locks all go by name, so under its old name a repository would escape them.
+        if (name := repository["nameWithOwner"]).lower() != github.target.lower():
+            raise Refused(f"{github.target} is now called {name}. Use that name, here and in regreen.toml.")
+        if repository["isArchived"]:
+            raise Refused(f"{github.target} is archived, so nothing in it can change. Unwatch or unarchive it.")
+        page = repository["pullRequests"]
+        yield from (parse_heading(node) for node in page["nodes"] if node["number"] not in seen)
+        if not page["pageInfo"]["hasNextPage"]:
+            return
+        seen |= {node["number"] for node in page["nodes"]}
+        cursor = page["pageInfo"]["endCursor"]
+
+
+def _read_with_mergeability(github: GitHub, flags: Flags, pulls: Sequence[Heading]) -> list[PullView]:
+    views = read_many(github, flags, pulls)
+    if unknown := _not_computed(views):
+        time.sleep(SECONDS_TO_COMPUTE)
+        again = {view.pull.number: view for view in read_many(github, flags, unknown)}
+        views = [again.get(view.pull.number, view) for view in views]
+        for pull in _not_computed(views)[:_MAX_NUDGES]:
+            nudge(github, pull.number)
+    return views
+
+
+def _not_computed(views: list[PullView]) -> list[Heading]:
+    return [view.pull.heading for view in views if decide(view).cause == Cause.MERGEABILITY_UNKNOWN]
+
+
+def _assess(views: list[PullView]) -> tuple[Assessment, ...]:
+    """A pull request under repair is the repair's alone, and so is its ledger."""
+    found = [_assessed(view.pull.heading, decide(view)).but(base_branch=view.pull.base_branch) for view in views]
+    ids = [repair_id(view.repo, view.pull.number) for view in views]
+    running = ask_temporal(lambda client: _running(client, ids))
+    return tuple(_under_repair(each, id_) if id_ in running else each for each, id_ in zip(found, ids, strict=True))
+
+
+def _assessed(pull: Heading, decision: Decision) -> Assessment:
+    heading = pull.but(title=shorten(pull.title, MAX_TITLE_CHARS), branch="", labels=())
+    return Assessment(pull=heading, decision=decision.but(reason=shorten(decision.reason, MAX_REASON_CHARS)))
+
+
+def _under_repair(assessment: Assessment, workflow_id: str) -> Assessment:
+    """It keeps its turn: no second repair of a red base starts, and no merge puts a verified branch behind."""
+    before = assessment.decision
+    is_next = before.action in (Action.MERGE, Action.VERIFY)
+    cause = Cause.NEXT_IN_LINE if is_next else Cause.BASE_RED if before.cause == Cause.BASE_RED else Cause.OTHER
+    return assessment.but(decision=wait("A repair is running.", cause), repair_id=workflow_id)
+
+
+async def _running(client: Client, ids: list[str]) -> set[str]:
+    """Asked one by one, since Temporal's lists lag."""
+    running: set[str] = set()
+    for start in range(0, len(ids), 20):
+        asked = (if_found(client.get_workflow_handle(each).describe()) for each in ids[start : start + 20])
+        running |= {found.id for found in await asyncio.gather(*asked) if found and found.close_time is None}
+    return running

@@ -1,0 +1,336 @@
+"""The decision. Each rule either settles a pull request or passes it to the next; only the last one merges."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from regreen.fleet import spell_duration
+from regreen.ledger import Record
+from regreen.repair.types import Outcome
+from regreen.settings.policy import Policy
+from regreen.triage.ci import Ci, Light, fails_on_base, head_age, judge_ci, settling
+from regreen.triage.contents import foreign_commits, needs_diff, our_commits, stray_files
+from regreen.triage.rebases import ask_bot_to_rebase, is_behind, is_rebased_for_its_turn
+from regreen.triage.report import Action, Cause, Decision, hold, ignore, wait
+from regreen.triage.sizes import Size, size_of
+from regreen.triage.snapshot import Heading, PullView, State
+from regreen.triage.wording import listing, matches
+from regreen.updates import budget_key
+
+_Rule = Callable[[PullView], Decision | None]
+# A red head and a green one are different questions, so the answer to one does not settle the other.
+_ABOUT_GREEN = {Outcome.VERIFIED, Outcome.FAILS_LOCALLY}
+_ABOUT_RED = {Outcome.FIXED, Outcome.GAVE_UP, Outcome.NEEDS_MODEL, Outcome.NOT_REPRODUCED}
+
+
+def decide(view: PullView) -> Decision:
+    return leave_alone(view) or _first(_BEFORE_CI, view) or _by_ci(view, judge_ci(view))
+
+
+def not_our_business(pull: Heading, policy: Policy) -> Decision | None:
+    if not pull.author.is_among(policy.bots):
+        return ignore(f"Opened by {pull.author.login or 'a deleted account'}, who is not among the allowed bots.")
+    if pull.is_fork:
+        return ignore("Its branch is in a fork, where the bot is not the only writer.")
+    if not pull.is_open:
+        return ignore("It is merged already." if pull.is_merged else "It is closed.")
+    return ignore("It is a draft.") if pull.is_draft else None
+
+
+def on_hold(labels: Iterable[str], policy: Policy) -> Decision | None:
+    is_held = policy.hold_label.strip().lower() in (label.strip().lower() for label in labels)
+    return ignore(f"It has the label {policy.hold_label}. Remove that to let Regreen act.") if is_held else None
+
+
+def leave_alone(view: PullView) -> Decision | None:
+    """Why nothing at all may be done to the pull request, not even a repair that a person asks for."""
+    pull, policy = view.pull, view.policy
+    return not_our_business(pull, policy) or on_hold(pull.labels, policy) or _unreadable(view) or _foreign_commit(view)
+
+
+def merge_method(view: PullView) -> str | None:
+    allowed = view.base.merge_methods
+    return view.policy.merge_method if view.policy.merge_method in allowed else next(iter(allowed), None)
+
+
+def wants_approval(view: PullView) -> bool:
+    return view.policy.approve and not view.pull.approved_by_us
+
+
+def is_old_enough(view: PullView) -> bool:
+    """A rebase that we asked for does not make an update young again."""
+    age, rebase = head_age(view), _record(view).rebase
+    was_old_enough = bool(rebase and rebase.aged and rebase.aged == budget_key(view.pull.updates))
+    return not view.policy.min_age or was_old_enough or (age is not None and age >= view.policy.min_age)
+
+
+def _first(rules: Iterable[_Rule], view: PullView) -> Decision | None:
+    return next(filter(None, (rule(view) for rule in rules)), None)
+
+
+def _record(view: PullView) -> Record:
+    return view.pull.ledger or Record()
+
+
+# Whatever CI says
+
+
+def _unreadable(view: PullView) -> Decision | None:
+    pull = view.pull
+    if pull.unreadable:
+        return hold(pull.unreadable) if pull.stays_unreadable else wait(pull.unreadable)
+    if not pull.commits or pull.commits[-1].sha != pull.head:
+        return wait("GitHub's list of its commits does not end at its head yet.")
+    return None
+
+
+def _foreign_commit(view: PullView) -> Decision | None:
+    foreign = foreign_commits(view.pull)
+    if not foreign or view.pull.ledger_tampered:
+        return None
+    commit, bot = foreign[0], view.pull.author.login
+    maker = commit.author if commit.author != bot else commit.committer
+    origin = f"is by {maker or 'an unknown person'}" if maker not in (bot, "GitHub") else "lacks a valid signature"
+    return hold(
+        f"Commit {commit.sha[:7]} {origin}, so this is not the work of {bot} alone. Review and merge it by hand."
+    )
+
+
+def _tampered_ledger(view: PullView) -> Decision | None:
+    reason = "Regreen's comment was edited by someone else, or cannot be read. Merge by hand, or run `regreen retry`."
+    return hold(reason) if view.pull.ledger_tampered else None
+
+
+def _excluded_dependency(view: PullView) -> Decision | None:
+    names = [update.name for update in view.pull.updates]
+    allowed, ignored = view.policy.allowed_dependencies, view.policy.ignored_dependencies
+    if found := [name for name in names if matches(_loosely(name), map(_loosely, ignored))]:
+        return ignore(f"In ignored_dependencies: {listing(found)}.")
+    if allowed and (found := [name for name in names if not matches(name, allowed)]):
+        return ignore(f"Not in allowed_dependencies: {listing(found)}.")
+    if (allowed or ignored) and not _knows_every_update(view):
+        return hold("It does not name all that it updates, so the policy's lists cannot be applied. Review it by hand.")
+    return None
+
+
+def _loosely(name: str) -> str:
+    """Python takes `typing_extensions` and `typing-extensions` for one package."""
+    return re.sub(r"[_.]", "-", name)
+
+
+def _knows_every_update(view: PullView) -> bool:
+    return bool(view.pull.updates) and view.pull.lists_every_update
+
+
+def _stray_files(view: PullView) -> Decision | None:
+    if not view.pull.files:
+        return hold("It changes no file. Close it, or have the bot recreate it.")
+    strays = stray_files(view.pull)
+    reason = f"It changes more than manifests, lock files and versions: {listing(strays)}. Review it by hand."
+    return hold(reason) if strays else None
+
+
+def _changes_requested(view: PullView) -> Decision | None:
+    return hold("A reviewer requested changes. Resolve or dismiss the review.") if view.pull.changes_requested else None
+
+
+def _queued(view: PullView) -> Decision | None:
+    return wait("It is in the merge queue.") if view.pull.in_merge_queue else None
+
+
+def _just_pushed(view: PullView) -> Decision | None:
+    reason = settling(view)
+    return wait(reason, _cause_of_waiting(view)) if reason else None
+
+
+def _unfinished_repair(view: PullView) -> Decision | None:
+    record = _record(view)
+    is_unfinished = view.pull.head in record.commits and record.outcome is None
+    return _repair(view, "A repair pushed a fix and ended before CI had judged it.") if is_unfinished else None
+
+
+def _conflict(view: PullView) -> Decision | None:
+    """Before CI, which does not start while a pull request conflicts."""
+    pull = view.pull
+    if pull.mergeable != "CONFLICTING" and pull.merge_state != "DIRTY":
+        return None
+    if our_commits(pull):
+        return _repair(view, f"Our fix conflicts with {pull.base_branch}.")
+    return ask_bot_to_rebase(view, f"It conflicts with {pull.base_branch}.", Cause.CONFLICT)
+
+
+def _mergeability_unknown(view: PullView) -> Decision | None:
+    is_known = view.pull.mergeable == "MERGEABLE" and view.pull.merge_state != "UNKNOWN"
+    return None if is_known else wait("GitHub has not worked out yet whether it can merge.", Cause.MERGEABILITY_UNKNOWN)
+
+
+_BEFORE_CI: tuple[_Rule, ...] = (
+    _tampered_ledger,
+    _excluded_dependency,
+    _stray_files,
+    _changes_requested,
+    _queued,
+    _just_pushed,
+    _unfinished_repair,
+    _conflict,
+    _mergeability_unknown,
+)
+
+
+# By what CI says
+
+
+def _by_ci(view: PullView, ci: Ci) -> Decision:
+    match ci.light:
+        case Light.PENDING:
+            return wait(ci.reason, _cause_of_waiting(view))
+        case Light.BLOCKED:
+            return hold(ci.reason)
+        case Light.INTERRUPTED:
+            return _rerun(view, ci)
+        case Light.RED:
+            is_inherited = all(fails_on_base(view, check) for check in ci.checks) and not our_commits(view.pull)
+            return _red_base(view, ci) if is_inherited else _repair(view, ci.reason)
+        case Light.GREEN:
+            action = Action.ENQUEUE if view.pull.has_merge_queue else Action.MERGE
+            return _first(_BEFORE_MERGING, view) or Decision(action=action, reason=ci.reason)
+
+
+def _cause_of_waiting(view: PullView) -> Cause:
+    """Where branches must be up to date, a merge now would waste the CI run that this one is waiting for."""
+    could_merge = not _first((_unreviewed_fix, _too_large, _too_young), view)
+    return Cause.NEXT_IN_LINE if could_merge and is_rebased_for_its_turn(view) else Cause.OTHER
+
+
+def _rerun(view: PullView, ci: Ci) -> Decision:
+    earlier = _record(view).rerun
+    if earlier and earlier.head == view.pull.head:
+        return hold(f"{ci.reason} It has had its one re-run. Find out what stops it, then run it again.")
+    if not all(check.run_id for check in ci.checks):
+        return hold(f"{ci.reason} Regreen can re-run only GitHub Actions, so run it again by hand.")
+    return Decision(action=Action.RERUN, reason=f"{ci.reason} It gets one re-run.")
+
+
+def _red_base(view: PullView, ci: Ci) -> Decision:
+    problem = f"{ci.reason} The same fails on {view.base.name}, so the update is not the cause."
+    if not (view.policy.fix_base and view.policy.sandbox):
+        return hold(f"{problem} Mend {view.base.name}, or set fix_base.", Cause.BASE_RED)
+    settled = _settled(view, view.base.tip)
+    return (settled or Decision(action=Action.FIX_BASE, reason=problem)).but(cause=Cause.BASE_RED)
+
+
+def _repair(view: PullView, problem: str) -> Decision:
+    if not view.policy.sandbox:
+        return hold(f"{problem} Repairs are off, since the sandbox is. Fix it by hand, or drop --no-sandbox.")
+    if _record(view).outcome not in _ABOUT_GREEN and (settled := _settled(view, view.pull.head)):
+        return settled
+    if view.pull.auto_merge_enabled and not view.policy.standalone_fix:
+        return hold(f"{problem} GitHub's auto-merge would merge a fix unreviewed. Turn it off, or set standalone_fix.")
+    # Our push makes CI run the new version with every secret, which is just what min_age is there to put off.
+    too_young = None if our_commits(view.pull) else _too_young(view)
+    return too_young or Decision(action=Action.REPAIR, reason=problem)
+
+
+def _settled(view: PullView, commit: str) -> Decision | None:
+    record = _record(view)
+    if not record.settles(commit, view.circumstances, view.now):
+        return None
+    reason = record.reason or f"The last repair ended as {record.outcome}. `regreen retry` starts another."
+    return wait(reason) if record.retry_after else hold(reason)
+
+
+# When it is green
+
+
+def _unreviewed_fix(view: PullView) -> Decision | None:
+    record, head = _record(view), view.pull.head
+    if not our_commits(view.pull):
+        return None
+    if not view.policy.auto_merge or (record.outcome, record.head) != (Outcome.FIXED, head):
+        return hold("Regreen's fix is green and waits for your review.")
+    if record.concerns:
+        return hold(f"Regreen's fix is green, but needs your review: {listing(record.concerns, 2)}")
+    return None
+
+
+def _too_large(view: PullView) -> Decision | None:
+    limit = view.policy.merge_up_to
+    if largest := max(view.pull.updates, key=size_of, default=None):
+        size = size_of(largest)
+        if not size.is_within(limit):
+            kind = "of unknown size" if size == Size.UNKNOWN else f"a {size} update"
+            return hold(f"Green, but {largest} is {kind} and merge_up_to is {limit}. Review and merge it by hand.")
+    if _knows_every_update(view) or Size.UNKNOWN.is_within(limit):
+        return None
+    return hold(f"Green, but it does not say all that it updates and merge_up_to is {limit}. Merge it by hand.")
+
+
+def _too_young(view: PullView) -> Decision | None:
+    reason = f"The update is younger than min_age ({spell_duration(view.policy.min_age)})."
+    return None if is_old_enough(view) else wait(reason)
+
+
+def _needs_review(view: PullView) -> Decision | None:
+    if not view.pull.needs_review or wants_approval(view):
+        return None
+    advice = "Ours is not enough; add yours." if view.policy.approve else "Approve it, or set approve."
+    return hold(f"Green, but {view.base.name} requires an approving review. {advice}")
+
+
+def _behind(view: PullView) -> Decision | None:
+    if not is_behind(view):
+        return None
+    problem = f"Green, but {view.base.name} requires branches to be up to date."
+    if our_commits(view.pull):
+        return hold(f"{problem} A rebase by the bot would erase our fix, so update and merge it by hand.")
+    return ask_bot_to_rebase(view, problem, Cause.BEHIND)
+
+
+def _github_objects(view: PullView) -> Decision | None:
+    """Heeded although an administrator's token could merge all the same."""
+    pull = view.pull
+    if pull.merge_state == "BLOCKED" and not (wants_approval(view) or pull.has_merge_queue):
+        rules = "a code owner's review, resolved conversations or signed commits"
+        return hold(f"Green, but a rule on {view.base.name} blocks it, such as {rules}. See the merge box.")
+    if pull.merge_state == "UNSTABLE" and all(check.state in (State.PASSED, State.SKIPPED) for check in pull.checks):
+        return wait("GitHub says that a check is not passing, but lists none that is not.")
+    if pull.merge_state not in ("CLEAN", "HAS_HOOKS", "UNSTABLE", "BLOCKED", "BEHIND", ""):
+        return hold(f"Green, but Regreen does not know GitHub's merge state {pull.merge_state}. Merge it by hand.")
+    return None
+
+
+def _no_way_to_merge(view: PullView) -> Decision | None:
+    earlier = _record(view).enqueue
+    if view.pull.has_merge_queue:
+        was_removed = earlier and earlier.head == view.pull.head
+        return hold("It was taken out of the merge queue. See why, and add it by hand.") if was_removed else None
+    reason = f"Green, but the repository's settings and the rules on {view.base.name} leave no merge method."
+    return None if merge_method(view) else hold(reason)
+
+
+def _diff_unread(view: PullView) -> Decision | None:
+    is_unread = view.pull.bot_diff is None and needs_diff(view.pull)
+    return wait("Green, but its changed lines have yet to be read.", Cause.DIFF_UNREAD) if is_unread else None
+
+
+def _unverified(view: PullView) -> Decision | None:
+    record, head = _record(view), view.pull.head
+    is_verified = (record.outcome, record.head) == (Outcome.VERIFIED, head) or bool(our_commits(view.pull))
+    if not view.policy.verify_all or is_verified:
+        return None
+    if not view.policy.sandbox:
+        return hold("Green, but verify_all needs the sandbox, which is off. Change one of the two.")
+    settled = None if record.outcome in _ABOUT_RED else _settled(view, head)
+    return settled or Decision(action=Action.VERIFY, reason="Green in CI; verify_all tests it in the sandbox too.")
+
+
+_BEFORE_MERGING: tuple[_Rule, ...] = (
+    _unreviewed_fix,
+    _too_large,
+    _too_young,
+    _needs_review,
+    _behind,
+    _github_objects,
+    _no_way_to_merge,
+    _diff_unread,
+    _unverified,
+)
