@@ -1,6 +1,6 @@
 """Gathers what the brief is made of, from a checkout with the update installed and one without."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,13 +9,16 @@ from activities.sandbox.brief_notes import find_notes
 from activities.sandbox.files import read_inside
 from activities.sandbox.workbench import Workbench
 from regreen.brief.evidence import Evidence
+from regreen.brief.failure import packages_in
 from regreen.brief.layout import Material, compose
 from regreen.brief.reading import by_suspicion, reading_order
+from regreen.declarations import package_key
 from regreen.redaction import redact
 from regreen.repair.types import Case
 from regreen.updates import Update
 
 MAX_UPDATES = 6  # of a group, examined in depth
+MAX_BYSTANDERS = 4
 MAX_FILE_BYTES = 500_000
 MAX_READ_BYTES = 20_000_000
 
@@ -25,20 +28,9 @@ def write_brief(case: Case, failure: str, update: Workbench, base: Workbench | N
     paths = update.checkout.files()
     files = _read(update.job.repo, reading_order(paths, failure, case.conflicts))
     suspects = [] if case.source.head == case.source.base else by_suspicion(case.updates, failure)[:MAX_UPDATES]
-    evidence = []
-    for suspect in suspects:
-        old, new = base and base.installed(suspect.name), update.installed(suspect.name)
-        exact = Update(
-            name=suspect.name, old=old.version if old else suspect.old, new=new.version if new else suspect.new
-        )
-        found = Evidence(exact, documents=find_notes(case, update.job, exact, new))
-        if new:
-            before = (base.job, old) if base and old else None
-            found.references, found.changes = compare_versions(exact, before, (update.job, new), files, failure)
-        evidence.append(found)
-    return redact(
-        compose(Material(case, update.recipe, failure, paths, files, evidence)), update.job.settings.secrets()
-    )
+    evidence = [_examine(suspect, case, failure, files, (base, update)) for suspect in suspects]
+    material = Material(case, update.recipe, failure, paths, files, evidence, _bystanders(case, failure, update))
+    return redact(compose(material), update.job.settings.secrets())
 
 
 def _read(repo: Path, paths: Sequence[str]) -> dict[str, str]:
@@ -50,3 +42,23 @@ def _read(repo: Path, paths: Sequence[str]) -> dict[str, str]:
                 files[path] = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
                 room -= len(content)
     return files
+
+
+def _examine(
+    suspect: Update, case: Case, failure: str, files: Mapping[str, str], benches: tuple[Workbench | None, Workbench]
+) -> Evidence:
+    base, bench = benches
+    old, new = base.installed(suspect.name) if base else None, bench.installed(suspect.name)
+    exact = suspect.but(old=old.version if old else suspect.old, new=new.version if new else suspect.new)
+    evidence = Evidence(exact, documents=find_notes(case, bench.job, exact, new))
+    if new and new.code:
+        before = (base.job, old) if base and old and old.code else None
+        evidence.references, evidence.changes = compare_versions(exact, before, (bench.job, new), files, failure)
+    return evidence
+
+
+def _bystanders(case: Case, failure: str, bench: Workbench) -> dict[str, str]:
+    """The fault may lie in another package, which is too old for the update."""
+    updated = {package_key(update.name) for update in case.updates}
+    others = [name for name in packages_in(failure) if package_key(name) not in updated][:MAX_BYSTANDERS]
+    return {name: installed.version for name in others if (installed := bench.installed(name))}

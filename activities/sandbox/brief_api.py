@@ -12,12 +12,12 @@ from pydantic import ValidationError
 from activities.sandbox.files import read_inside
 from activities.sandbox.installed import Installed
 from activities.sandbox.job import Job
-from regreen.brief.evidence import ApiChange
+from regreen.brief.evidence import ApiChange, Reference
 from regreen.brief.failure import names_in, places_in
-from regreen.brief.npm_api import Surface, npm_changes
+from regreen.brief.npm_api import Surface, npm_changes, npm_references
 from regreen.brief.python_api import ApiComparison
 from regreen.brief.python_package import PythonPackage
-from regreen.brief.references import Reference, npm_references, python_references
+from regreen.brief.python_usage import python_usage
 from regreen.updates import Update
 
 PYTHON_SECONDS = 20
@@ -32,15 +32,15 @@ def compare_versions(
     update: Update, old: Version | None, new: Version, files: Mapping[str, str], failure: str
 ) -> tuple[list[Reference], list[ApiChange]]:
     """Where the repository uses the package, and what changed there."""
+    failing = places_in(failure, files)
     if new[1].ecosystem == "node":
         references = npm_references(files, update.name.removeprefix("@types/"))
         before = _surface(*old) if old else Surface()
-        blamed, failing = names_in(failure), places_in(failure, files)
-        return references, npm_changes(before, _surface(*new), references, blamed, failing)
+        return references, npm_changes(before, _surface(*new), references, names_in(failure), failing)
     deadline = time.monotonic() + PYTHON_SECONDS
     was, now = _python_package(old, deadline), _python_package(new, deadline)
-    references = python_references(files, was.roots | now.roots)
-    return references, ApiComparison(update, was, now, files, references, failure).changes()
+    usage = python_usage(files, was.roots | now.roots, [place.path for place in failing])
+    return usage.references, ApiComparison(update, was, now, failure).changes(usage, failing)
 
 
 def files_under(path: Path) -> Iterator[Path]:

@@ -34,10 +34,14 @@ function exportsOf(loaded) {
   return found;
 }
 
+let loadsWith;
+
 async function load() {
   try {
+    loadsWith = "require";
     return createRequire(manifestPath)(manifest.exports ? manifest.name : folder);
   } catch {
+    loadsWith = "import only";
     // Only an importer beside the package resolves its name as the repository's own code would.
     const importer = path.join(folder, `.regreen-${process.pid}.mjs`);
     fs.writeFileSync(importer, `export default await import(${JSON.stringify(manifest.name)});`);
@@ -50,13 +54,16 @@ async function load() {
 }
 
 function write(exported) {
-  const { type = "commonjs", exports: map, engines, peerDependencies } = manifest;
+  const { exports: map, engines, peerDependencies } = manifest;
   const paths = map && Object.keys(map).filter((key) => key.startsWith("."));
-  const entryPoints = JSON.stringify({ type, exports: paths, engines, peerDependencies }).slice(0, 600);
+  const entryPoints = JSON.stringify({ loadsWith, paths, engines, peerDependencies }).slice(0, 600);
   fs.writeFileSync(report, JSON.stringify({ exports: exported, entry_points: entryPoints }));
 }
 
-write({});
 load()
   .then((loaded) => write(exportsOf(loaded)))
+  .catch((error) => {
+    loadsWith = `an error: ${String(error.message).slice(0, 200)}`;
+    write({});
+  })
   .finally(() => process.exit());

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from activities.sandbox.brief_api import files_under, text_in
 from activities.sandbox.installed import Installed
 from activities.sandbox.job import Job
-from regreen.brief.changelog import NOTES_PATH, holds_notes, notes_in_description, notes_in_readme
+from regreen.brief.changelog import NOTES_PATH, holds_notes, notes_in_description
 from regreen.brief.evidence import Document
 from regreen.repair.types import Case
 from regreen.updates import Update
@@ -31,7 +31,7 @@ def _in_package(job: Job, update: Update, installed: Installed) -> list[Document
     files = {file.relative_to(top).as_posix(): file for top in installed.code for file in files_under(top)}
     notes = [Document(path, text_in(job, file) or "") for path, file in files.items() if holds_notes(path, update)]
     readme = installed.metadata / ("METADATA" if installed.ecosystem == "python" else "README.md")
-    return [*notes, notes_in_readme(text_in(job, readme) or "")]
+    return [*notes, Document(readme.name, text_in(job, readme) or "")]
 
 
 def _in_source_archive(job: Job, update: Update) -> list[Document]:
@@ -55,4 +55,4 @@ def _download(job: Job, update: Update, folder: Path) -> bool:
     script = Path(__file__).with_name("brief_sdist.py").read_text()
     command = shlex.join(["python", "-I", "-S", "-", update.name, update.new, NOTES_PATH.pattern, str(folder)])
     ran = job.run(command, stdin=script, timeout=DOWNLOAD_SECONDS, writable=[folder])
-    return ran.ok or (ran.timed_out and any(folder.iterdir()))
+    return ran.ok or any(folder.iterdir())  # part of a large archive will do

@@ -2,23 +2,25 @@
 
 import html
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from regreen.brief.evidence import Document
-from regreen.brief.versions import VERSION, brings_in
+from regreen.brief.failure import is_ordinary
+from regreen.brief.quoting import without_markup
+from regreen.brief.versions import VERSION, brings_in, version_in_name
 from regreen.updates import Update
 
-PASSAGE_CHARS = 600
+PASSAGE_CHARS = 700
+MAX_PASSAGES = 8
 NOTES_PATH = re.compile(
     r"(?:^|/)[_-]?(?:change(?:s|[-_]?logs?)|history|news|release(?:s|[-_ ]?notes?)|whats[-_]?new|deprecations?"
     r"|breaking[-_]changes|(?:v?[\d.]+[-_])?(?:migrat(?:e|ion|ing)|upgrad(?:e|ing)))(?:[-_./]|$)",
     re.IGNORECASE,
 )
-_NOTES_HEADING = re.compile(
-    r"^#{0,4} ?(?:change ?log|changes|(?:release )?history|release (?:notes|information)|upgrading)\b.{0,30}$",
-    re.IGNORECASE | re.MULTILINE,
-)
+_GUIDE = re.compile(r"migrat|upgrad|breaking|deprecat|pull request", re.IGNORECASE)
+_DIRECTIVE = re.compile(rf"\.\. (?:deprecated|versionchanged|versionremoved):: *({VERSION})")
 _PROSE_FILE = re.compile(r"(?:\.(?:md|mdx|markdown|rst|txt|adoc)|(?:^|/)[^./]+)$", re.IGNORECASE)
 _UNDERLINE = re.compile(r"([-=~^+*#\"'`])\1{2,}+\s*")
 _BULLET = re.compile(r" {0,3}(?:[-*+•]|\d{1,3}\.) ")
@@ -41,8 +43,8 @@ class Passage(NamedTuple):
 
 def holds_notes(path: str, update: Update) -> bool:
     """Whether a file of the package may say what this update changed."""
-    version = re.search(VERSION, path.rpartition("/")[2])
-    in_range = not version or brings_in(update, version[0])
+    version = version_in_name(path)
+    in_range = not version or brings_in(update, version)
     return bool(NOTES_PATH.search(path) and _PROSE_FILE.search(path)) and in_range and "test" not in path.split("/")[0]
 
 
@@ -55,33 +57,31 @@ def notes_in_description(body: str) -> Document:
     return Document("the pull request", html.unescape(re.sub(r"</?[a-z!][^<>]*>", "", text)))
 
 
-def notes_in_readme(text: str) -> Document:
-    """A small package often keeps its changelog at the end of its description."""
-    start = _NOTES_HEADING.search(text)
-    return Document("the description", text[start.start() :] if start else "")
-
-
 def passages(documents: Sequence[Document], update: Update) -> list[Passage]:
-    """Those of the releases that the update brings in, and those under no release, as in a migration guide."""
-    found = (passage for document in documents for passage in _split(document.text, update.name))
-    unique = {re.sub(r"\W", "", passage.text)[:200]: passage for passage in reversed(list(found))}
-    return [item for item in reversed(unique.values()) if not item.release or brings_in(update, item.release)]
+    """Those of the releases that the update brings in, and those of a migration guide, which are under no release."""
+    unique: dict[str, Passage] = {}
+    for document in documents:
+        for release, heading, text in _split(document, update.name):
+            if brings_in(update, release) if release else _GUIDE.search(f"{document.path} {heading}"):
+                passage = Passage(release, without_markup(heading), without_markup(text).strip())
+                unique.setdefault(re.sub(r"\W", "", passage.text)[:200], passage)
+    return list(unique.values())
 
 
-def _split(text: str, package: str) -> Iterator[Passage]:
+def _split(document: Document, package: str) -> Iterator[Passage]:
     opener = rf"version|release|what.s new in|changes in|new in|(?:upgrading|migrating) to|{re.escape(package)}"
-    release_line = re.compile(
-        rf"[#\[`*:=]{{0,8}} ?[\[`*]{{0,3}}(?:(?:{opener})[:@ -]{{1,2}}){{0,3}}v?({VERSION})", re.IGNORECASE
-    )
-    release = heading = ""
-    for block, is_heading in _blocks(text):
+    release_line = re.compile(rf"(?i)[#\[`*:=]{{0,8}} ?[\[`*]{{0,3}}(?:(?:{opener})[:@ -]{{1,2}}){{0,3}}v?({VERSION})")
+    release, heading = version_in_name(document.path), ""
+    of_section = ""  # a list of deprecations dates each of its sections apart
+    for block, is_heading in _blocks(document.text):
         version = release_line.match(block.strip())
         if version and (is_heading or len(block) < 60):
             release, heading = version[1], ""
         elif is_heading:
-            heading = block.strip("#*: \n")
+            heading, of_section = block.strip("#*: \n"), ""
         else:
-            yield Passage(release, heading, block)
+            of_section = [of_section, *_DIRECTIVE.findall(block)][-1]
+            yield Passage(release or of_section, heading, block)
 
 
 def _blocks(text: str) -> Iterator[tuple[str, bool]]:
@@ -114,37 +114,38 @@ def _blocks(text: str) -> Iterator[tuple[str, bool]]:
 
 def select(candidates: Sequence[Passage], broken: Collection[str], used: Collection[str]) -> list[Passage]:
     """Best first. A name counts for less the more passages have it, and far more when it broke than when it is used."""
-    mentions = {name: _mentions(name, candidates) for name in sorted({*broken, *used}) if name}
-    scores: dict[Passage, float] = {}
-    for name, found in mentions.items():
+    scores: dict[Passage, float] = defaultdict(float)
+    weightiest: dict[Passage, tuple[float, str]] = {}
+    texts = {passage: f"{passage.heading}\n{passage.text}" for passage in candidates}
+    for name in sorted({*broken, *used} - {""}):
+        found = _mentions(name, texts)
         for passage in found:
-            warns = _BREAKING.search(passage.text) or _WARNING_HEADING.search(passage.heading)
-            if name in broken or warns:
-                weight = (10 if name in broken else 1) * (2 if warns else 1) / len(found) ** 0.5
-                scores[passage] = scores.get(passage, 0) + weight * (
-                    2 if _WARNING_HEADING.search(passage.heading) else 1
-                )
+            if weight := _weight(passage, is_broken=name in broken) / len(found) ** 0.5:
+                scores[passage] += weight
+                weightiest[passage] = max(weightiest.get(passage, (0, "")), (weight, name))
     ranked = sorted(scores, key=lambda passage: -scores[passage] / max(len(passage.text) / PASSAGE_CHARS, 1) ** 0.5)
-    worthwhile = [passage for passage in ranked if scores[passage] >= max(scores.values()) / 8]
-    return [_shortened(passage, [*broken, *used]) for passage in worthwhile[:10]]
+    worthwhile = [passage for passage in ranked if scores[passage] >= scores[ranked[0]] / 6]
+    return [_around(passage, weightiest[passage][1]) for passage in worthwhile[:MAX_PASSAGES]]
 
 
-def _mentions(name: str, candidates: Sequence[Passage]) -> list[Passage]:
-    """An ordinary word counts only where it is written as code."""
+def _weight(passage: Passage, *, is_broken: bool) -> int:
+    alarm = bool(_BREAKING.search(passage.text)) + 2 * bool(_WARNING_HEADING.search(passage.heading))
+    return 10 * (1 + alarm) if is_broken else alarm
+
+
+def _mentions(name: str, texts: Mapping[Passage, str]) -> list[Passage]:
+    """An ordinary word counts where it is written as code, and failing that, in a list of breaking changes."""
     word = re.escape(name)
-    is_ordinary = name.isalpha() and name[1:].islower()
-    pattern = re.compile(rf"[`.]{word}\b|\b{word}[`(=]" if is_ordinary else rf"\b{word}\b")
-    return [item for item in candidates if name in item.text and pattern.search(item.text)]
+    having = [item for item, text in texts.items() if name in text and re.search(rf"\b{word}\b", text)]
+    as_code = [
+        item for item in having if not is_ordinary(name) or re.search(rf"[`.]{word}\b|\b{word}[`(=]", texts[item])
+    ]
+    return as_code or [item for item in having if _WARNING_HEADING.search(item.heading)]
 
 
-def _shortened(passage: Passage, names: Sequence[str]) -> Passage:
-    text = re.sub(
-        r":(?:py:)?\w{2,12}:`[~.]{0,2}|\]\(http[^\s()]*\)", lambda found: found[0][0].replace(":", "`"), passage.text
-    )
-    text = re.sub(r" {2,}", " ", text).replace("``", "`")
-    if len(text) > PASSAGE_CHARS:
-        first = next((text.index(name) for name in names if name and name in text), 0)
-        start = text.rfind("\n", 0, max(first - PASSAGE_CHARS // 3, 0)) + 1
-        start = start if first - start < PASSAGE_CHARS * 2 // 3 else first - PASSAGE_CHARS // 3
-        text = f"{'... ' if start else ''}{text[start : start + PASSAGE_CHARS]} ..."
-    return passage._replace(text=text.strip())
+def _around(passage: Passage, name: str) -> Passage:
+    text = passage.text
+    if len(text) <= PASSAGE_CHARS:
+        return passage
+    start = max(text.find(name) - PASSAGE_CHARS // 2, 0)
+    return passage._replace(text=f"{'... ' if start else ''}{text[start : start + PASSAGE_CHARS]} ...")

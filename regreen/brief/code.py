@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from regreen.brief.evidence import Evidence, Relevance
-from regreen.brief.failure import Place, names_in, places_in
+from regreen.brief.failure import Place, is_ordinary, names_in, places_in
 from regreen.brief.reading import is_source
-from regreen.brief.references import places_of
 from regreen.files import is_test
 
 LINE_CHARS = 160
+MINIFIED_CHARS = 1_000  # in one line
 MAX_USES_OF_A_WORD = 30  # a word that is used more often is too ordinary to say anything
 _IMPORT = re.compile(r"\s*(?:from|import) |.*\brequire\(")
+_NOT_A_COMMENT = r"(?m)^(?![ \t]*(?:#|//|/?\*|>>>)).*?"
 
 
 class Window(NamedTuple):
@@ -22,15 +23,27 @@ class Window(NamedTuple):
     after: int = 0
 
 
+def places_of(pattern: str, files: Mapping[str, str]) -> list[Place]:
+    wanted = re.compile(pattern)
+    return [
+        Place(path, number)
+        for path, text in files.items()
+        if wanted.search(text)
+        for number, line in enumerate(text.split("\n"), 1)
+        if wanted.search(line)
+    ]
+
+
 def uses_of_what_broke(failure: str, files: Mapping[str, str], evidence: Sequence[Evidence]) -> list[Place]:
+    """Those that were traced, and then those found by name alone, which works in any language."""
     changes = [change for item in evidence for change in item.changes if change.relevance <= Relevance.BROKEN]
     places = [place for change in changes for place in change.uses]
-    sources = {path: text for path, text in files.items() if is_source(path)}
-    explained = {change.name for change in changes if change.uses}
-    for name in [name for name in names_in(failure) if name not in explained][:8]:
-        found = places_of(rf"(?<![\w$]){re.escape(name)}(?![\w$])", sources)
-        if len(found) <= MAX_USES_OF_A_WORD:
-            places += found
+    for name in names_in(failure)[:8]:
+        word = re.escape(name)
+        as_code = rf"[.'\"]{word}\b(?! \w)|\b{word}[(=]" if is_ordinary(name) else rf"(?<![\w$]){word}(?![\w$])"
+        sources = {path: text for path, text in files.items() if name in text and is_source(path)}
+        found = places_of(f"{_NOT_A_COMMENT}(?:{as_code})", sources)
+        places += found if len(found) <= MAX_USES_OF_A_WORD else []
     return _sources_first(places)
 
 
@@ -38,23 +51,32 @@ def windows(
     failure: str, files: Mapping[str, str], evidence: Sequence[Evidence], broken: Sequence[Place]
 ) -> Iterator[Window]:
     """Most telling first."""
-    used = _sources_first(reference.place for item in evidence for reference in item.references)
-    suspect = {*broken, *used}
-    # The imports that merely lead to a failing module are in the traceback already.
-    failing = [
-        place
-        for place in places_in(failure, files)
-        if place.line and place.path in files and (place in suspect or not _IMPORT.match(_line_at(place, files)))
-    ]
-    failing.sort(key=lambda place: (place not in suspect, is_test(place.path)))
+    references = [reference for item in evidence for reference in item.references]
+    used = _sources_first(reference.place for reference in references)
     changed = _sources_first(place for item in evidence for change in item.changes for place in change.uses)
-    yield from (Window(place, 8, 6) for place in failing[:3])
+
+    def is_import(place: Place) -> bool:
+        return bool(_IMPORT.match(_line_at(place, files)))
+
+    def is_suspect(place: Place) -> bool:
+        return place in broken or any(reference.is_at([place]) for reference in references)
+
+    # The imports that merely lead to a failing module are in the traceback already.
+    mentioned = [place for place in places_in(failure, files) if place.line][:40]
+    failing = [place for place in mentioned if is_suspect(place) or not is_import(place)]
+    failing.sort(key=lambda place: (not is_suspect(place), is_test(place.path)))
+    to_edit = {place.path for place in (*failing[:2], *broken[:10])}
+
+    yield from (Window(place, 8, 6) for place in failing[:2])
     yield from (Window(place) for place in broken[:30])
-    yield from (Window(place, 4, 2) for place in failing[3:8])
-    yield from (Window(place, 2, 3) for place in broken[:30] if not _IMPORT.match(_line_at(place, files)))
-    yield from (Window(place, 1, 1) for place in changed[:12])
+    yield from [Window(place) for place in used if place.path in to_edit and is_import(place)][:10]
+    yield from (Window(place, 3, 3) for place in broken[:30] if not is_import(place))
+    yield from (Window(place, 2, 1) for place in failing[2:5])
     if not broken:  # nothing is known to be gone, so behaviour has changed, and any use may be the cause
-        yield from (Window(place, 3, 5) for place in used[:12] if not is_test(place.path))
+        candidates = [place for place in (*changed, *used)[:200] if not is_test(place.path) and not is_import(place)]
+        yield from (Window(place, 10, 10) for place in candidates[:8])
+    yield from (Window(place, 1, 2) for place in changed[:10] if not is_import(place))
+    yield from (Window(place, 20, 20) for place in failing[:1] if not is_import(place))
 
 
 def conflict_windows(paths: Iterable[str], files: Mapping[str, str]) -> Iterator[Window]:
@@ -76,7 +98,7 @@ def excerpts(wanted: Iterable[Window], files: Mapping[str, str], room: int) -> s
         added = {number: f"{number}: {lines[number - 1].rstrip()[:LINE_CHARS]}" for number in numbers}
         cost = sum(len(text) + 1 for number, text in added.items() if number not in present) + len("...\n")
         cost += 0 if present else len(path) + 6
-        if added.keys() - present.keys() and cost <= room:
+        if added.keys() - present.keys() and cost <= room and len(_line_at(Place(path, line), files)) < MINIFIED_CHARS:
             room -= cost
             shown[path] = present | added
     return "\n\n".join(f"--- {path}\n{_with_gaps(lines)}" for path, lines in shown.items())

@@ -1,11 +1,26 @@
 """What is found out about one updated package."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
 from regreen.brief.failure import Place
-from regreen.brief.references import Reference
 from regreen.updates import Update
+
+
+class Reference(NamedTuple):
+    """One use of a package's name. For npm the name is an export's, or "" for the module itself."""
+
+    name: str
+    place: Place
+    keywords: tuple[str, ...] = ()  # of the call, if it is one
+    last_line: int = 0  # likewise
+    is_override: bool = False
+
+    def is_at(self, places: Iterable[Place]) -> bool:
+        path, first = self.place
+        return any(place.path == path and first <= place.line <= max(first, self.last_line) for place in places)
 
 
 class Relevance(IntEnum):
@@ -26,7 +41,7 @@ class ApiChange:
 class Document:
     """Release notes, a changelog or a migration guide."""
 
-    origin: str
+    path: str
     text: str
 
 

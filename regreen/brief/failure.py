@@ -1,4 +1,4 @@
-"""What a failure's digest points at: places in the repository, and names."""
+"""What a failure's digest points at: places in the repository, names, and other packages."""
 
 import keyword
 import re
@@ -10,15 +10,28 @@ from regreen.files import name_of
 
 # `a.py:12`, `File "a.py", line 12`, `a.ts(12,3)`, `A.java:[12,3]`, or a path with no line
 _MENTION = re.compile(r"(?<![\w@./+-])([\w@./+-]{1,400}+)(?:(?::\[?|\", line |\()(\d{1,7}))?")
-_ERROR_LINE = re.compile(r"^\W{0,3}E {2,}|(?:Error|Exception|Warning)\b|(?i:\berror\b|\bundefined\b|\bpanic)")
+_FRAME_BELOW_ITS_ERROR = re.compile(r"\s*(?:at |--> |\u276f )")
+_ERROR_LINE = re.compile(r"^\W{0,3}E {2,}|^[\w.]*Warning: |(?:Error|Exception)\b|(?i:\berror\b|\bundefined\b|\bpanic)")
+_WARNINGS = re.compile(r"^=+ warnings summary.*\n((?:(?!={3}|!{3}|\d+ \w+.* in \d).*\n)*)", re.MULTILINE)
 _NAME = r"[A-Za-z_$][\w$]{1,60}+(?:\.[A-Za-z_$][\w$]{0,60}+){0,8}+"
 _BLAMED = re.compile(
     rf"[`'\"]({_NAME})(?:\(\))?[`'\"]"
     rf"|(?<![\w$.])({_NAME})(?:\(\)|\)? (?:is|are|was|has been) (?:not an? |not defined|removed|deprecated|no longer))"
     rf"|(?:undefined|symbol: +\w+|AttributeError):? ({_NAME})(?:\s*$|\()"
 )
+# Where something was looked for, as opposed to what was not found. A built-in type never lost an attribute.
+_SETTING = re.compile(
+    r"'(?:str|bytes|int|float|list|tuple|dict|set|NoneType)' object .*|'[\w.]+' (?:object )?has no"
+    r"|(?:from|test module|on type) '[^']*'|Did you mean.*"
+)
+_ABSENT = re.compile(
+    r"module '(?P<owner>[\w.]+)' has no attribute '(?P<name>\w+)'|No module named '(?P<module>[\w.]+)'"
+    r"|cannot import name '(?P<imported>\w+)' from '(?P<source>[\w.]+)'"
+)
 _CLASS_AT_FAULT = re.compile(r"'(\w+)' object has no attribute|type object '(\w+)' has no attribute")
 _EXPECTATION = re.compile(r"\bassert\b|AssertionError|^\W{0,3}E {2,}[-+?]")
+_JARGON = re.compile(r"(?<![\w/.-])[A-Za-z]{2,20}+(?:[-_/][A-Za-z]{2,20}+){1,3}+(?![\w/]|\.\w)")
+_PACKAGE_FOLDER = re.compile(r"(?:site-packages|node_modules)/((?:@[\w.-]+/)?[A-Za-z][\w-]*)")
 _EVERYDAY = {*keyword.kwlist, "str", "int", "bytes", "list", "dict", "tuple", "bool", "float", "NoneType", "object"}
 _EVERYDAY |= {"string", "number", "boolean", "undefined", "null", "any", "self", "this", "type", "__init__"}
 
@@ -28,17 +41,34 @@ class Place(NamedTuple):
     line: int = 0  # 0 for the file as a whole
 
 
+def without_warnings(failure: str) -> str:
+    """Most warnings were there before the update, and their places would draw the eye from the error's."""
+    return _WARNINGS.sub("", failure)
+
+
+def warnings_in(failure: str) -> list[str]:
+    """Each message once. They often foretell the next failure."""
+    said = re.findall(r"(?m)(?:\.py:\d+: \w+: |^ +\* )(.*?)(?: \[x\d+\])?$", "".join(_WARNINGS.findall(failure)))
+    return [message[:200] for message in dict.fromkeys(said) if "escape sequence" not in message]
+
+
 def places_in(failure: str, paths: Iterable[str]) -> list[Place]:
-    """The repository's files that the failure mentions, however the tool spelt their paths."""
+    """The repository's files that the failure mentions, however their paths are spelt; nearest to an error first."""
     by_name = defaultdict(list)
     for path in paths:
         by_name[name_of(path)].append(path)
-    places = []
-    for written, line in _MENTION.findall(failure):
-        mention = written.rstrip(".")
-        if ("." in mention or line) and (path := _resolve(mention, by_name.get(name_of(mention), []))):
-            places.append(Place(path, int(line or 0)))
-    return list(dict.fromkeys(places))
+    lines = without_warnings(failure).split("\n")
+    errors = [number for number, line in enumerate(lines) if _ERROR_LINE.search(line)]
+    distances: dict[Place, int] = {}
+    for number, line in enumerate(lines):
+        for written, line_number in _MENTION.findall(line):
+            mention = written.rstrip(".")
+            if ("." in mention or line_number) and (path := _resolve(mention, by_name.get(name_of(mention), []))):
+                direction = -1 if _FRAME_BELOW_ITS_ERROR.match(line) else 1
+                gaps = [gap for error in errors if (gap := (error - number) * direction) >= 0]
+                place = Place(path, int(line_number or 0))
+                distances[place] = min([*gaps, distances.get(place, len(lines))])
+    return sorted(distances, key=distances.__getitem__)
 
 
 def _resolve(mention: str, namesakes: list[str]) -> str | None:
@@ -48,22 +78,52 @@ def _resolve(mention: str, namesakes: list[str]) -> str | None:
     _, installed, relative = mention.rpartition("site-packages/")
     relative = "/" + re.sub(r"^(?:\.{0,2}/)+", "", relative)
     whole = [path for path in namesakes if relative.endswith(f"/{path}") and not installed]
-    partial = [path for path in namesakes if f"/{path}".endswith(relative)]
+    partial = [path for path in namesakes if f"/{path}".endswith(relative) and "site-packages/" not in path]
     return max(whole, key=len, default=None) or min(partial, key=len, default=None)
 
 
 def error_lines(failure: str) -> list[str]:
-    return list(dict.fromkeys(line.strip() for line in failure.splitlines() if _ERROR_LINE.search(line)))
+    lines = without_warnings(failure).splitlines()
+    return list(dict.fromkeys(line.strip() for line in lines if _ERROR_LINE.search(line)))
+
+
+def _complaints(failure: str) -> list[str]:
+    """A failed comparison quotes data, not names."""
+    return [line for line in error_lines(failure) if not _EXPECTATION.search(line)]
 
 
 def names_in(failure: str) -> list[str]:
-    """The identifiers that errors blame, without their dotted prefixes. A failed comparison quotes data, not names."""
-    lines = [line for line in error_lines(failure) if not _EXPECTATION.search(line)]
-    names = ("".join(groups).rpartition(".")[2] for line in lines for groups in _BLAMED.findall(line))
+    """The identifiers that errors blame, without their dotted prefixes."""
+    found = (groups for line in _complaints(failure) for groups in _BLAMED.findall(_SETTING.sub("", line)))
+    names = ("".join(groups).rpartition(".")[2] for groups in found)
     return list(dict.fromkeys(name for name in names if len(name) > 1 and name not in _EVERYDAY))
+
+
+def is_ordinary(name: str) -> bool:
+    """Whether a name could just as well be a word in a sentence."""
+    return name.isalpha() and name[1:].islower()
+
+
+def jargon_in(failure: str) -> list[str]:
+    """Compounds such as `js/regexp` or `no-unused-vars`: they name no code, but a changelog may know them."""
+    return list(dict.fromkeys(word for line in _complaints(failure) for word in _JARGON.findall(line)))
+
+
+def absent_in(failure: str) -> list[str]:
+    """The dotted names that Python could not find, whoever asked for them."""
+    names = (
+        found["module"] or f"{found['owner'] or found['source']}.{found['name'] or found['imported']}"
+        for found in _ABSENT.finditer(failure)
+    )
+    return list(dict.fromkeys(names))
 
 
 def classes_in(failure: str) -> list[str]:
     """Classes that lack an attribute. The repository may get their instances without ever naming them."""
     names = ("".join(groups) for groups in _CLASS_AT_FAULT.findall(failure))
     return list(dict.fromkeys(name for name in names if name not in _EVERYDAY))
+
+
+def packages_in(failure: str) -> list[str]:
+    """The installed packages that a traceback passes through."""
+    return list(dict.fromkeys(_PACKAGE_FOLDER.findall(without_warnings(failure))))

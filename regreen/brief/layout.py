@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 from regreen.brief import changelog, code
 from regreen.brief.evidence import Evidence, Relevance
-from regreen.brief.failure import Place, error_lines, names_in, places_in
+from regreen.brief.failure import Place, error_lines, jargon_in, names_in, places_in, warnings_in, without_warnings
 from regreen.brief.quoting import quote, word
-from regreen.brief.references import places_of
+from regreen.brief.reading import is_source
 from regreen.digest.log import digest_text
 from regreen.files import is_manifest, is_test, name_of
 from regreen.repair.types import Case, Recipe, Step
@@ -26,8 +26,9 @@ class Material:
     recipe: Recipe
     failure: str
     paths: Sequence[str] = ()  # every tracked file
-    files: Mapping[str, str] | None = None  # the text of those that could be read
+    files: Mapping[str, str] = field(default_factory=dict)  # the text of those that could be read
     evidence: Sequence[Evidence] = ()
+    bystanders: Mapping[str, str] = field(default_factory=dict)  # the versions of other packages in the traceback
 
 
 class Section(NamedTuple):
@@ -65,25 +66,28 @@ def _head(material: Material) -> str:
 
 
 def _sections(material: Material) -> Iterator[Section]:
-    case, failure, evidence, files = material.case, material.failure, material.evidence, material.files or {}
+    case, failure, evidence, files = material.case, material.failure, material.evidence, material.files
     broken = code.uses_of_what_broke(failure, files, evidence)
     conflicts = list(code.conflict_windows(case.conflicts, files))
     windows = list(code.windows(failure, files, evidence, broken))
     changes = sorted((change for item in evidence for change in item.changes), key=lambda change: change.relevance)
-    mentioned = [Place(place.path) for place in places_in(failure, material.paths)]
+    mentioned = [
+        Place(path) for path, _ in places_in(failure, material.paths) if not (is_test(path) and is_source(path))
+    ]
     users = sorted({Place(use.place.path) for item in evidence for use in item.references}, key=_sources_first)
 
-    yield Section("The update", 2, partial(_fitting, _about_the_update(case, evidence, files), 1_200))
+    yield Section("The update", 2, partial(_fitting, _about_the_update(material), 1_200))
     yield Section("How it is installed and checked", 2, partial(_fitting, _commands(material.recipe), 1_500))
     yield Section("Conflicted files", 2, partial(_fitting, case.conflicts, 2_000))
     yield Section("The conflicts", 12, partial(code.excerpts, conflicts, files))
-    yield Section("The failure", 9, partial(_shortened, failure))
+    yield Section("The failure", 9, partial(_shortened, without_warnings(failure)))
+    yield Section("Its warnings", 1, partial(_fitting, warnings_in(failure), 800))
     yield Section("Other errors in CI", 2, partial(_fitting, _only_in_ci(case, failure), 1_500))
     yield Section(
         "The failing lines, and uses of what broke", 10, lambda room: code.excerpts(windows, files, min(room, 6_000))
     )
     yield Section("API changes that it touches", 5, partial(_fitting, [item.description for item in changes], 3_500))
-    yield Section("Upstream's notes on those names", 5, partial(_fitting, _notes(failure, evidence, files), 3_500))
+    yield Section("Upstream's notes on those names", 5, partial(_fitting, _notes(failure, evidence), 3_500))
     yield Section(
         "Files that use what broke (with lines), are in the failure, or import the package",
         5,
@@ -103,7 +107,7 @@ def _fitting(items: Sequence[str], most: int, room: int) -> str:
 
 
 def _shortened(failure: str, room: int) -> str:
-    room = min(room, 6_000)
+    room = min(room, 5_000)
     return failure if len(failure) <= room else digest_text(failure, room)
 
 
@@ -111,14 +115,16 @@ def _sources_first(place: Place) -> tuple[bool, str]:
     return is_test(place.path), place.path
 
 
-def _about_the_update(case: Case, evidence: Sequence[Evidence], files: Mapping[str, str]) -> list[str]:
+def _about_the_update(material: Material) -> list[str]:
+    case, evidence = material.case, material.evidence
     lines = [f"Installed: {item.update}" for item in evidence if item.update not in case.updates]
     if case.changed_files:
         lines.append(clip(f"It changed: {', '.join(case.changed_files)}", 400))
-    manifests = {path: text for path, text in files.items() if is_manifest(path)}
-    for item in evidence:
-        name = re.sub(r"\\?[-_.]", "[-_.]", re.escape(item.update.name))
-        for path, line in places_of(rf"(?im)(?:^\s*|['\"]){name}(?![\w./-])", manifests)[:6]:
+    lines += [f"Also in the traceback: {name} {version}" for name, version in material.bystanders.items()]
+    manifests = {path: text for path, text in material.files.items() if is_manifest(path)}
+    for package in (*(item.update.name for item in evidence), *material.bystanders):
+        name = re.sub(r"\\?[-_.]", "[-_.]", re.escape(package))
+        for path, line in code.places_of(rf"(?im)(?:^\s*|['\"]){name}(?![\w./-]|['\"]? [a-uw-z])", manifests)[:6]:
             text = manifests[path].split("\n")[line - 1]
             lines.append(f"{path}:{line}: {text.strip()[: code.LINE_CHARS]}")
     return lines
@@ -146,13 +152,13 @@ def _letters(text: str) -> str:
     return re.sub(r"[^A-Za-z]", "", text)
 
 
-def _notes(failure: str, evidence: Iterable[Evidence], files: Mapping[str, str]) -> list[str]:
+def _notes(failure: str, evidence: Iterable[Evidence]) -> list[str]:
     notes = []
     for item in evidence:
         gone = [change.name for change in item.changes if change.relevance <= Relevance.BROKEN]
-        used = {part for reference in item.references for part in reference.name.split(".")[1:] or [reference.name]}
+        used = {reference.name.rpartition(".")[2] for reference in item.references}
         used |= {keyword for reference in item.references for keyword in reference.keywords}
         used |= {change.name for change in item.changes}
         passages = changelog.passages(item.documents, item.update)
-        notes += map(str, changelog.select(passages, [*names_in(failure), *gone], sorted(used)))
+        notes += map(str, changelog.select(passages, [*names_in(failure), *jargon_in(failure), *gone], sorted(used)))
     return notes

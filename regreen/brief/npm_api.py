@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from regreen.brief.evidence import ApiChange, Relevance
+from regreen.brief.evidence import ApiChange, Reference, Relevance
 from regreen.brief.failure import Place
-from regreen.brief.references import Reference
 from regreen.values import Frozen
 
+_SCRIPT = re.compile(r"\.(?:[cm]?[jt]sx?|vue|svelte|astro)$")
+_WORD = r"[A-Za-z_$][\w$]*+"
 _ITSELF = "the module itself"
 _MODIFIERS = "export|declare|default|abstract|async|static|readonly|function|class|interface|type|const|let|var|enum"
 
@@ -19,6 +20,37 @@ class Surface(Frozen):
     exports: dict[str, str] = {}  # what each export is, with the module itself under ""; empty if it would not load
     entry_points: str = ""  # the fields of package.json that decide how it loads
     declarations: str = ""
+
+
+def npm_references(files: Mapping[str, str], package: str) -> list[Reference]:
+    specifier = rf"['\"]{re.escape(package)}(?:/[\w./-]*+)?['\"]"
+    loading = re.compile(
+        rf"(?:(?:import|export)\s([\w$\s,*{{}}]{{1,2000}}?)\bfrom\s*"
+        rf"|(?:(?:(?<![\w$])({_WORD})|(\{{[\w$\s,:]{{1,2000}}+\}}))\s*=\s*(?:await )?)?(?:require|import)\(\s*"
+        rf"|import\s*){specifier}(?:\s*\)\.({_WORD}))?"
+    )
+    return [
+        reference
+        for path, text in files.items()
+        if _SCRIPT.search(path) and re.search(specifier, text)
+        for found in loading.finditer(text)
+        for reference in _in_script(path, text, found)
+    ]
+
+
+def _in_script(path: str, text: str, loading: re.Match[str]) -> Iterator[Reference]:
+    clause, picked = "".join(filter(None, loading.groups()[:3])), loading[4] or ""
+    outside, _, braced = re.sub(r"\btype\s|\*\s*as\s", "", clause).partition("{")
+    bound = dict.fromkeys(re.findall(_WORD, outside), picked)
+    for item in braced.split(","):
+        if words := re.findall(_WORD, item):
+            bound[words[-1]] = words[0]
+    place = Place(path, text.count("\n", 0, loading.end()) + 1)
+    yield from (Reference(export, place) for export in {picked, *bound.values()})
+    for local, export in bound.items():
+        use = re.compile(rf"(?<![\w$.'\"/-]){re.escape(local)}(?:\.({_WORD})|(?=\s*[(<,;)/>]))")
+        for number, line in enumerate(text.split("\n"), 1):
+            yield from (Reference(export or found[1] or "", Place(path, number)) for found in use.finditer(line))
 
 
 def npm_changes(

@@ -8,11 +8,15 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
+from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 import griffe
 
 _MODULE_FILE = re.compile(r"([\w/]+?)(?:/__init__)?(?:\.pyi?|(?:\.[\w-]+)?\.so)")
+_TEST_MODULE = re.compile(r"\.(?:tests|conftest)\b")
+_DEFINITION = re.compile(r"\n( {4})?(?:class|def|async def) (\w+)")
 _REFERS_ON = re.compile(r"([A-Za-z_][\w.]*)(\(.*\)|\[.*\])?", re.DOTALL)
 
 
@@ -44,13 +48,32 @@ class PythonPackage:
             start += 1
         return self._descend(self._module(".".join(parts[:start])), parts[start:])
 
-    def find_class(self, name: str) -> Found:
-        definition = re.compile(rf"^class {re.escape(name)}\b", re.MULTILINE)
-        for module, path in self.modules.items():
-            text = self.read(path) or ""
-            if f"class {name}" in text and definition.search(text):
-                return self.find(f"{module}.{name}")
-        return Absent.UNKNOWN
+    def homes_of(self, name: str, *, top_level: bool = False) -> list[str]:
+        """The dotted names of all classes, functions and methods that are called `name`."""
+        return [home for home in self._index.get(name, []) if not top_level or home.rpartition(".")[0] in self.modules]
+
+    def callable_of(self, item: Found) -> griffe.Function | None:
+        found = self.member(item, "__init__") if isinstance(item, griffe.Class) else item
+        return found if isinstance(found, griffe.Function) else None
+
+    def source_of(self, item: griffe.Object) -> list[str]:
+        return self.sources.get(item.module.path, "").split("\n")[(item.lineno or 1) - 1 : item.endlineno]
+
+    @cached_property
+    def _index(self) -> dict[str, list[str]]:
+        """By pattern, which is far faster than parsing."""
+        index: dict[str, list[str]] = {}
+        for module in filterfalse(_TEST_MODULE.search, self.modules):
+            outer = ""
+            for indent, name in _DEFINITION.findall(f"\n{self._text(module) or ''}"):
+                outer = outer if indent else name
+                homes, home = index.setdefault(name, []), f"{module}.{outer}" + (f".{name}" if indent else "")
+                homes += [] if home in homes[-1:] else [home]  # an overload repeats it
+        return index
+
+    def _text(self, module: str) -> str | None:
+        path = self.modules[module]
+        return self.read(path) if path.endswith((".py", ".pyi")) else None
 
     def member(self, owner: griffe.Object, name: str) -> Found:
         key = (owner.path, name)
@@ -119,7 +142,7 @@ class PythonPackage:
         return Absent.UNKNOWN if module is None else module
 
     def _parse(self, name: str) -> griffe.Module | None:
-        text = self.read(self.modules[name]) if self.modules[name].endswith((".py", ".pyi")) else None
+        text = self._text(name)
         if text is None:
             return None
         self.sources[name] = text

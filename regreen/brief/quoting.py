@@ -1,4 +1,4 @@
-"""Marks text that others wrote, so that the model can tell it from its instructions."""
+"""Text that others wrote, made fit for the model: tidy, and marked apart from its instructions."""
 
 import re
 
@@ -6,6 +6,15 @@ from regreen.terminal import printable
 
 TAG = "outside-text"
 _TAG_START = re.compile(rf"<(?=[\s/]{{0,80}}{TAG})", re.IGNORECASE)
+_MARKUP = {
+    r"``": "`",
+    r"\[([^\[\]]{0,200})\]\(http[^\s()]*\)": r"\1",
+    r" ?<http[^\s<>]*>(`?)_{0,2}": r"\1",
+    r":(?:issue|pr|pull):`(\d+)`": r"#\1",
+    r":(?:py:)?\w{2,12}:`[~.]{0,2}": "`",
+    r" by\s+@[\w-]+(?: in \S+)?|\.\. change::|:(?:tags|tickets): .*": "",
+    r" {2,}": " ",
+}
 
 
 def quote(text: str) -> str:
@@ -17,3 +26,15 @@ def quote(text: str) -> str:
 def word(text: str) -> str:
     """A name or a version from outside, fit for a heading: it cannot hold a sentence, a line break or a tag."""
     return re.sub(r"[^\w@/.:+*^~=!-]", "", text)[:100]
+
+
+def on_one_line(text: str, limit: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= limit else f"{line[:limit]} ..."
+
+
+def without_markup(text: str) -> str:
+    """Links, credits and Sphinx's roles cost tokens, and the model can follow none of them."""
+    for pattern, replacement in _MARKUP.items():
+        text = re.sub(pattern, replacement, text)
+    return text

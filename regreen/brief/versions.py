@@ -16,3 +16,12 @@ def brings_in(update: Update, version: str) -> bool:
     """A pre-release counts as its release. A bound that cannot be read excludes nothing."""
     old, new, release = _numbers(update.old), _numbers(update.new), _numbers(version)
     return release is not None and (old is None or old < release) and (new is None or release <= new)
+
+
+def version_in_name(path: str) -> str:
+    """Of the release that a file is about, as in `whatsnew/v2.0.1.rst` or `migration_14.rst`."""
+    name = path.rpartition("/")[2]
+    if dotted := re.search(VERSION, name):
+        return dotted[0]
+    squeezed = re.search(r"_(\d)(\d)\.", name)
+    return ".".join(squeezed.groups()) if squeezed else ""
