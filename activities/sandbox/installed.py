@@ -89,12 +89,13 @@ def compiled_copies(job: Job, folders: Iterable[Path], name: str) -> Iterator[In
 
 
 def sight(job: Job, copies: Sequence[Installed], imported: Mapping[str, Path]) -> Sighting:
-    """`imported` says where Python found each top-level module."""
-    places = [place for copy in copies for place in copy.code]
-    loaded = [imported[place.stem] for place in copies[0].code[:1] if place.stem in imported]
-    strays = [path for path in loaded if copies[0].ecosystem == "python" and not any(map(path.is_relative_to, places))]
-    shadow = str(strays[0]).removeprefix(f"{job.repo}/") if strays else ""
-    return Sighting(tuple(copy.version for copy in copies), _fingerprint(job, copies[0]), shadow)
+    """`imported` says where Python found each top-level module, and so which copy the tests really used."""
+    module = copies[0].code[0].stem if copies[0].ecosystem == "python" and copies[0].code else ""
+    loaded = imported.get(module)
+    used = [copy for copy in copies if loaded and any(map(loaded.is_relative_to, copy.code))]
+    shadow = str(loaded).removeprefix(f"{job.repo}/") if loaded and not used else ""
+    ordered = used or copies
+    return Sighting(tuple(copy.version for copy in ordered), _fingerprint(job, ordered[0]), shadow)
 
 
 def _fingerprint(job: Job, package: Installed) -> str:

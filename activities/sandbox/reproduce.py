@@ -54,10 +54,10 @@ def _tree_at(git: Git, commit: str) -> Tree:
 
 
 def _most_telling(case: Case, tried: list[Reproduction]) -> Reproduction:
-    """A job that cannot run may be the one that fails. It is passed over only if CI blamed none and tests did pass."""
+    """A job that proved nothing may be the one that fails, unless CI blamed none and the tests pass."""
     order = [Outcome.BASE_RED, Outcome.CANNOT_RUN, Outcome.NOT_REPRODUCED]
     if not case.failures and any(found.outcome is Outcome.NOT_REPRODUCED and found.on_update for found in tried):
-        order = [Outcome.BASE_RED, Outcome.NOT_REPRODUCED]
+        order = [Outcome.NOT_REPRODUCED]
     ranked = (found for outcome in order for found in tried if found.outcome is outcome)
     return next(ranked, Reproduction(outcome=Outcome.CANNOT_RUN, reason=_NO_PLAN))
 

@@ -21,10 +21,10 @@ class Recorder:
     def __init__(self, job: Job, sites: Iterable[Path]) -> None:
         self._job = job
         self._folder = Path(tempfile.mkdtemp(prefix="reports-", dir=job.work))
-        # PYTHONPATH alone would be lost to a command that sets its own.
+        # PYTHONPATH alone would be lost to a command that sets its own. The name sorts before coverage's.
         for site in sites:
             with suppress(OSError):
-                write_inside(job.work, site / "regreen_probe.pth", f"{PROBES}\nimport regreen_probe\n".encode())
+                write_inside(job.work, site / "0regreen.pth", f"{PROBES}\nimport regreen_probe\n".encode())
         for stale in self._junit_files():
             with suppress(OSError):
                 delete_inside(job.work, stale)
@@ -32,7 +32,7 @@ class Recorder:
     @property
     def prologue(self) -> str:
         """Shell lines for the start of each step. They add to the step's own variables."""
-        require = f'--require "{PROBES / "probe.cjs"}" '
+        require = f'--require "{PROBES / "node_probe.cjs"}" '
         return (
             f"export REGREEN_REPORTS={shlex.quote(str(self._folder))}"
             f' PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{shlex.quote(str(PROBES))}'

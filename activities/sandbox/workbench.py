@@ -17,6 +17,7 @@ from activities.sandbox.job import KILLED, Job, Ran, open_job
 from activities.sandbox.results import PROBES, Recorder
 from activities.sandbox.toolchains import Kit, RegistryFault, assemble
 from regreen.digest.log import digest_text
+from regreen.files import name_of
 from regreen.recipe.jobs import RUNNER_TEMP, WORKSPACE
 from regreen.recipe.obstacles import is_network_fault
 from regreen.recipe.script import command_script, read_closing, steps_script
@@ -106,7 +107,7 @@ class Workbench:
 
     def sightings(self, run: CheckRun, created: Collection[str] = ()) -> dict[str, Sighting]:
         """Of each updated dependency that is installed. `created` are the files that the patch adds."""
-        own_files = {self.job.repo / path for path in set(self.checkout.files()) - set(created)}
+        own_files = {self.job.repo / path for path in set(self._files) - set(created)}
         imported = {module: Path(path) for module, path in run.imported.items() if Path(path) not in own_files}
         found = {update.name: self.copies(update.name) for update in self._case.updates}
         return {name: installed.sight(self.job, copies, imported) for name, copies in found.items() if copies}
@@ -114,8 +115,13 @@ class Workbench:
     def site_packages(self) -> list[Path]:
         """An environment that the recipe made for the project comes before ours, which may hold only tools."""
         tops = [self._project_folders[0], self.job.repo, self.job.home / ".virtualenvs", self._python, self.job.home]
-        found = installed.site_packages(self.job, tops)
+        committed = {(self.job.repo / path).parent for path in self._files if name_of(path) == "pyvenv.cfg"}
+        found = [site for site in installed.site_packages(self.job, tops) if site.parents[2] not in committed]
         return sorted(found, key=lambda site: site.parents[2].name in (".pkg", ".tox"))  # tox's own
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return self.checkout.files()
 
     @cached_property
     def _project_folders(self) -> list[Path]:
@@ -156,6 +162,7 @@ class Workbench:
         env = _UNATTENDED | caches.point_to(cache, job.home) | _runner_variables(job)
         env |= {
             "PATH": ":".join(map(str, path)),
+            "pythonLocation": str(self._python),
             "UV_PYTHON": kit.python_version,
             "POETRY_VIRTUALENVS_PATH": str(job.home / ".virtualenvs"),
             "npm_config_prefix": str(job.home / ".local"),
@@ -185,7 +192,12 @@ def _runner_variables(job: Job) -> dict[str, str]:
     files = {
         f"GITHUB_{name}": str(job.tmp / f"github-{name.lower()}") for name in ("ENV", "PATH", "OUTPUT", "STEP_SUMMARY")
     }
-    return files | {"GITHUB_WORKSPACE": str(job.repo), "RUNNER_TEMP": str(job.tmp), "RUNNER_OS": "Linux"}
+    return files | {
+        "GITHUB_WORKSPACE": str(job.repo),
+        "RUNNER_TEMP": str(job.tmp),
+        "RUNNER_OS": "Linux",
+        "GITHUB_ACTIONS": "true",
+    }
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from regreen.recipe import toolchains
 from regreen.recipe.commands import Role, roles_in
 from regreen.recipe.conventions import Project, convention_for, projects_in, projects_touched
-from regreen.recipe.jobs import Job, read_jobs
+from regreen.recipe.jobs import Action, Job, read_jobs
 from regreen.recipe.plans import Plan, fit_to_worker, plan_job
 from regreen.recipe.tree import Tree, join, upwards
 from regreen.repair.types import Case, CiFailure, Recipe, Step
@@ -52,7 +52,8 @@ class Planner:
     def _usual(self, jobs: list[Job]) -> list[Plan]:
         started = [job for job in jobs if job.starts_for(self.case.changed_files)]
         from_ci = [plan for plan in self._from_jobs(started) if self._distance(plan) < 2]
-        if any(plan.runs_tests for plan in from_ci):
+        tests_a_build = any(_needs_another_job(job) and plan_job(job, self.tree).runs_tests for job in started)
+        if any(plan.runs_tests for plan in from_ci) and not tests_a_build:
             return from_ci
         return _distinct([*self._from_conventions(), *from_ci])
 
@@ -60,7 +61,7 @@ class Planner:
         """The best matrix entry of each job that checks something."""
         entries: dict[tuple[str, str], list[Plan]] = {}
         for job in jobs:
-            if _checks_something(draft := plan_job(job, self.tree)):
+            if not _needs_another_job(job) and _checks_something(draft := plan_job(job, self.tree)):
                 entries.setdefault((job.file, job.key), []).append(self._finish(draft))
         return _distinct(sorted((min(plans, key=self._rank) for plans in entries.values()), key=self._rank))
 
@@ -86,7 +87,8 @@ class Planner:
         def steps(command: str, found: tuple[Step, ...]) -> tuple[Step, ...]:
             if command:
                 return (Step(command=command, directory=folder, env=found[-1].env if found else {}),)
-            is_from_ci = recipe.origin.startswith("job")
+            # A convention is already in that folder, and so is a job that names it.
+            is_from_ci = recipe.origin.startswith("job") and folder not in recipe.model_dump_json(include={"check"})
             return tuple(step.but(directory=folder) if is_from_ci and step.directory == "." else step for step in found)
 
         install, check = steps(policy.install_command, recipe.install), steps(policy.test_command, recipe.check)
@@ -104,7 +106,7 @@ class Planner:
 
     def _distance(self, plan: Plan) -> int:
         """0 if the plan works in a project that the update touched, 1 if it may, 2 if it is about something else."""
-        steps = plan.recipe.install + plan.recipe.check
+        steps = [step for step in plan.recipe.install + plan.recipe.check if roles_in([step]) != {Role.OTHER}]
         languages = plan.recipe.toolchains.keys() & toolchains.ECOSYSTEM_FILES.keys()
 
         def from_project(project: Project) -> int:
@@ -121,6 +123,11 @@ class Planner:
             return 1 if is_related else 2
 
         return min(map(from_project, self._projects), default=0)
+
+
+def _needs_another_job(job: Job) -> bool:
+    """It works on what another job built, so the project's conventions come closer than its own steps would."""
+    return any(isinstance(step, Action) and step.name == "actions/download-artifact" for step in job.steps)
 
 
 def _checks_something(plan: Plan) -> bool:

@@ -34,7 +34,7 @@ _RUNNER = re.compile(r"(?:\S*/)?(?:python[\d.]*(?: -[WX] ?\S+| -[bIuE]+)* -[bIuE
 _NODE = r"(?:npm|pnpm|yarn)(?: (?:--prefix|--cwd|--dir|--filter|-C|-F|-w) \S+| --?[\w-]+(?:=\S+)?)*+"
 _PATTERNS = {  # the first that matches decides
     Role.PROVISION: (
-        r"corepack\b"
+        r"(?:corepack|nvm|rustup)\b|dirname .*\bnvm which"
         r"|(?:pipx|uv tool) install (?:-\S+ )*['\"]?(?:poetry|uv|tox|nox|hatch|pdm|pipenv)(?:[=<>~]\S*)?['\"]?$"
         r"|npm (?:i|install) (?:-g|--global) (?:-\S+ )*(?:pnpm|yarn|corepack)(?:@\S+)?$|uv python install\b"
         r"|(?:curl|wget) .*(?:python-poetry|astral\.sh/uv|get\.pnpm\.io)"
@@ -45,19 +45,21 @@ _PATTERNS = {  # the first that matches decides
         r"|uv (?:sync|venv)\b|(?:venv|virtualenv) |pip-sync\b|python[\d.]* setup\.py (?:install|develop)\b"
         rf"|{_NODE} (?:ci|i|install|clean-install|add)(?:\s|$)|(?=yarn){_NODE}$|go mod download|cargo fetch"
         r"|(?:make|just) (?:install|deps|dependencies|setup|init|bootstrap|develop|venv)[\w-]*$|tox .*--notest"
+        r"|(?:install|bootstrap|setup)(?:[-_]\w+)*(?:\.sh)?$"
     ),
     Role.PUBLISH: (
         r"(?:(?:uv|poetry|pdm|pipenv) run |yarn |pnpm (?:exec )?)?"
         r"(?:codecov|coveralls|twine upload|semantic-release|gh|aws|gcloud|az|kubectl|helm|vercel|netlify|sonar-scanner"
         r"|git push|mkdocs gh-deploy|(?:uv|poetry|flit|hatch|pdm|cargo|lerna|changeset) publish"
         rf"|(?:{_NODE}(?: run)?|make) (?:publish|deploy|release|coveralls|codecov)\S*)(?:\s|$)"
+        r"|(?:upload|deploy|publish)[\w.-]*(?:\s|$)"
         r"|mvnw? .*\bdeploy\b|(?:bash|curl|wget) .*(?:codecov|coveralls|codacy)|cat .*\| *\S*(?:coveralls|codecov)"
     ),
     Role.STATE: r"(?:cd|pushd|popd|export|unset|source|set|\.)\s|[A-Za-z_]\w*=|$",
     Role.OTHER: r"(?:echo|printf|cat|ls|mkdir|cp|mv|rm|touch|chmod|ln|sed|test|git|curl|wget|tar|\[+)\s|.* --version$",
     Role.TEST: (
         r"(?!.*\b(?:flake8|ruff|mypy|pyright|pylint|black|isort|eslint|prettier|tsc)\b)"
-        r"(?!(?:tox|nox) .*(?:lint|docs|typ))"
+        r"(?!.*\b(?:tox|nox) .*(?:lint|docs|typ|style|format))"
         r"(?:.*(?:\b|_|py|unit|nose|run|doc|vi)tests?(?:\b|_)|.*\b(?:tox|nox|jest|mocha|tape?|ava|jasmine|nose2|trial)\b"
         r"|.*coverage run|mvnw? .*\b(?:verify|package|install)\b|gradlew? .*\b(?:check|build)\b|npm c?i?t$"
         rf"|(?:{_NODE}(?: run)?|make) (?:cov|ci\b|unit))"

@@ -108,6 +108,8 @@ def node_install(tree: Tree, folder: str) -> Step:
             "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
             "package-lock.json": "npm ci",
             "npm-shrinkwrap.json": "npm ci",
+            "bun.lock": "bun install --frozen-lockfile",
+            "bun.lockb": "bun install --frozen-lockfile",
             "yarn.lock": "yarn install --immutable" if is_modern_yarn else "yarn install --frozen-lockfile",
         }
         if locked := [command for lock, command in commands.items() if tree.has(place, lock)]:
@@ -168,7 +170,7 @@ def _pip(tree: Tree, folder: str, touched: list[str], test: str) -> tuple[Step, 
     pins = "".join(f" -r {quote(path)}" for path in touched)
     guesses = [f"pip install -r {quote(path)}{pins}" for path in usual if not is_complete or path == "requirements.txt"]
     if "pytest" in test and not is_complete:
-        guesses.append(f"pip install pytest{pins}")
+        guesses.append(f"pip install pytest{pins}" + " || pip install pytest" * bool(pins))  # hashes admit nothing else
     required = [f"pip install{pins}"] if pins else []
     if _is_package(tree, folder):
         project = f"pip install -e {'.' if is_complete else _with_test_extras(tree, folder)}{pins}"

@@ -24,6 +24,8 @@ _NETWORK_FAULT = re.compile(
     r"|All attempts to connect to|Could not transfer artifact|dial tcp|: Bad Gateway|trouble with your network"
 )
 _MISSING_PROGRAM = re.compile(r": ([\w.+-]{1,60}): (?:command )?not found$", re.MULTILINE)
+_READ_ONLY = re.compile(r"([\w./-]{1,200})'?: Read-only file system")
+_NO_TESTS = re.compile(r"\bno tests ran in |^NO TESTS RAN$|^No tests found, exiting", re.MULTILINE)
 _MISSING_SERVICE = re.compile(
     r"(?:refused|ECONNREFUSED)[^\n]{0,100}?\b(5432|3306|6379|27017|9200|5672)\b"
     r"|\b(5432|3306|6379|27017|9200|5672)\b[^\n]{0,100}?refused"
@@ -56,6 +58,10 @@ def missing_from_worker(log: str, gaps: tuple[str, ...]) -> str:
     """Why the base branch may be red here though it is green in CI, and the mend; empty if nothing suggests that."""
     if program := _MISSING_PROGRAM.search(log):
         return f"it needs the program {program[1]}. Install that on the repair workers, or set `install_command`"
+    if path := _READ_ONLY.search(log):
+        return f"it writes to {path[1]}, which is read-only in the sandbox. Set `install_command` to do without that"
+    if _NO_TESTS.search(log):
+        return "it finds no tests. Set `test_command` to what checks this project"
     mend = "Supply that on the workers, or set `install_command` and `test_command` to do without it"
     if gaps:
         return f"the base branch fails here too, without {' and '.join(gaps[:5])}. {mend}"

@@ -3,32 +3,20 @@
 import re
 from dataclasses import dataclass, replace
 
-from regreen.recipe import toolchains
+from regreen.recipe import actions, toolchains
 from regreen.recipe.commands import Role, calls_in, divide, role_of, roles_in, split, without
-from regreen.recipe.conventions import node_install, projects_in
+from regreen.recipe.conventions import projects_in
 from regreen.recipe.jobs import Action, Job
-from regreen.recipe.tree import Tree, join
+from regreen.recipe.tree import Tree, upwards
 from regreen.repair.types import Recipe, Step
 from regreen.values import clip
 
 MAX_RECIPE_CHARS = 30_000  # a recipe travels in workflow history
 
-_COMMAND_ACTIONS = {  # actions that amount to a command, filled in from their inputs
-    "pre-commit/action": "pip install pre-commit\npre-commit run --all-files",
-    "actions-rs/cargo": "cargo {command} {args}",
-    "borales/actions-yarn": "yarn {cmd}",
-    "nick-fields/retry": "{command}",
-    "nick-invision/retry": "{command}",
-    "coactions/setup-xvfb": "{run}",
-    "gabrielbb/xvfb-action": "{run}",
-    "paambaati/codeclimate-action": "{coverageCommand}",
-}
-_SERVICE_ACTION = re.compile(r"postgres|mysql|mariadb|redis|mongo|elasticsearch|rabbitmq|localstack|compose")
-_DISPENSABLE_ACTION = re.compile(
-    r"^actions/(?!download-artifact)|setup-|-setup|install|toolchain|cache|cov|report|upload|publish|deploy|release"
-    r"|harden-runner|annotat|comment|sonar|paths-filter|cancel"
-)
-_SYSTEM_FLAG = re.compile(r"(uv pip [^\n]{0,500}?) --system\b")
+_OUTSIDE_ENVIRONMENT = re.compile(r"(\bpip3? [^\n]{0,500}?) --(?:system|user)(?!\S)")
+_POETRY_WITHOUT_ENVIRONMENT = re.compile(r"poetry config (?:--local )?virtualenvs\.create false(?: --local)?")
+_NEEDS_NEW_PIP = re.compile(r"pip3? install .*--group\b")
+_TOX_RUN = re.compile(r"(?:python3? -m |uvx? [^\n;&|]{0,200} |pipx run )?tox(?: [^\n;&|]*)?")
 
 
 @dataclass(frozen=True)
@@ -46,31 +34,33 @@ def plan_job(job: Job, tree: Tree) -> Plan:
     wanted: dict[str, str] = {}
     written: list[Step] = []
     for step in job.steps:
-        wanted |= toolchains.set_up_by(step, tree)
-        written += [step] if isinstance(step, Step) else _as_steps(step, tree)
+        wanted |= {name: version or wanted.get(name, "") for name, version in toolchains.set_up_by(step, tree).items()}
+        written += [step] if isinstance(step, Step) else actions.as_steps(step, tree)
     kept = (without(step, Role.PUBLISH, Role.PRIVILEGED, Role.PROVISION) for step in written)
-    install, check = divide([_for_the_sandbox(step) for step in kept if step])
+    install, check = divide([_for_the_sandbox(step) for step in kept if step and not _is_advisory(step)])
     recipe = Recipe(install=install, check=check, origin=f"job {job.name} of {job.file}", toolchains=wanted)
     return Plan(recipe, _blocker(job), _gaps(job, written))
 
 
-def _as_steps(action: Action, tree: Tree) -> list[Step]:
-    folder = join(".", action.inputs.get("working-directory", "."))
-    if action.name == "bahmutov/npm-install" or action.inputs.get("run_install", "false") not in ("false", ""):
-        return [node_install(tree, folder).but(env=action.env)]
-    command = re.sub(r"\{(\w+)\}", lambda key: action.inputs.get(key[1], ""), _COMMAND_ACTIONS.get(action.name, ""))
-    return [Step(command=command.strip(), directory=folder, env=action.env)] if command.strip() else []
+def _is_advisory(step: Step) -> bool:
+    """Checks that may fail did not turn CI red, and a fix owes them nothing."""
+    roles = roles_in([step])
+    return step.may_fail and Role.INSTALL not in roles and bool(roles & {Role.TEST, Role.LINT})
 
 
 def _for_the_sandbox(step: Step) -> Step:
     """There, a virtual environment plays the part of the runner's system Python."""
-    env = {name: value for name, value in step.env.items() if name != "UV_SYSTEM_PYTHON"}
-    return step.but(command=_SYSTEM_FLAG.sub(r"\1", step.command), env=env)
+    env = {name: value for name, value in step.env.items() if name not in ("UV_SYSTEM_PYTHON", "UV_PYTHON")}
+    command = _OUTSIDE_ENVIRONMENT.sub(r"\1", step.command)
+    command = _POETRY_WITHOUT_ENVIRONMENT.sub(lambda _: f"{{ {actions.USE_RUNNERS_PYTHON}; }}", command)
+    if env.get("POETRY_VIRTUALENVS_CREATE") == "false":
+        command = f'export VIRTUAL_ENV="$pythonLocation"\n{command}'
+    return step.but(command=command, env=env)
 
 
 def _blocker(job: Job) -> str:
-    actions = [step.name for step in job.steps if isinstance(step, Action)]
-    if services := [*job.services, *filter(_SERVICE_ACTION.search, actions)]:
+    started = [step.name for step in job.steps if isinstance(step, Action) and actions.starts_a_service(step)]
+    if services := [*job.services, *started]:
         return (
             f"it needs the service {', '.join(services)}, which the sandbox does not have. "
             "Set `test_command` to tests that run without it"
@@ -82,22 +72,18 @@ def _blocker(job: Job) -> str:
 
 def _gaps(job: Job, written: list[Step]) -> tuple[str, ...]:
     privileged = [command for step in written for command in split(step.command) if role_of(command) is Role.PRIVILEGED]
-    actions = {step.name for step in job.steps if isinstance(step, Action)} - _COMMAND_ACTIONS.keys()
+    headings = [clip(command.splitlines()[0], 120) for command in privileged if not command.endswith(" update")]
     return (
         *(f"the secret {name}" for name in sorted(job.secrets)),
-        *(
-            f"the result of `{clip(command.splitlines()[0], 120)}`"
-            for command in privileged
-            if "update" not in command[-10:]
-        ),
-        *(f"the action {name}" for name in sorted(actions) if name and not _DISPENSABLE_ACTION.search(name)),
+        *(f"the result of `{heading}`" for heading in headings),
+        *sorted({actions.what_is_lost(step) for step in job.steps if isinstance(step, Action)} - {""}),
         *([f"the container {job.container}"] if job.container else []),
     )
 
 
 def fit_to_worker(plan: Plan, tree: Tree, available: toolchains.Available) -> Plan:
     """Settles the toolchains and their versions."""
-    recipe = plan.recipe.but(install=plan.recipe.install + _implied_installs(plan.recipe))
+    recipe = plan.recipe.but(install=_completed_install(plan.recipe, tree))
     wanted = _toolchains_for(recipe, tree)
     blockers, gaps = [plan.blocker], list(plan.gaps)
     for name in sorted(wanted.keys() - set(toolchains.SUPPLIED)):
@@ -108,9 +94,8 @@ def fit_to_worker(plan: Plan, tree: Tree, available: toolchains.Available) -> Pl
             gaps.append(f"{name} {wanted[name]} (this worker has {version})")
     if len(recipe.model_dump_json()) > MAX_RECIPE_CHARS:
         blockers.append(f"its steps exceed {MAX_RECIPE_CHARS:,} characters. Set `install_command` and `test_command`")
-    return replace(
-        plan, recipe=recipe.but(toolchains=wanted), blocker=next(filter(None, blockers), ""), gaps=tuple(gaps)
-    )
+    blocker = next(filter(None, blockers), "")
+    return replace(plan, recipe=recipe.but(toolchains=wanted), blocker=blocker, gaps=tuple(gaps))
 
 
 def _toolchains_for(recipe: Recipe, tree: Tree) -> dict[str, str]:
@@ -122,15 +107,28 @@ def _toolchains_for(recipe: Recipe, tree: Tree) -> dict[str, str]:
     pins = toolchains.pinned_in(tree, folder)
     called_by_scripts = {"poetry": "python", "pnpm": "node", "yarn": "node"}
     wanted = {tool: "" for tool, language in called_by_scripts.items() if tool in pins and language in wanted} | wanted
-    return {name: version if re.search(r"\d", version) else pins.get(name, "") for name, version in wanted.items()}
+    return {
+        name: version if re.search(r"\d", version) else pins.get(name, "")
+        for name, version in wanted.items()
+        if name not in toolchains.installed_by(steps)
+    }
 
 
-def _implied_installs(recipe: Recipe) -> tuple[Step, ...]:
+def _completed_install(recipe: Recipe, tree: Tree) -> tuple[Step, ...]:
+    """A runner's pip is newer than the one that ships with Python."""
+    needs_new_pip = any(map(_NEEDS_NEW_PIP.match, calls_in(recipe.install)))
+    before = (Step(command="pip install --upgrade pip"),) if needs_new_pip else ()
+    return before + recipe.install + _implied_install(recipe, tree)
+
+
+def _implied_install(recipe: Recipe, tree: Tree) -> tuple[Step, ...]:
     """`uv run` and tox install as they test. Doing that part first gives the model an environment to work in."""
     has_uv_environment = any(call.startswith(("uv sync", "uv venv", "uv pip")) for call in calls_in(recipe.install))
     for step in recipe.check:
-        if step.command.startswith("uv run") and not has_uv_environment and "--no-project" not in step.command:
-            return (step.but(command="uv sync --frozen || uv sync", may_fail=True),)
-        if re.fullmatch(r"(?:python3? -m )?tox\b[^\n;&|]*", step.command) and " -- " not in step.command:
+        if _TOX_RUN.fullmatch(step.command) and " -- " not in step.command:
             return (step.but(command=f"{step.command} --notest", may_fail=True),)
+        if step.command.startswith("uv run") and not has_uv_environment and "--no-project" not in step.command:
+            # Locking anew would hide a stale lock file from `uv run --locked`.
+            is_locked = any(tree.has(folder, "uv.lock") for folder in upwards(step.directory))
+            return (step.but(command="uv sync --frozen" if is_locked else "uv sync", may_fail=True),)
     return ()

@@ -2,6 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from shlex import quote
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from regreen.recipe.commands import calls_in
 from regreen.recipe.jobs import Action
@@ -52,6 +56,10 @@ _SETUP_ACTIONS = {  # what an action's name holds: the toolchain, and the input 
     "mamba": ("conda", ""),
 }
 _PINNED_TOOL = re.compile(rf"\b({'|'.join(SUPPLIED)})(?:==|@)(\d[\d.]*)")
+_CHOSEN_BY_COMMAND = {
+    "python": re.compile(r"(?:uv python (?:install|pin) |--python[ =])[\"']?(3\.\d+)"),
+    "node": re.compile(r"\bnvm (?:install|use) (?:--\w+ )?[\"']?v?(\d+)"),
+}
 _PNPM_FOR_LOCK_FORMAT = {"5": "7", "6": "8", "9": "9"}
 _RELEASE = re.compile(r"(\d{1,4})(?:\.(\d{1,4}))?")
 _PYTHON_REACH, _NODE_REACH = 2, 4  # how many releases older than CI's a stand-in may be
@@ -65,9 +73,17 @@ def needed_by(steps: Iterable[Step]) -> dict[str, str]:
     return dict.fromkeys(sorted(names), "")
 
 
+def installed_by(steps: Iterable[Step]) -> set[str]:
+    """The package managers that these steps bring along, so that the worker need not."""
+    installs = (call for call in calls_in(steps) if re.match(r"(?:uv )?pip3? install ", call))
+    return {word for call in installs for word in re.split(r"[\s\"'=<>~\[]+", call)} & set(PYTHON_TOOLS)
+
+
 def set_up_by(step: Step | Action, tree: Tree) -> dict[str, str]:
     if isinstance(step, Step):
-        return dict(_PINNED_TOOL.findall(step.command))
+        text = f"{step.command}\n--python {step.env.get('UV_PYTHON', '')}"
+        languages = {name: found[1] for name, pattern in _CHOSEN_BY_COMMAND.items() if (found := pattern.search(text))}
+        return languages | dict(_PINNED_TOOL.findall(step.command))
     for mark, (name, key) in _SETUP_ACTIONS.items():
         if mark in step.name:
             written = step.inputs.get(key) or _version_in(tree.text(".", step.inputs.get(f"{key}-file", "")), name)
@@ -92,7 +108,7 @@ def pinned_in(tree: Tree, folder: str) -> dict[str, str]:
         poetry = re.match(r"#.{0,60} by Poetry (\d+\.\d+)", tree.text(place, "poetry.lock"))
         manager = re.match(r"(pnpm|yarn)@([\d.]+)", str(tree.table(place, "package.json").get("packageManager")))
         found = {
-            "python": _version_in(tree.text(place, ".python-version"), "python"),
+            "python": _version_in(tree.text(place, ".python-version"), "python") or _required_python(tree, place),
             "node": _version_in(tree.text(place, ".nvmrc") or tree.text(place, ".node-version"), "node"),
             "poetry": poetry[1] if poetry else "",
             "pnpm": _PNPM_FOR_LOCK_FORMAT.get(pnpm_format[1], "") if pnpm_format else "",
@@ -102,6 +118,13 @@ def pinned_in(tree: Tree, folder: str) -> dict[str, str]:
     return pins
 
 
+def _required_python(tree: Tree, folder: str) -> str:
+    standard = tree.table(folder, "pyproject.toml", "project").get("requires-python")
+    poetrys = tree.table(folder, "pyproject.toml", "tool", "poetry", "dependencies").get("python")
+    written = str(standard or poetrys or "").replace(" ", "").replace("^", ">=")[:100]
+    return written if re.match(r"[<>~=]+\d", written) else ""
+
+
 def release(name: str, version: str) -> tuple[int, ...]:
     """The part of a version that code can depend on: Python's first two numbers, Node's first."""
     found = _RELEASE.search(version) if name in ("python", "node") else None
@@ -109,6 +132,9 @@ def release(name: str, version: str) -> tuple[int, ...]:
 
 
 def satisfies(name: str, version: str, wanted: str) -> bool:
+    if name == "python":
+        with suppress(InvalidSpecifier):  # a bare version is none
+            return any(SpecifierSet(wanted).contains(f"{version}.{patch}") for patch in (0, 99))
     have, want = release(name, version), release(name, wanted)
     return have >= want if wanted.startswith(">") else have[: len(want)] == want
 
@@ -130,5 +156,5 @@ def pick(name: str, wanted: str, versions: Sequence[str]) -> str | None:
 def describe_missing(name: str, wanted: str) -> str:
     if name in UNSUPPORTED:
         return f"it needs {name}, which Regreen cannot run. Set `install_command` and `test_command` to do without it"
-    mend = f", for instance with `uv python install {wanted}`" if name == "python" and wanted else ""
+    mend = f", for instance with `uv python install {quote(wanted)}`" if name == "python" and wanted else ""
     return f"it needs {f'{name} {wanted}'.strip()}, which this worker lacks. Install that on the repair workers{mend}"

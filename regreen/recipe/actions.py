@@ -1,0 +1,60 @@
+"""What stands in for a `uses:` step. An action's code cannot be fetched, but many amount to a command or two."""
+
+import re
+
+from regreen.recipe.conventions import node_install
+from regreen.recipe.jobs import WORKSPACE, Action
+from regreen.recipe.tree import Tree, join
+from regreen.repair.types import Step
+
+# Poetry installs into the active environment, and without one into its own, which is read-only here.
+USE_RUNNERS_PYTHON = 'export VIRTUAL_ENV="$pythonLocation"; echo "VIRTUAL_ENV=$pythonLocation" >> "$GITHUB_ENV"'
+
+_COMMANDS = {  # filled in from the action's inputs
+    "pre-commit/action": "pip install pre-commit\npre-commit run --all-files",
+    "actions-rs/cargo": "cargo {command} {args}",
+    "borales/actions-yarn": "yarn {cmd}",
+    "nick-fields/retry": "{command}",
+    "nick-invision/retry": "{command}",
+    "coactions/setup-xvfb": "{run}",
+    "gabrielbb/xvfb-action": "{run}",
+    "paambaati/codeclimate-action": "{coverageCommand}",
+}
+_SWITCHES = {  # an input, its value, and what that does for later steps
+    ("virtualenvs-in-project", "true"): (
+        """printf 'POETRY_VIRTUALENVS_IN_PROJECT=true\\nVENV=.venv/bin/activate\\n' >> "$GITHUB_ENV\""""
+    ),
+    ("virtualenvs-create", "false"): USE_RUNNERS_PYTHON,
+    ("activate-environment", "true"): (
+        f'uv venv\necho "{WORKSPACE}/.venv/bin" >> "$GITHUB_PATH"\necho "VIRTUAL_ENV={WORKSPACE}/.venv" >> "$GITHUB_ENV"'
+    ),
+}
+_SERVICE = re.compile(r"postgres|mysql|mariadb|redis|mongo|elasticsearch|rabbitmq|localstack|compose")
+_DISPENSABLE = re.compile(
+    r"^actions/|setup-|-setup|install|toolchain|cache|cov|report|upload|publish|deploy|release"
+    r"|harden-runner|annotat|comment|sonar|paths-filter|cancel"
+)
+
+
+def as_steps(action: Action, tree: Tree) -> list[Step]:
+    folder = join(".", action.inputs.get("working-directory", "."))
+    if action.name == "bahmutov/npm-install" or action.inputs.get("run_install", "false") not in ("false", ""):
+        return [node_install(tree, folder).but(env=action.env)]
+    commands = [re.sub(r"\{(\w+)\}", lambda key: action.inputs.get(key[1], ""), _COMMANDS.get(action.name, ""))]
+    commands += [effect for (name, value), effect in _SWITCHES.items() if action.inputs.get(name) == value]
+    return [Step(command=command.strip(), directory=folder, env=action.env) for command in commands if command.strip()]
+
+
+def starts_a_service(action: Action) -> bool:
+    return bool(_SERVICE.search(action.name))
+
+
+def what_is_lost(action: Action) -> str:
+    """What the job goes without; empty if the action is replaced, or does nothing for the checks."""
+    if action.name == "actions/checkout":
+        special = [
+            name for name in ("submodules", "lfs", "repository", "path") if action.inputs.get(name, "false") != "false"
+        ]
+        return f"the checkout option `{special[0]}`" if special else ""
+    is_covered = not action.name or action.name in _COMMANDS or _DISPENSABLE.search(action.name)
+    return "" if is_covered else f"the action {action.name}"
