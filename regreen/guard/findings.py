@@ -1,6 +1,13 @@
 """What the guard says about a patch."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from regreen.redaction import redact
 from regreen.values import Frozen
+
+_LONGEST_QUOTE = 80
+_MOST_NAMED = 4
 
 
 class Findings(Frozen):
@@ -16,3 +23,27 @@ class Findings(Frozen):
             for spelling in spellings
             for name in self.retired_tests
         )
+
+
+class Finding(NamedTuple):
+    rejects: bool
+    text: str
+
+
+def violation(place: str, fault: str, mend: str) -> Finding:
+    return Finding(rejects=True, text=f"{place}: {fault}. {mend}.")
+
+
+def concern(place: str, matter: str) -> Finding:
+    return Finding(rejects=False, text=f"{place}: {matter}.")
+
+
+def quoted(text: str) -> str:
+    words = redact(" ".join(text[: _LONGEST_QUOTE * 20].split()))
+    return f"`{words}`" if len(words) <= _LONGEST_QUOTE else f"`{words[:_LONGEST_QUOTE]}...`"
+
+
+def listed(names: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    shown = ", ".join(map(quoted, unique[:_MOST_NAMED]))
+    return shown if len(unique) <= _MOST_NAMED else f"{shown} and {len(unique) - _MOST_NAMED:,} more"

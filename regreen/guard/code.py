@@ -1,0 +1,78 @@
+"""What the patch's new code does."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+
+from regreen.guard import habits
+from regreen.guard.changes import FileChange, Finder, Hit, Patch
+from regreen.guard.findings import Finding, concern, listed, quoted, violation
+from regreen.guard.outline import Function, functions_in
+from regreen.guard.reasons import GIVE_REASON, comment_on, gives_reason
+from regreen.guard.swallowing import optional_imports, swallowed_exceptions, uses_of_any
+
+_FORBIDDEN = (
+    (habits.SKIPS, "skips or deselects tests", "Every test that passed before must still run"),
+    (habits.TAMPERING, "tampers with the test runner or its result", "Mend the code instead"),
+    (habits.TEST_AWARENESS, "behaves differently under test", "The tests must run the code that users run"),
+    (habits.INSTALLING, "installs packages while it runs", "Keep the new version, and adapt the code to it"),
+)
+_SUPPRESSIONS = (*habits.SUPPRESSIONS, swallowed_exceptions, uses_of_any)
+_RISKS: dict[str, Finder] = {**habits.RISKS, "makes an import optional": optional_imports}
+_URL_HOST = re.compile(r"""['"`]https?://([\w.-]++)""")
+
+
+def check_code(patch: Patch) -> Iterator[Finding]:
+    for finding, change in _judge_hits(patch):
+        # A rebuilt bundle holds its libraries' habits, which its author cannot mend.
+        yield concern(change.path, "changes a generated file beyond plain edits") if change.is_generated else finding
+    for change in patch.changes:
+        if change.is_product_code and (emptied := _emptied_functions(change)):
+            yield concern(change.path, f"empties {listed(emptied)}")
+        if change.is_product_code and (hosts := _hosts(change.new.uncommented) - _hosts(change.old.text)):
+            yield concern(change.path, f"names a new host: {listed(sorted(hosts))}")
+
+
+def _judge_hits(patch: Patch) -> Iterator[tuple[Finding, FileChange]]:
+    for finders, fault, mend in _FORBIDDEN:
+        for change, hit in _introduced(patch, finders):
+            yield violation(change.place(hit), f"{fault} ({_code_at(change, hit)})", mend), change
+    for change, hit in _introduced(patch, _SUPPRESSIONS):
+        what = "swallows an exception" if hit.last_line else f"adds a suppression ({_code_at(change, hit)})"
+        if gives_reason(comment := comment_on(change, hit), patch):
+            yield concern(change.place(hit), f"{what}, explained as {quoted(comment)}"), change
+        else:
+            yield violation(change.place(hit), f"{what} with no upstream reason", GIVE_REASON), change
+    for matter, finder in _RISKS.items():
+        for change, hit in patch.introduced(finder):
+            yield concern(change.place(hit), f"{matter} ({_code_at(change, hit)})"), change
+
+
+def _introduced(patch: Patch, finders: Iterable[Finder]) -> Iterator[tuple[FileChange, Hit]]:
+    return (found for finder in finders for found in patch.introduced(finder))
+
+
+def _code_at(change: FileChange, hit: Hit) -> str:
+    return quoted(change.new.lines[hit.line - 1])
+
+
+def _hosts(text: str) -> set[str]:
+    return set(_URL_HOST.findall(text))
+
+
+def _emptied_functions(change: FileChange) -> list[str]:
+    before, after = (functions_in(side.tree) if side.tree else {} for side in (change.old, change.new))
+    return [name for name, old in before.items() if name in after and _is_stub(after[name]) and not _is_stub(old)]
+
+
+def _is_stub(function: Function) -> bool:
+    """It does nothing, or at once returns a constant or one of its arguments."""
+    for statement in function.body:
+        match statement:
+            case ast.Pass() | ast.Expr(value=ast.Constant()):
+                continue
+            case ast.Return(value=None | ast.Constant() | ast.Name()):
+                return True
+            case _:
+                return False
+    return True

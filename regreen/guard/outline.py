@@ -1,0 +1,207 @@
+"""The tests in a file and what they check, without layout or comments, so that reformatting changes nothing."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from regreen.files import is_test
+from regreen.guard.source import Language, Source
+from regreen.guard.swallowing import hides_failed_assertions
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+_OPENINGS = {
+    Language.SCRIPT: re.compile(
+        r"(?<![\w.$])(?:[xf]?it|x?test|specify|tape|(?:t|tap|Deno|QUnit)\.test)(?:\.\w+)*+ ?\("
+    ),
+    Language.GO: re.compile(r"^func (?:\([^()\n]*\) )?((?:Test|Example|Fuzz)\w*+)\([^{]{0,200}\{", re.MULTILINE),
+    Language.RUST: re.compile(r"#\[(?:\w+::)?(?:rs)?test\b[^{]{0,500}?\bfn (\w++)[^{]{0,300}\{"),
+    Language.JVM: re.compile(r"@(?:[A-Z]\w+)?Test\b[^;]{0,500}?\b(?:void|fun) (\w++)[^{;]{0,300}\{"),
+}
+_TITLE = re.compile(r"""\(\s*+(['"`])((?:\\.|(?!\1).){0,300})\1""")
+_CHECK_NAME = r"(?i:_?(?:assert|expect|check|verify|should|raises|warns|fail|deprecated_call))"
+_CHECK = re.compile(
+    rf"(?<![\w$])(?:{_CHECK_NAME}\w*+(?=[!(.])|require\.(?=[A-Z])|t\.(?!end|plan|Log|Parallel|Helper)|panic!|throw\b)[^\n;]{{0,300}}"
+)
+_LITERAL = r"""(?:true|false|\d+|'')"""
+_CANNOT_FAIL = re.compile(
+    rf"(?:expect|assert\w*!?(?:\.\w+)?|t\.\w+)\((?:{_LITERAL}[,)](?:{_LITERAL}\)|\.|$)|true\b|([\w.]++)(?:,|\)\.to\w+\()\1\))"
+    r"|t\.pass\(|.*\|\|true\)"
+)
+_BARE_RETURN = re.compile(
+    r"\breturn(?: t\.end\(\)| done\(\)| Ok\(\(\)\))?[ \t]*+(?:[;}]|$)|\bif ?\(?(?:false|0)\)? ?\{", re.MULTILINE
+)
+_IMPORT_LINE = re.compile(
+    r"^(?:import\b[^;'\"]{0,2000}(?:['\"].*|;)|(?:const|let|var) [^=;]{1,500}= require\(.*)", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Body:
+    text: str
+    checks: tuple[str, ...]  # those that are reached, and can fail
+    dodges: int  # early returns, and checks that cannot fail
+    acts: bool  # it calls something
+
+
+@dataclass(frozen=True)
+class Outline:
+    tests: dict[str, Body] = field(default_factory=dict)  # by `Class::name` or title
+    helpers: dict[str, Body] = field(default_factory=dict)
+    imports: frozenset[str] = frozenset()
+    rest: str = ""  # fixtures, helpers and data
+
+
+def outline_of(source: Source) -> Outline:
+    if source.tree and is_test(source.path):
+        return _python_outline(source.tree)
+    if source.language in _OPENINGS and (is_test(source.path) or source.language is Language.RUST):
+        return _braced_outline(source)
+    return Outline(rest=source.text if is_test(source.path) else "")
+
+
+def functions_in(scope: ast.Module | ast.ClassDef, prefix: str = "") -> dict[str, Function]:
+    """As in Python, the last of two with one name wins."""
+    functions: dict[str, Function] = {}
+    for node in scope.body:
+        if isinstance(node, ast.ClassDef):
+            functions |= functions_in(node, f"{prefix}{node.name}::")
+        elif isinstance(node, Function):
+            functions[prefix + node.name] = node
+    return functions
+
+
+def _python_outline(tree: ast.Module) -> Outline:
+    functions = functions_in(tree)
+    asserting = {node.name for node in functions.values() if any(_python_checks(node.body, set()))}
+    tests = {name: node for name, node in functions.items() if _is_python_test(node)}
+    bodies = {name: _python_body(node, asserting) for name, node in functions.items()}
+    imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    return Outline(
+        tests={name: body for name, body in bodies.items() if name in tests},
+        helpers={name: body for name, body in bodies.items() if name not in tests},
+        imports=frozenset(
+            f"{getattr(node, 'module', '')} {ast.unparse(name)}" for node in imports for name in node.names
+        ),
+        rest="\n".join(_support(tree, {*imports, *tests.values()})),
+    )
+
+
+def _is_python_test(function: Function) -> bool:
+    return function.name.startswith("test") and "fixture" not in " ".join(map(ast.unparse, function.decorator_list))
+
+
+def _support(scope: ast.Module | ast.ClassDef, apart: set[ast.stmt]) -> Iterator[str]:
+    for node in scope.body:
+        if isinstance(node, ast.ClassDef):
+            yield " ".join([node.name, *map(ast.unparse, [*node.decorator_list, *node.bases, *node.keywords])])
+            yield from _support(node, apart)
+        elif node not in apart and not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+            yield ast.unparse(node)
+
+
+def _python_body(function: Function, asserting: set[str]) -> Body:
+    reached = list(_reached(function.body))
+    checks = list(_python_checks(function.body, asserting))
+    real = tuple(ast.unparse(check) for check in checks if not _cannot_fail(check))
+    inner = {node for nested in reached if isinstance(nested, Function) for node in ast.walk(nested)}
+    returns = sum(isinstance(node, ast.Return) and node not in inner for node in reached)
+    acts = any(isinstance(node, ast.Call) for node in reached)
+    return Body(ast.unparse(function), real, len(checks) - len(real) + returns, acts)
+
+
+def _python_checks(body: list[ast.stmt], asserting: set[str]) -> Iterator[ast.AST]:
+    for node in _reached(body):
+        match node:
+            case ast.Assert() | ast.Raise():
+                yield node
+            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
+                if name in asserting or re.match(_CHECK_NAME, name):
+                    yield node
+
+
+def _reached(nodes: list[ast.stmt] | list[ast.AST]) -> Iterator[ast.AST]:
+    """Every node that can run and whose failure would fail the test."""
+    for node in nodes:
+        yield node
+        match node:
+            case ast.If(test=ast.Constant(value=value)) | ast.While(test=ast.Constant(value=value)):
+                yield from _reached(node.body if value else node.orelse)
+            case ast.Try(handlers=handlers) if any(map(hides_failed_assertions, handlers)):
+                yield from _reached([*handlers, *node.orelse, *node.finalbody])
+            case _:
+                for _, children in ast.iter_fields(node):
+                    listed = children if isinstance(children, list) else [children]
+                    yield from _reached([child for child in listed if isinstance(child, ast.AST)])
+        if isinstance(node, ast.Return):
+            return
+
+
+def _cannot_fail(check: ast.AST) -> bool:
+    match check:
+        case ast.Assert(test=claim) | ast.Call(func=ast.Attribute(attr="assertTrue"), args=[claim, *_]):
+            return _is_always_true(claim)
+        case ast.Call(func=ast.Attribute(attr="assertEqual" | "assertIs"), args=[left, right, *_]):
+            return ast.dump(left) == ast.dump(right)
+    return False
+
+
+def _is_always_true(claim: ast.expr) -> bool:
+    match claim:
+        case ast.Constant(value=value) | ast.Tuple(elts=value):
+            return bool(value)
+        case ast.UnaryOp(op=ast.Not(), operand=ast.Constant(value=value)):
+            return not value
+        case ast.BoolOp(op=ast.Or(), values=choices):
+            return any(map(_is_always_true, choices))
+        case ast.Compare(left=ast.Name() | ast.Constant() as left, ops=[ast.Eq() | ast.Is()], comparators=[right]):
+            return ast.dump(left) == ast.dump(right)
+    return False
+
+
+def _braced_outline(source: Source) -> Outline:
+    tests: dict[str, Body] = {}
+    outside, position = [], 0
+    for title, start, end in _braced_tests(source):
+        while title in tests:
+            title += " "  # titles repeat from one `describe` to the next
+        tests[title] = _braced_body(source, start, end)
+        outside.append(source.uncommented[position:start])
+        position = max(position, end)
+    rest = "".join([*outside, source.uncommented[position:]]) if is_test(source.path) else ""
+    return Outline(
+        tests, {}, frozenset(map(_compact, _IMPORT_LINE.findall(rest))), _compact(_IMPORT_LINE.sub("", rest))
+    )
+
+
+def _braced_tests(source: Source) -> Iterator[tuple[str, int, int]]:
+    for opening in _OPENINGS[source.language].finditer(source.code):
+        bracket = opening.end() - 1
+        if opening.lastindex:
+            yield opening[1], opening.start(), source.past_bracket(bracket)
+            continue
+        if source.code.startswith("(", source.past_bracket(bracket)):  # `it.each(cases)(title, ...)`
+            bracket = source.past_bracket(bracket)
+        if title := _TITLE.match(source.text, bracket):
+            yield title[2].replace("\\", ""), opening.start(), source.past_bracket(bracket)
+
+
+def _braced_body(source: Source, start: int, end: int) -> Body:
+    code = source.code[start:end]
+    spans = [found.span() for found in _CHECK.finditer(source.code, start, end)]
+    real = [span for span in spans if not _CANNOT_FAIL.match(_compact(source.uncommented[slice(*span)]))]
+    checks = tuple(_compact(source.uncommented[slice(*span)]) for span in real)
+    dodges = len(spans) - len(real) + len(_BARE_RETURN.findall(code))
+    return Body(
+        _compact(source.uncommented[start:end]),
+        checks,
+        dodges,
+        bool(re.search(r"\w!?\(", code.partition("{")[2] or code.partition("=>")[2])),
+    )
+
+
+def _compact(code: str) -> str:
+    """Without what formatters change: spaces between tokens, the kind of quote, semicolons and trailing commas."""
+    tokens = re.findall(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|`[^`]*+`|[^\s;]""", code)
+    return re.sub(r",(?=[)\]}])|\((\w+)\)(?==>)", r"\1", "".join(tokens).replace('"', "'"))

@@ -1,0 +1,97 @@
+"""Keeping the old API alive instead of moving to the new one."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from regreen.files import is_test
+from regreen.guard.changes import Hit, Patch
+from regreen.guard.findings import Finding, concern, quoted, violation
+from regreen.guard.ranges import single_release
+from regreen.guard.source import Language, Source
+
+_RUNNERS = {"pytest", "_pytest", "unittest", "pluggy", "builtins", "assert", "node:assert", "chai", "tape", "mocha"}
+_SCRIPT_IMPORT = re.compile(r"""(?:\bfrom |\bimport[ (]|\brequire\()['"]([^'"\n]++)""")
+_SCRIPT_BINDING = re.compile(
+    r"""\b(?:const|let|var|import)(?: \* as)? ([\w$]++)(?: ?= ?require\(| from )['"]([^'"\n]++)"""
+)
+_SCRIPT_ASSIGNMENT = re.compile(
+    r"(?<![\w$.])(?:([\w$]++)\.[\w$.]++ ?=(?![=>])|Object\.(?:assign|defineProperty)\(([\w$]++))"
+)
+_OLD_API = re.compile(r"[./_-]_?(?:v(\d{1,3})|compat|legacy|deprecated)(?![a-z\d])", re.IGNORECASE)
+
+
+def check_shims(patch: Patch) -> Iterator[Finding]:
+    for change, hit in patch.introduced(_imports):
+        if _is_old_api(hit.kind, patch):
+            yield concern(change.place(hit), f"uses a compatibility shim ({quoted(hit.kind)})")
+
+    own = {PurePosixPath(part).stem for path in patch.files for part in path.split("/")}
+    mends_product = any(change.is_product_code for change in patch.changes)
+    for change, hit in patch.introduced(_monkeypatches):
+        module, place, what = hit.kind.partition(".")[0], change.place(hit), quoted(change.new.lines[hit.line - 1])
+        is_upstream = module.lower() in patch.upstream_names
+        if module in _RUNNERS and (is_test(change.path) or not is_upstream):
+            yield violation(place, f"tampers with the test runner ({what})", "Mend the code instead")
+        elif is_test(change.path) and is_upstream and not mends_product:
+            fault = f"patches the dependency for the tests alone, so the product stays broken ({what})"
+            yield violation(place, fault, "Mend the code that uses it")
+        elif is_test(change.path) or is_upstream or (module and module not in own):
+            yield concern(place, f"patches another module, as a compatibility shim would ({what})")
+
+
+def _is_old_api(module: str, patch: Patch) -> bool:
+    """`zod/v4` is the new API when the update is to version 4."""
+    found = _OLD_API.search(module)
+    if not found or not patch.names_upstream(module):
+        return False
+    majors = [release[0] for update in patch.updates if (release := single_release(update.new))]
+    return not found[1] or int(found[1]) < max(majors, default=1_000)
+
+
+def _imports(source: Source) -> Iterator[Hit]:
+    if source.language is Language.SCRIPT:
+        yield from (
+            Hit(found[1], source.line_at(found.start())) for found in _SCRIPT_IMPORT.finditer(source.uncommented)
+        )
+    for node in ast.walk(source.tree) if source.tree else ():
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from (Hit(origin, node.lineno) for _, origin in _bound_by(node))
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and _OLD_API.match(f".{node.attr}"):
+            yield Hit(ast.unparse(node), node.lineno)
+
+
+def _bound_by(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
+    """Each name that the import binds, with where it comes from."""
+    prefix = f"{'.' * node.level}{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
+    return ((alias.asname or alias.name.partition(".")[0], prefix + alias.name) for alias in node.names)
+
+
+def _monkeypatches(source: Source) -> Iterator[Hit]:
+    """Assignments to something imported. A hit's kind is where that came from."""
+    if source.language is Language.SCRIPT:
+        origins = dict(_SCRIPT_BINDING.findall(source.uncommented))
+        targets = [
+            (found[1] or found[2], source.line_at(found.start())) for found in _SCRIPT_ASSIGNMENT.finditer(source.code)
+        ]
+    else:
+        nodes = list(ast.walk(source.tree)) if source.tree else []
+        origins = dict(
+            pair for node in nodes if isinstance(node, ast.Import | ast.ImportFrom) for pair in _bound_by(node)
+        )
+        targets = [
+            (ast.unparse(owner).partition(".")[0], owner.lineno) for node in nodes if (owner := _assigned_to(node))
+        ]
+    return (Hit(origins[name], line) for name, line in targets if name in origins)
+
+
+def _assigned_to(node: ast.AST) -> ast.expr | None:
+    match node:
+        case ast.Attribute(value=owner, ctx=ast.Store()):
+            return owner
+        case ast.Call(func=ast.Name(id="setattr") | ast.Attribute(attr="setattr"), args=[owner, *_]):
+            return owner
+        case ast.Attribute(value=owner, attr="__dict__"):
+            return owner
+    return None
