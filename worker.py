@@ -19,10 +19,11 @@ from activities.sandbox import registry as sandbox
 from activities.temporal import registry as temporal
 from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
+from workflows.discover import DiscoverRepositories
 from workflows.owner import OwnerState
 from workflows.triage import TriageRepository
 
-WORKFLOWS: list[type] = [TriageRepository, OwnerState]
+WORKFLOWS: list[type] = [TriageRepository, DiscoverRepositories, OwnerState]
 ACTIVITIES: dict[Kind, list[Callable[..., Any]]] = {
     Kind.TRIAGE: [*temporal.TRIAGE_QUEUE, *github.TRIAGE_QUEUE],
     Kind.REPAIR: [*sandbox.REPAIR_QUEUE, *gemini.REPAIR_QUEUE],
