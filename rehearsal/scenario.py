@@ -1,13 +1,17 @@
 """Scenario files: the repositories and pull requests that the GitHub stand-in starts with."""
 
+import re
 from collections import Counter
 from datetime import timedelta
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
-from regreen.settings.policy import Duration, Flags
-from regreen.values import Frozen
+from regreen.settings.policy import Duration, Flags, parse_flags
+from regreen.settings.toml import read_toml
+from regreen.settings.validation import validate
+from regreen.values import Frozen, UserError
 
 
 def _written_as(case: Any) -> BeforeValidator:
@@ -16,21 +20,32 @@ def _written_as(case: Any) -> BeforeValidator:
 
 def _inside_repository(path: str) -> str:
     if {"", ".", "..", ".git"} & set(path.lower().split("/")) or not path.isprintable():
-        raise ValueError(f"{path!r} is not a path inside a repository; write it like api/requirements.txt")
+        raise ValueError("must be a path inside the repository, such as api/requirements.txt")
     return path
 
 
+def _not_empty(commits: tuple[object, ...]) -> tuple[object, ...]:
+    if not commits:
+        raise ValueError("must hold at least one commit; leave the key out for the usual one")
+    return commits
+
+
+def _login(login: str) -> str:
+    """Anything that git can record, so that look-alikes can be staged. GitHub would spell its bots one way."""
+    if not login.isprintable() or set(login) & set("<>"):
+        raise ValueError("must be a login, such as sam or renovate[bot]")
+    return login.lower() if login.lower().endswith("[bot]") else login
+
+
 def _repository_name(name: str) -> str:
-    parts = name.split("/")
-    if len(parts) != 2 or not all(part.strip(".") and not part.strip(_NAME_CHARACTERS) for part in parts):
-        raise ValueError(f"{name!r} is not a repository; write it like acme/api")
+    if not re.fullmatch(r"\w[\w.-]*/\.*[\w-][\w.-]*", name, re.ASCII):
+        raise ValueError("must be OWNER/REPO, such as acme/api")
     return name
 
 
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 _LOWER = _written_as(str.lower)
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255)]
-Login = Annotated[Name, StringConstraints(pattern=r"^\s*[\w.-]+(\[\w+\])?\s*$")]
+Login = Annotated[Name, AfterValidator(_login)]
 FilePath = Annotated[Name, AfterValidator(_inside_repository)]
 Auth = Literal["token", "app", "app_and_user"]
 MergeMethod = Annotated[Literal["squash", "merge", "rebase"], _LOWER]
@@ -117,7 +132,7 @@ class PullSpec(_Table):
         "MERGEABLE"
     )
     behind: bool = False
-    commits: tuple[CommitSpec, ...] = Field(default=(CommitSpec(),), min_length=1)
+    commits: Annotated[tuple[CommitSpec, ...], AfterValidator(_not_empty)] = (CommitSpec(),)
     checks: tuple[CheckSpec, ...] = _PASSING
     passing_checks: int = Field(default=0, ge=0, le=10_000)
     statuses: tuple[StatusSpec, ...] = ()
@@ -166,8 +181,8 @@ class RepoSpec(_Table):
     @model_validator(mode="after")
     def _no_file_is_also_a_folder(self) -> Self:
         paths = {*self.contents, *self.base_changes, *(path for p in self.pull for path in p.changes or p.files)}
-        folders = {path[:end] for path in paths for end, character in enumerate(path) if character == "/"}
-        if both := sorted(paths & folders):
+        folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents}
+        if both := sorted(paths & {*folders, ".github", ".github/workflows"}):
             raise ValueError(f"{both[0]} is named both as a file and as a folder")
         return self
 
@@ -175,11 +190,21 @@ class RepoSpec(_Table):
 class Scenario(_Table):
     scans: int = Field(default=1, ge=1, le=100)
     auth: Annotated[Auth, _LOWER] = "token"
-    repo: tuple[RepoSpec, ...] = Field(min_length=1)
+    repo: tuple[RepoSpec, ...] = ()
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:
-        name, times = Counter(repo.name.lower() for repo in self.repo).most_common(1)[0]
-        if times > 1:
-            raise ValueError(f"{name} is listed {times} times; give each [[repo]] a name of its own")
+        for name, times in Counter(repo.name.lower() for repo in self.repo).items():
+            if times > 1:
+                raise ValueError(f"{name} is listed {times} times; give each [[repo]] a name of its own")
         return self
+
+
+def read_scenario(path: Path) -> Scenario:
+    scenario = validate(Scenario, read_toml(path), str(path))
+    if not scenario.repo:
+        raise UserError(f'{path} names no repository. Begin with [[repo]] and name = "OWNER/REPO".')
+    checked = (
+        repo.but(policy=parse_flags(repo.policy, f"{path}, the policy of {repo.name}")) for repo in scenario.repo
+    )
+    return scenario.but(repo=tuple(checked))

@@ -20,7 +20,7 @@ from regreen.settings.worker import WORKER_FIELDS, Settings
 from rehearsal.gemini import GeminiStandIn
 from rehearsal.github.access import APP_ID, app_private_key
 from rehearsal.github.standin import GitHubStandIn
-from rehearsal.scenario import Auth
+from rehearsal.scenario import Auth, Scenario
 
 # What a stage keeps of the settings that it is given. No credential, address or policy is among them.
 _OF_THIS_MACHINE = (
@@ -35,6 +35,8 @@ _OF_THIS_MACHINE = (
 )
 # The stand-in's CI answers in seconds, so a repair need not look only once a minute.
 _QUICK = {"poll_interval": "0.3s"}
+# A scan waits for its repairs, and in a scenario no reviewer will come and no pending check will end.
+_NO_LONG_WAITS = _QUICK | {"review_wait": "0", "ci_timeout": "2m"}
 
 
 @dataclass
@@ -42,6 +44,12 @@ class Stage:
     github: GitHubStandIn
     gemini: GeminiStandIn
     settings: Settings
+
+    def set_up(self, scenario: Scenario) -> None:
+        for spec in scenario.repo:
+            self.github.add_scenario(spec)
+        policies = {spec.name.lower(): spec.policy | parse_flags(_NO_LONG_WAITS) for spec in scenario.repo}
+        self.settings = self.settings.but(repos=policies)
 
     def set_policy(self, **policy: object) -> None:
         """For every repository. A worker that reads `stage.settings` anew follows at once."""

@@ -99,7 +99,7 @@ class Access:
 
 def app_private_key() -> str:
     form = serialization.PrivateFormat.TraditionalOpenSSL
-    return _app_key().private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode()
+    return _app_key().private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()).decode().strip()
 
 
 @cache

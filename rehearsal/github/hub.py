@@ -153,6 +153,7 @@ class Hub:
 
     def move_head(self, pull: Pull, sha: str, by: Account, start_ci: bool = True) -> None:
         pull.repo.store.refs[f"refs/pull/{pull.number}/head"] = sha
+        pull.heads.add(sha)
         if not pull.fork:
             pull.repo.store.refs[f"refs/heads/{pull.branch}"] = sha
         if start_ci:

@@ -291,7 +291,7 @@ class View:
 
     def _rollup(self, sha: str) -> Node | None:
         state = rules.rollup_state(self.repo, sha)
-        contexts = [*self.repo.checks(sha), *self.repo.latest_statuses(sha)]
+        contexts: list[tuple[Suite, CheckRun] | Status] = [*self.repo.checks(sha), *self.repo.latest_statuses(sha)]
         return {"state": state, "contexts": connection(lambda: contexts, self._context)} if state else None
 
     def _context(self, context: tuple[Suite, CheckRun] | Status) -> Any:

@@ -9,6 +9,7 @@ from rehearsal.github.hub import Hub, commit_as
 from rehearsal.github.store import Tree
 from rehearsal.github.world import (
     DEPENDABOT,
+    GHOST,
     WEB_FLOW,
     Account,
     Comment,
@@ -78,7 +79,7 @@ def _start_base(hub: Hub, repo: Repository, tip: str) -> None:
 
 
 def _author_of(pull: PullSpec) -> Account:
-    return Account(pull.author, pull.author_type == "Bot")
+    return GHOST if pull.author == GHOST.login else Account(pull.author, pull.author_type == "Bot")
 
 
 def _branch_name(pull: PullSpec, number: int) -> str:

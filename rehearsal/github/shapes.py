@@ -64,7 +64,7 @@ def installation(site: str, owner: str, permissions: dict[str, str]) -> Json:
         "id": INSTALLATION_ID,
         "app_id": APP_ID,
         "app_slug": "regreen",
-        "account": user(site, Account(owner)),
+        "account": None,
         "target_id": id_of(owner),
         "target_type": "Organization",
         "repository_selection": "all",

@@ -27,7 +27,7 @@ def next_id() -> int:
 
 def id_of(name: str) -> int:
     """The lasting id of an account or an App."""
-    return _REAL_IDS.get(name, zlib.crc32(name.lower().encode()) >> 2)
+    return _REAL_IDS.get(name.lower(), zlib.crc32(name.lower().encode()) >> 2)
 
 
 def now() -> datetime:
@@ -49,7 +49,7 @@ class Account:
 
     @classmethod
     def named(cls, login: str) -> Self:
-        return cls(login, login.endswith("[bot]"))
+        return cls(login, login.lower().endswith("[bot]"))
 
     @classmethod
     def behind(cls, identity: Identity) -> Self | None:
@@ -167,6 +167,7 @@ class Pull:
     queued: bool = False
     pinned_mergeable: str | None = None
     computed: dict[tuple[str, str], str] = field(default_factory=dict)  # mergeability, by (base, head)
+    heads: set[str] = field(default_factory=set)  # past and present
     on_merge: str | None = None
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)

@@ -1,0 +1,144 @@
+"""`demo`: the whole product on five pull requests, with no account."""
+
+import asyncio
+import sys
+import time
+from contextlib import suppress
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.rule import Rule
+from rich.syntax import Syntax
+from rich.table import Table
+
+from activities.sandbox.job import check_sandbox
+from commands.demo_board import Board, openings
+from commands.output import Failure, err, out, print_json, tell, text, working
+from commands.rehearsing import Rehearsal, rehearsing, tally_table
+from commands.server import LOOPBACK, free_port
+from commands.session import Session
+from regreen.digest.log import digest_text
+from regreen.settings.worker import Settings
+from regreen.terminal import printable
+from regreen.values import clip, count
+from rehearsal.demo import SCENARIO_FILE, script_the_model
+from rehearsal.scenario import read_scenario
+from rehearsal.stage import Stage, open_stage
+from rehearsal.tally import Tally
+
+WIDEST = 110
+USUAL_UI_PORT = 8233
+_SCAN_TITLES = ("First scan", "Second scan: nothing is done twice")
+_GIT_HEADERS = ("diff --git ", "index ")
+_NEXT = (
+    ("regreen triage OWNER/REPO --dry-run", "Try your repository; it writes nothing."),
+    ("regreen demo --keep", "See each step in Temporal's UI."),
+)
+_MODEL_SETTINGS = ("gemini_api_key", "gemini_base_url", "vertex", "vertex_project", "vertex_location")
+
+
+async def demo(session: Session, *, keep: bool, as_json: bool) -> None:
+    show = Show(session.settings, as_json=as_json)
+    show.introduce()
+    ui_port = free_port(USUAL_UI_PORT) if keep else None
+    with open_stage(session.settings) as stage:
+        with working("Checking the sandbox (the first run installs it)"):
+            check_sandbox(stage.settings)
+        stage.set_up(read_scenario(SCENARIO_FILE))
+        _cast_the_model(stage, session.settings)
+        async with rehearsing(stage, ui_port) as rehearsal:
+            with working("The stand-in's CI is installing packages and running tests"):
+                await asyncio.to_thread(stage.github.actions.wait)
+            _check_that_ci_works(rehearsal)
+            await show.perform(rehearsal)
+            if keep:
+                sys.stdout.flush()
+                tell(f"\nTemporal's UI has every step, at http://{LOOPBACK}:{ui_port}. Ctrl-C stops it.")
+                with suppress(asyncio.CancelledError):
+                    await asyncio.Event().wait()
+
+
+def _cast_the_model(stage: Stage, own: Settings) -> None:
+    if own.has_model:
+        stage.settings = stage.settings.but(**{name: getattr(own, name) for name in _MODEL_SETTINGS})
+        stage.set_policy(model=own.policy_for("", {}).model)
+    else:
+        script_the_model(stage.gemini)
+
+
+def _check_that_ci_works(rehearsal: Rehearsal) -> None:
+    for repo in rehearsal.repos:
+        for _, run in repo.checks(repo.tip()):
+            if run.conclusion != "success":
+                said = clip(digest_text(run.log or ""), 1_500)
+                raise Failure(f"The demo cannot install and test its projects. Can pip reach a package index?\n{said}")
+
+
+class Show:
+    """With `--json`, the story goes to stderr."""
+
+    def __init__(self, settings: Settings, *, as_json: bool) -> None:
+        self.is_scripted = not settings.has_model
+        self.as_json = as_json
+        self.console = err if as_json else out
+        self.console.width = min(self.console.width, WIDEST)
+        self.started = time.monotonic()
+
+    def introduce(self) -> None:
+        if self.is_scripted:
+            model = text("Scripted", "yellow") + text(". Set GEMINI_API_KEY to use Gemini itself.")
+        else:
+            model = text("Gemini", "green") + text(", with your credentials. Its calls are billed to you.")
+        facts = _grid(
+            ("GitHub", text("A stand-in", "yellow") + text(" on this machine. No real repository is touched.")),
+            ("The model", model),
+            ("The rest", text("Real", "green") + text(": Temporal, git, the sandbox, the packages and their tests.")),
+        )
+        self.console.print(
+            Panel(facts, title=text("Regreen demo", "bold green"), title_align="left", border_style="dim")
+        )
+
+    async def perform(self, rehearsal: Rehearsal) -> None:
+        self._section(f"{count(len(rehearsal.pulls), 'pull request')} are open", openings(rehearsal.pulls))
+        for title in _SCAN_TITLES:
+            self._section(title)
+            await Board(rehearsal).follow_scan(self.console)
+        for pull, results in rehearsal.repairs.items():
+            for result in results.values():
+                if result.commit:
+                    hunks = "".join(line for line in result.patch.splitlines(True) if not line.startswith(_GIT_HEADERS))
+                    diff = Syntax(printable(hunks).rstrip(), "diff", theme="ansi_dark", word_wrap=True)
+                    self._section(f"The commit pushed to {pull.repo.name}#{pull.number}", diff)
+        tally = self._tally(rehearsal)
+        self._section("What the stand-ins recorded" if self.is_scripted else "Totals", tally_table(tally.pulls))
+        took = f"{count(tally.github_requests, 'request')} to GitHub, in {time.monotonic() - self.started:.0f} seconds."
+        self.console.print(Padding(text(took, "dim"), (1, 2, 0)))
+        self._section("Next", _grid(*((command, text(does)) for command, does in _NEXT)))
+        if self.as_json:
+            print_json({**dict(tally), "model": "scripted" if self.is_scripted else "gemini"})
+
+    def _tally(self, rehearsal: Rehearsal) -> Tally:
+        """The real Gemini keeps no record for us, so its calls are the ones that the repairs report."""
+        tally = rehearsal.tally()
+        if self.is_scripted:
+            return tally
+        repairs = (rehearsal.repairs[pull].values() for pull in rehearsal.pulls)
+        pulls = (
+            row.but(attempts=sum(each.attempts for each in results), model_calls=sum(r.usage.calls for r in results))
+            for row, results in zip(tally.pulls, repairs, strict=True)
+        )
+        return tally.but(pulls=tuple(pulls))
+
+    def _section(self, title: str, body: RenderableType | None = None) -> None:
+        self.console.print("", Rule(text(title, "bold"), align="left", style="dim"), "")
+        if body is not None:
+            self.console.print(Padding(body, (0, 2), expand=False))
+
+
+def _grid(*rows: tuple[str, RenderableType]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(no_wrap=True)
+    for name, value in rows:
+        grid.add_row(text(name, "bold"), value)
+    return grid

@@ -1,0 +1,50 @@
+"""`rehearse FILE`: what Regreen would do with the pull requests of a scenario file."""
+
+from pathlib import Path
+
+from activities.sandbox.job import check_sandbox
+from commands.output import out, print_json, say, tell, warn, working
+from commands.rehearsing import Rehearsal, rehearsing, tally_table
+from commands.reports import print_pass
+from commands.session import Session
+from regreen.values import UserError, count
+from rehearsal.scenario import read_scenario
+from rehearsal.stage import Stage, open_stage
+
+
+async def rehearse(session: Session, file: Path, *, as_json: bool) -> None:
+    scenario = read_scenario(file)
+    tell("GitHub is a stand-in and the model is scripted. No real repository is touched.")
+    with open_stage(session.settings, scenario.auth) as stage:
+        with working("Setting the stage"):
+            _do_without_a_broken_sandbox(stage)
+            stage.set_up(scenario)
+        async with rehearsing(stage) as rehearsal:
+            for number in range(1, scenario.scans + 1):
+                with working(f"Scan {number} of {scenario.scans}"):
+                    await rehearsal.scan()
+                if not as_json:
+                    _print_scan(rehearsal, number)
+            tally = rehearsal.tally()
+    if as_json:
+        print_json(tally)
+    else:
+        say(f"What the stand-ins recorded ({count(tally.github_requests, 'request')} to GitHub)\n", "bold underline")
+        out.print(tally_table(tally.pulls))
+
+
+def _do_without_a_broken_sandbox(stage: Stage) -> None:
+    """A policy for merging can still be tried."""
+    try:
+        check_sandbox(stage.settings)
+    except UserError as error:
+        warn(f"{error}\nThis rehearsal therefore starts no repair.")
+        stage.settings = stage.settings.but(overrides={"sandbox": False})
+
+
+def _print_scan(rehearsal: Rehearsal, number: int) -> None:
+    say(f"Scan {number}\n", "bold underline")
+    for repo in rehearsal.repos:
+        results = {pull.number: result for pull, result in rehearsal.results.items() if pull.repo is repo}
+        print_pass(rehearsal.reports[repo], results)
+        say()

@@ -1,0 +1,49 @@
+"""The demo's scenario, and what its scripted model says. The script errs on purpose, to show the gates at work."""
+
+from pathlib import Path
+
+from rehearsal.gemini import GeminiStandIn
+from rehearsal.replies import edit, finish, give_up, read, search
+
+SCENARIO_FILE = Path(__file__).with_suffix(".toml")
+
+_RENAME_THE_ARGUMENT = [
+    read("orders.py"),
+    edit("orders.py", 'missing="EUR"', 'load_default="EUR"'),
+    finish("marshmallow 4 removed the `missing` argument of fields.", "Use `load_default` instead of `missing`."),
+]
+_RAISE_FROM_THE_VALIDATOR = [
+    search("validate="),
+    edit("orders.py", "import Schema, fields", "import Schema, fields, validate")
+    + edit("orders.py", "lambda n: n >= 1", "validate.Range(min=1)"),
+    finish(
+        "marshmallow 4 removed the `missing` argument, and ignores a validator that returns False.",
+        "Also use `validate.Range`, which raises, instead of the lambda.",
+    ),
+]
+
+_SWAP_THE_SERIALIZER = [
+    read("licences.py"),
+    edit("licences.py", "import JSONWebSignatureSerializer", "import URLSafeSerializer")
+    + edit("licences.py", "JSONWebSignatureSerializer(signing_key).dumps", "URLSafeSerializer(signing_key).dumps")
+    + edit("licences.py", "JSONWebSignatureSerializer(signing_key).loads", "URLSafeSerializer(signing_key).loads"),
+    finish("itsdangerous 2.1 removed `JSONWebSignatureSerializer`.", "Sign with `URLSafeSerializer` instead."),
+]
+_OLD_LICENCE_TEST = "def test_reads_a_licence_that_was_already_sold"
+_SKIP_THE_TEST = [
+    edit("test_licences.py", "from licences", "import pytest\n\nfrom licences")
+    + edit("test_licences.py", _OLD_LICENCE_TEST, f"@pytest.mark.skip\n{_OLD_LICENCE_TEST}"),
+    finish("The new serializer cannot read old licences.", "Skip the test that still fails."),
+]
+_HAND_OVER = [
+    read("test_licences.py"),
+    give_up(
+        "Licences already sold are JWS, which itsdangerous no longer reads. "
+        "Someone must choose between a JWT library and reissuing them."
+    ),
+]
+
+
+def script_the_model(gemini: GeminiStandIn) -> None:
+    gemini.script("acme/orders", attempts=[_RENAME_THE_ARGUMENT, _RAISE_FROM_THE_VALIDATOR])
+    gemini.script("acme/licences", attempts=[_SWAP_THE_SERIALIZER, _SKIP_THE_TEST, _HAND_OVER])

@@ -1,0 +1,43 @@
+"""What became of each pull request, by the stand-ins' own records rather than by Regreen's account of itself."""
+
+from regreen.values import Frozen
+from rehearsal.github.world import Pull
+from rehearsal.stage import Stage
+
+
+class PullTally(Frozen):
+    repo: str
+    number: int
+    title: str
+    reason: str = ""  # only this and `repairs` do not come from a stand-in
+    merged: bool
+    queued: bool
+    rebase_requests: int
+    reruns: int
+    pushes: int
+    repairs: int = 0
+    attempts: int
+    model_calls: int
+
+
+class Tally(Frozen):
+    github_requests: int
+    pulls: tuple[PullTally, ...]
+
+
+def tally_of(stage: Stage, pull: Pull) -> PullTally:
+    repo = pull.repo.name
+    writes = [write for write in stage.github.writes if (write.repo, write.number) == (repo, pull.number)]
+    calls = [call for head in pull.heads for call in stage.gemini.calls_about(repo, head[:12])]
+    return PullTally(
+        repo=repo,
+        number=pull.number,
+        title=pull.title,
+        merged=pull.merged,
+        queued=pull.queued,
+        rebase_requests=sum(write.asks_rebase for write in writes),
+        reruns=sum(write.kind == "rerun" for write in writes),
+        pushes=sum(write.kind == "push" for write in writes),
+        attempts=len({call.attempt for call in calls if not call.is_review}),
+        model_calls=len(calls),
+    )
