@@ -14,19 +14,22 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from activities.context import Lender
 from activities.gemini import registry as gemini
+from activities.git import registry as git
 from activities.github import registry as github
 from activities.sandbox import registry as sandbox
 from activities.temporal import registry as temporal
 from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
 from workflows.discover import DiscoverRepositories
+from workflows.local import RepairCheckout
 from workflows.owner import OwnerState
+from workflows.repair import RepairPullRequest
 from workflows.triage import TriageRepository
 
-WORKFLOWS: list[type] = [TriageRepository, DiscoverRepositories, OwnerState]
+WORKFLOWS: list[type] = [TriageRepository, RepairPullRequest, RepairCheckout, DiscoverRepositories, OwnerState]
 ACTIVITIES: dict[Kind, list[Callable[..., Any]]] = {
     Kind.TRIAGE: [*temporal.TRIAGE_QUEUE, *github.TRIAGE_QUEUE],
-    Kind.REPAIR: [*sandbox.REPAIR_QUEUE, *gemini.REPAIR_QUEUE],
+    Kind.REPAIR: [*git.REPAIR_QUEUE, *sandbox.REPAIR_QUEUE, *gemini.REPAIR_QUEUE],
 }
 
 TRIAGE_SLOTS = 16

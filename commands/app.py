@@ -49,6 +49,32 @@ def regreen(
 
 
 @app.command(rich_help_panel=TRY)
+def demo(
+    keep: Annotated[bool, typer.Option("--keep", help="Leave Temporal's UI up afterwards, until Ctrl-C.")] = False,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Watch the whole product at work on a stand-in for GitHub. Needs no account."""
+    from commands.demo import demo
+    from commands.session import Session, run
+
+    run(demo(Session(config), keep=keep, as_json=as_json))
+
+
+@app.command(rich_help_panel=TRY)
+def rehearse(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A scenario, in TOML: see docs/rehearse.md.")],
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Try a policy: run the real workflows on the pull requests of a scenario file."""
+    from commands.rehearse import rehearse
+    from commands.session import Session, run
+
+    run(rehearse(Session(config), file, as_json=as_json))
+
+
+@app.command(rich_help_panel=TRY)
 @policy_flags("hint", "model", "max_attempts")
 def fix(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A git checkout, on the branch of the update.")],

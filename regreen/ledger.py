@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Literal, Self
 
@@ -11,7 +12,7 @@ from pydantic import ValidationError
 from regreen.repair.types import Outcome, Tally, Usage
 from regreen.settings.policy import Policy
 from regreen.settings.worker import Settings
-from regreen.values import Frozen
+from regreen.values import Frozen, clip
 
 MARKER = "<!-- regreen-ledger "
 _RECORD = re.compile(rf"\A{MARKER}([A-Za-z0-9+/=]+) -->")
@@ -21,6 +22,7 @@ _FIRST_DEFERRAL = timedelta(minutes=30)
 # GitHub allows a comment 65,536 characters, and Renovate can keep one PR open through many versions.
 _MAX_BUDGETS = 10
 _MAX_FIXES = 3
+_MAX_CONCERNS = 12
 
 
 class Budget(Frozen):
@@ -82,14 +84,21 @@ class Record(Frozen):
         return self.but(budgets=dict([*others, (key, budget)][-_MAX_BUDGETS:]))
 
     def delivering(self, commits: tuple[str, ...], fix: Fix, concerns: tuple[str, ...]) -> Self:
-        return self.but(
-            commits=tuple(dict.fromkeys(self.commits + commits)),
-            fixes=(*self.fixes, fix)[-_MAX_FIXES:],
-            concerns=tuple(dict.fromkeys(self.concerns + concerns)),
-        )
+        told = fix.but(cause=clip(fix.cause, 800), change=clip(fix.change, 800))
+        ours = tuple(dict.fromkeys(self.commits + commits))
+        return self.with_concerns(concerns).but(commits=ours, fixes=(*self.fixes, told)[-_MAX_FIXES:])
+
+    def with_concerns(self, concerns: Iterable[str]) -> Self:
+        distinct = dict.fromkeys((*self.concerns, *(clip(concern, 300) for concern in concerns)))
+        return self.but(concerns=tuple(distinct)[:_MAX_CONCERNS])
+
+    def without_fixes(self) -> Self:
+        """For a branch that no longer carries them. Their commits stay known, so that they can be recovered."""
+        return self.but(fixes=(), concerns=())
 
     def closed(self, outcome: Outcome, reason: str, now: datetime) -> Self:
         """Each deferral in a row waits twice as long, up to 16 hours, so a lasting fault costs little."""
+        reason = clip(reason, 1_500)
         if outcome != Outcome.DEFERRED:
             return self.but(outcome=outcome, reason=reason, deferrals=0)
         retry_after = now + _FIRST_DEFERRAL * 2 ** min(self.deferrals, 5)

@@ -1,6 +1,6 @@
 """How workflows call activities: on which queue, for how long, and with what retries."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from datetime import timedelta
 from typing import Any, TypeVar, overload
 
@@ -36,6 +36,7 @@ async def quick(activity: Callable[[_In], Any], argument: _In, summary: str = ""
 
 async def heavy(activity: Callable[[_In], _Out], argument: _In, repo: str, summary: str = "") -> _Out:
     """Work with a checkout, the sandbox or the model. It may queue for long, so a count bounds its retries."""
+    someone_waits = repo.startswith("/")  # at the terminal, for `regreen fix`
     return await workflow.execute_activity(
         activity,
         argument,
@@ -43,7 +44,7 @@ async def heavy(activity: Callable[[_In], _Out], argument: _In, repo: str, summa
         task_queue=Queues.beside(workflow.info().task_queue).repair,
         start_to_close_timeout=timedelta(hours=3),
         heartbeat_timeout=HEARTBEAT_TIMEOUT,
-        retry_policy=RetryPolicy(maximum_interval=timedelta(minutes=5), maximum_attempts=15),
+        retry_policy=RetryPolicy(maximum_interval=timedelta(minutes=5), maximum_attempts=5 if someone_waits else 15),
         priority=Priority(fairness_key=repo[-64:]),
     )
 
@@ -54,3 +55,10 @@ def failed_with(error: ActivityError, kind: type[Final]) -> bool:
 
 def explain(error: ActivityError) -> str:
     return error.cause.message if isinstance(error.cause, ApplicationError) else str(error.cause or error)
+
+
+def growing_delays(first: timedelta, total: timedelta) -> Iterator[timedelta]:
+    """For polling: each delay is a fifth of the time waited so far, so even a wait of days leaves a short history."""
+    start = workflow.now()
+    while (waited := workflow.now() - start) < total:
+        yield min(max(first, waited / 5), total - waited)

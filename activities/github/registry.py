@@ -4,7 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from activities.github.acting import merge_pull, request_rebase, rerun_failed, rerun_interrupted
+from activities.github.glance import glance_at
 from activities.github.ledger import write_ledger
+from activities.github.logs import fetch_logs
+from activities.github.pulls import find_own_pull, open_own_pull
+from activities.github.reviews import read_remarks
 from activities.github.scanning import read_pull, reassess_pulls, scan_repository
 
 TRIAGE_QUEUE: list[Callable[..., Any]] = [
@@ -16,4 +20,9 @@ TRIAGE_QUEUE: list[Callable[..., Any]] = [
     read_pull,
     write_ledger,
     rerun_failed,
+    fetch_logs,
+    glance_at,
+    read_remarks,
+    find_own_pull,
+    open_own_pull,
 ]

@@ -9,7 +9,8 @@ from activities.temporal.pause import check_pause
 from activities.temporal.reset import was_reset
 
 TRIAGE_QUEUE: list[Callable[..., Any]] = [
-    check_pause, was_reset,
+    check_pause,
+    was_reset,
     select_repositories,
     reconcile_schedules,
     reserve_tokens,

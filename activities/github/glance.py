@@ -1,0 +1,36 @@
+"""How a pull request stands, in few enough bytes to be asked for again and again."""
+
+from temporalio import activity
+
+from activities.github.client import connect
+from activities.github.logs import MAX_FAILURES
+from activities.github.reading import read_view
+from regreen.triage.ci import Ci, Light, judge_ci
+from regreen.triage.snapshot import PullRef
+from regreen.values import Frozen
+
+
+class Glance(Frozen):
+    head: str
+    is_open: bool
+    is_merged: bool
+    has_conflict: bool
+    merges_itself: bool  # GitHub's own auto-merge is on
+    ci: Ci
+    recorded_commits: tuple[str, ...]
+
+
+@activity.defn
+def glance_at(ref: PullRef) -> Glance:
+    with connect(ref.repo) as github:
+        view = read_view(github, ref)
+    pull, ci = view.pull, judge_ci(view)
+    return Glance(
+        head=pull.head,
+        is_open=pull.is_open,
+        is_merged=pull.is_merged,
+        has_conflict=pull.mergeable == "CONFLICTING",
+        merges_itself=pull.auto_merge_enabled,
+        ci=ci.but(checks=ci.checks[:MAX_FAILURES] if ci.light == Light.RED else ()),
+        recorded_commits=pull.ledger.commits if pull.ledger else (),
+    )

@@ -1,0 +1,109 @@
+"""`fix PATH`: the repair workflow on a local checkout, on a throwaway Temporal server."""
+
+import sys
+from pathlib import Path
+
+from activities.git.local import LocalUpdate, apply_to_checkout, read_local
+from activities.sandbox.job import check_sandbox
+from commands.output import Exit, err, print_json, print_patch, say, tell, text, warn
+from commands.progress import Progress
+from commands.reports import spent
+from commands.server import throwaway_server
+from commands.session import Session
+from regreen.manifests import updates_between
+from regreen.names import Queues
+from regreen.repair.types import MAX_PATCH_BYTES, Case, LocalRepair, Outcome, RepairResult
+from regreen.settings.policy import Flags
+from regreen.settings.repository import tighten
+from regreen.updates import Update, read_updates
+from regreen.values import UserError, clip
+from worker import running_workers
+from workflows.local import RepairCheckout
+
+_SUCCESSES = (Outcome.FIXED, Outcome.BRIEF, Outcome.NOT_REPRODUCED)
+_MAX_SUPPLIED_BYTES = 4 * MAX_PATCH_BYTES  # up to here the gates give the verdict; Temporal could not carry more
+
+
+async def fix_checkout(
+    path: Path,
+    base: str,
+    flags: Flags,
+    config: Path | None,
+    *,
+    apply: bool,
+    brief: bool,
+    patch_file: str | None,
+    as_json: bool,
+) -> int:
+    if brief and (apply or patch_file is not None):
+        raise UserError("--brief stops before there is a patch, so it goes with neither --patch nor --apply.")
+    supplied = None if patch_file is None else _read_patch(patch_file)
+    local = read_local(path, base)
+    is_inside = Path.cwd().is_relative_to(local.source.repo)
+    session = Session(config, trust_folder=not is_inside)
+    policy = tighten(session.settings.policy_for(local.source.repo, flags), local.base_config)
+    if not policy.sandbox:
+        raise UserError("`fix` runs the repository's code, which the setting sandbox = false forbids. Remove it.")
+    if local.uncommitted:
+        warn(f"Only commits are repaired, so changes to {clip(', '.join(local.uncommitted), 300)} are not seen.")
+
+    case = Case(source=local.source, policy=policy, updates=_updates_of(local), description=_description_of(local))
+    result = await _repair(session, LocalRepair(case=case, brief_only=brief, patch=supplied))
+    if result.outcome == Outcome.NEEDS_MODEL and is_inside:
+        result = result.but(reason=f"{result.reason} A .env inside the checkout under repair is never read.")
+    _report(result, as_json=as_json)
+    if apply and result.outcome == Outcome.FIXED:
+        apply_to_checkout(path, local.source, result.patch)
+        tell(f"Applied to {local.source.repo}. Review it, then commit.")
+    return 0 if result.outcome in _SUCCESSES else Exit.FAILED
+
+
+def _read_patch(name: str) -> str:
+    try:
+        with open(sys.stdin.fileno() if name == "-" else Path(name).expanduser(), "rb") as stream:  # noqa: PTH123
+            content = stream.read(_MAX_SUPPLIED_BYTES + 1)
+        if len(content) > _MAX_SUPPLIED_BYTES:
+            raise UserError(f"{name} is far past the limit of {MAX_PATCH_BYTES:,} bytes for a patch.")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise UserError(f"Cannot read the patch {name}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{name} is not UTF-8 text. Write it with `git diff --output=FILE`.") from None
+
+
+def _updates_of(local: LocalUpdate) -> tuple[Update, ...]:
+    """What a bot's commit names; else, since anyone may word a commit anyhow, what the manifests show."""
+    title, _, body = "".join(local.messages[:1]).partition("\n")
+    named, changed = read_updates(title, body, local.messages), updates_between(local.manifests)
+    return named if named and all(update.old and update.new for update in named) else changed or named
+
+
+def _description_of(local: LocalUpdate) -> str:
+    return clip("\n\n".join(local.messages), 30_000)
+
+
+async def _repair(session: Session, request: LocalRepair) -> RepairResult:
+    check_sandbox(session.settings)
+    queues = Queues()
+    async with throwaway_server(session.settings) as client, running_workers(client, session.read_settings, queues):
+        repair = await client.start_workflow(RepairCheckout.run, request, id="fix", task_queue=queues.triage)
+        with Progress() as progress:
+            return await progress.follow(repair, Path(request.case.source.repo).name)
+
+
+def _report(result: RepairResult, *, as_json: bool) -> None:
+    """The patch or the brief alone goes to stdout, so that it can be piped."""
+    if as_json:
+        print_json({**result.model_dump(), "model_calls": result.usage.calls})
+        return
+    if result.outcome == Outcome.BRIEF:
+        say(result.brief)
+    elif result.patch:
+        print_patch(result.patch)
+    colour = "green" if result.outcome in _SUCCESSES else "red"
+    heading = text(str(result.outcome).replace("_", " ").capitalize() + ": ", f"bold {colour}")
+    err.print(heading + text(result.reason), soft_wrap=True)
+    for concern in result.concerns:
+        err.print(text("Concern: ", "bold yellow") + text(concern), soft_wrap=True)
+    if result.usage.calls:
+        tell(f"Spent {spent(result.usage)}.")

@@ -1,0 +1,117 @@
+"""What people read about a repair on GitHub: the ledger comment, commit messages and our own pull requests."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from regreen.ledger import Budget, Fix, Record
+from regreen.markdown import block, inline
+from regreen.repair.trials import complaints, is_accepted
+from regreen.repair.types import Outcome, Recipe, RepairResult, Tally, Trial
+from regreen.updates import Update
+from regreen.values import clip, count
+
+MAX_STORY_CHARS = 25_000
+_HEADLINES = {
+    None: "repairing",
+    Outcome.FIXED: "fixed",
+    Outcome.GAVE_UP: "this needs a person",
+    Outcome.NOT_REPRODUCED: "the failure does not reproduce",
+    Outcome.BASE_RED: "the base branch fails too",
+    Outcome.NEEDS_MODEL: "a model is needed",
+    Outcome.CANNOT_RUN: "the checks cannot run here",
+    Outcome.VERIFIED: "verified locally",
+    Outcome.FAILS_LOCALLY: "green in CI, but failing locally",
+    Outcome.DEFERRED: "put off until a later scan",
+    Outcome.SUPERSEDED: "overtaken",
+}
+_NEEDS_NO_RETRY = (None, Outcome.FIXED, Outcome.VERIFIED, Outcome.DEFERRED, Outcome.SUPERSEDED)
+_CONVENTIONAL_PREFIX = re.compile(r"[a-z]+(\([\w/-]+\))?: ")
+_SHOWN_TRIALS = 4
+
+
+def ledger_story(record: Record, budget: Budget, max_attempts: int, result: RepairResult) -> str:
+    parts = [f"### Regreen: {_HEADLINES.get(record.outcome, record.outcome)}", inline(record.reason)]
+    parts += _explanation(record)
+    if record.outcome not in _NEEDS_NO_RETRY and result.failure:
+        parts.append(_folded("The failure, as reproduced", block(clip(result.failure, 3_000))))
+    failed = [trial for trial in result.trials if not is_accepted(trial)]
+    parts += map(_failed_trial, failed[-_SHOWN_TRIALS:])
+    if budget.attempts or budget.usage.calls:
+        parts.append(
+            f"**Cost.** {budget.attempts} of {count(max_attempts, 'attempt')}, {count(budget.usage.calls, 'model call')}, "
+            f"{count(budget.usage.tokens, 'token')}, about ${budget.usage.dollars:,.2f}."
+        )
+    if record.outcome not in _NEEDS_NO_RETRY:
+        parts.append(f'To try again: `regreen retry {result.repo}#{result.number} --hint "..."`')
+    parts.append("<sub>Regreen keeps its count of attempts in this comment. Editing it stops Regreen here.</sub>")
+    return _joined(parts)
+
+
+def _explanation(record: Record) -> list[str]:
+    """The cause, the change, the evidence and the concerns."""
+    parts = [part for fix in record.fixes for part in _told(fix)]
+    if record.concerns:
+        listed = "\n".join(f"- {inline(concern)}" for concern in record.concerns)
+        parts.append(f"**Concerns.** A fix with any is never merged without a person.\n\n{listed}")
+    return parts
+
+
+def account_of(fix: Trial, recipe: Recipe, result: RepairResult) -> Fix:
+    return Fix(
+        author=fix.author,
+        cause=fix.cause,
+        change=fix.change,
+        checked_with=recipe.origin,
+        on_base=result.on_base,
+        on_update=result.on_update,
+        with_fix=fix.verdict.tests if fix.verdict else None,
+    )
+
+
+def commit_message(title: str, updates: Sequence[Update], purpose: str = "") -> str:
+    """No words of the model's: `[skip ci]` or `fixes #1` in a commit would be obeyed."""
+    names = [" ".join(re.findall(r"[\w@./+-]+", f"{update.name} {update.new}"))[:60] for update in updates]
+    subject = purpose or (f"Adapt to {names[0]}" if len(names) == 1 else "Adapt to the updated dependencies")
+    # Where the bot follows Conventional Commits, a check may demand them.
+    if prefix := _CONVENTIONAL_PREFIX.match(title):
+        subject = prefix[0] + subject[0].lower() + subject[1:]
+    return f"{subject}\n\nWritten and tested by Regreen, which explains it in a comment.\n"
+
+
+def own_pull_body(opening: str, record: Record) -> str:
+    return _joined([opening, *_explanation(record), "Regreen never merges this pull request."])
+
+
+def _joined(parts: list[str]) -> str:
+    """To fit GitHub's limit, the longest parts go whole: a cut could leave quoted text outside its code block."""
+    while sum(map(len, parts)) > MAX_STORY_CHARS:
+        parts.remove(max(parts, key=len))
+    return "\n\n".join(filter(None, parts))
+
+
+def _told(fix: Fix) -> Iterator[str]:
+    if fix.cause:
+        yield f"**Cause.** {inline(fix.cause)}"
+    yield f"**Change** ({fix.author}). {inline(fix.change)}"
+    yield f"**Evidence.** Checked in a fresh checkout with {inline(fix.checked_with)}."
+    runs = {"Base": fix.on_base, "Update alone": fix.on_update, "Update and fix": fix.with_fix}
+    if any(runs.values()):
+        rows = (f"| {name} | {_cells(tests)} |" for name, tests in runs.items())
+        yield "\n".join(["| Tests | Passed | Failed | Skipped |", "|---|--:|--:|--:|", *rows])
+
+
+def _cells(tests: Tally | None) -> str:
+    return f"{tests.passed} | {tests.failed} | {tests.skipped}" if tests else "no report | |"
+
+
+def _failed_trial(trial: Trial) -> str:
+    return _folded(
+        f"Not accepted: {trial.author}",
+        inline(clip(trial.cause, 500)),
+        block(clip("\n".join(complaints(trial)), 1_200)),
+        block(clip(trial.patch, 2_000), "diff") if trial.patch else "",
+    )
+
+
+def _folded(summary: str, *parts: str) -> str:
+    return "\n\n".join([f"<details><summary>{summary}</summary>", *filter(None, parts), "</details>"])
