@@ -73,7 +73,8 @@ async def open_temporal(session: Session, *, ports: Ports = USUAL_PORTS, metrics
         else:
             async with embedded_server(session.settings, ports) as server:
                 client = await _connect({"target_host": server.ports.address}, runtime)
-                yield Temporal(client, server.ports.ui_url, server)
+                # A link would be dead by the time it is read if the server ends with this command.
+                yield Temporal(client, server.ports.ui_url if server.was_running else "", server)
     except RPCError as error:
         raise Failure(f"Temporal could not answer ({error.status.name}): {error.message}") from None
 

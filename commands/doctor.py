@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from functools import partial
 
-from activities.github.owners import missing_permissions
 from rich.text import Text
 from temporalio.exceptions import ApplicationError
 
 from activities.gemini.greeting import greet_model
 from activities.github.client import GitHub
+from activities.github.owners import missing_permissions
 from activities.programs import ensure_temporal
 from activities.sandbox.job import check_sandbox
 from activities.temporal.attributes import ATTRIBUTES, are_registered

@@ -30,6 +30,7 @@ _PRAGMAS = ("--sqlite-pragma=journal_mode=WAL", "--sqlite-pragma=synchronous=NOR
 class Embedded(NamedTuple):
     ports: Ports
     lifeline: int
+    was_running: bool
 
     async def ended(self) -> None:
         """Returns if the server dies: a pipe with no reader reports an error to its writers."""
@@ -45,10 +46,11 @@ class Embedded(NamedTuple):
 async def embedded_server(settings: Settings, wanted: Ports = USUAL_PORTS) -> AsyncIterator[Embedded]:
     folder = _private_folder(settings)
     async with _locked(folder / "start.lock"):
-        lifeline = _join(folder / "lifeline") or await _start(settings, folder, wanted)
+        joined = _join(folder / "lifeline")
+        lifeline = await _start(settings, folder, wanted) if joined is None else joined
         ports = Ports.model_validate_json((folder / "ports.json").read_bytes())
     try:
-        yield Embedded(ports, lifeline)
+        yield Embedded(ports, lifeline, was_running=joined is not None)
     finally:
         os.close(lifeline)
 

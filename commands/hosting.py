@@ -102,7 +102,8 @@ def _stop_on_signal() -> asyncio.Event:
 def _announce(temporal: Temporal, kinds: list[Kind]) -> None:
     log.info("Worker started", temporal=temporal.address, namespace=temporal.client.namespace, kinds=kinds)
     if temporal.embedded:
-        say(f"Regreen is running. Temporal is at {temporal.address}, and its UI at {temporal.ui_url}", "bold")
+        ui_url = temporal.embedded.ports.ui_url
+        say(f"Regreen is running. Temporal is at {temporal.address}, and its UI at {ui_url}", "bold")
         say("In another terminal: regreen watch OWNER/REPO --dry-run, then regreen status. Ctrl-C stops.")
 
 

@@ -93,7 +93,9 @@ async def wait_until_ready(server: subprocess.Popen[bytes], log: Path) -> None:
     deadline = time.monotonic() + START_SECONDS
     while "Metrics:" not in (said := await asyncio.to_thread(log.read_text, errors="replace")):
         if server.poll() is not None or time.monotonic() > deadline:
-            raise UserError(f"Temporal's dev server did not start. It said:\n{clip(said.strip(), 1_000)}")
+            raise UserError(
+                f"Temporal's dev server did not start in {log.parent}. It said:\n{clip(said.strip(), 1_000)}"
+            )
         await asyncio.sleep(0.05)
 
 

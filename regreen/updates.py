@@ -33,10 +33,11 @@ def budget_key(updates: Iterable[Update]) -> str:
 
 _NAME = r"`?(?P<name>[^\s`]{1,200})`?"
 # One word, or a range such as `>= 1.2, < 2.0` or `^1 || ^2`.
-_BOUND = r"(?:[~^<>=!]{1,3} )?[^\s,`]{1,100}"
-_VERSION = rf"{_BOUND}(?:(?:, ?| \|\| | or | (?=[<>!])){_BOUND}){{0,9}}"
+_BOUND = r"(?:[~^<>=!]{1,3} )?(?=[^\s,`]{0,40}[\d*])[^\s,`]{1,100}"
+_VERSION = rf"{_BOUND}(?:(?:,| \|\| | or |,? (?=[<>=!~^])){_BOUND}){{0,9}}"
 _SENTENCE = re.compile(
-    rf"\b(?:bumps?|updates?|upgrades?) {_NAME}(?: requirement)? from `?(?P<old>{_VERSION})`? to `?(?P<new>{_VERSION})",
+    rf"(?:\b(?:bumps?|updates?|upgrades?|and)|,) {_NAME}(?: requirement)? "
+    rf"from `?(?P<old>{_VERSION})`? to `?(?P<new>{_VERSION})",
     re.IGNORECASE,
 )
 _RENOVATE_TITLE = re.compile(
@@ -64,7 +65,7 @@ def read_announcement(title: str, body: str, commit_messages: Iterable[str]) -> 
     originals = [*commit_messages, body]
     title, texts = _plain(title), [_without_quoted_notes(_plain(text)) for text in originals]
     rows = [row for text in texts for row in _table_rows(text)]
-    prose = [part for text in texts for part in text.partition("\n")[::2]]
+    prose = [part for text in texts for part in text.split("\n\n")]
     found = [*filter(None, rows), *(update for text in prose for update in _sentences(text))]
     # A title may shorten a name, so it adds only versions that no other text gave.
     found += [update for update in _sentences(title) if not any(_same_step(update, other) for other in found)]

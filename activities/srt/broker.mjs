@@ -1,12 +1,20 @@
 // Holds srt and its network proxy open for one job, so that Node's start-up is paid once and not for every command.
 // Reads JSON lines: srt's settings, then {command, filesystem} for each command. Answers each with one line.
 import { mkdtempSync, rmSync } from "node:fs";
+import { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 
 // The proxy's socket lies here, and a socket's path must be short.
 process.env.TMPDIR = mkdtempSync("/tmp/regreen-srt-");
 process.on("exit", () => rmSync(process.env.TMPDIR, { recursive: true, force: true }));
+
+// When a server closes, srt's proxy destroys the client's socket unflushed, and a slow reader loses the end.
+const destroy = Socket.prototype.destroy;
+Socket.prototype.destroy = function (error, ...rest) {
+  const isFlushing = !error && this.writableEnded && this.writableLength > 0;
+  return isFlushing ? this.once("finish", () => destroy.call(this)) : destroy.call(this, error, ...rest);
+};
 
 const { SandboxManager, SandboxRuntimeConfigSchema } = await import(pathToFileURL(`${process.argv[2]}/dist/index.js`));
 

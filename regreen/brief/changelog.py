@@ -3,7 +3,7 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from regreen.brief.evidence import Document
@@ -28,7 +28,11 @@ _BREAKING = re.compile(
     r"remov|renam|no longer|incompatib|breaking|instead|replac|dropped|\bmoved\b|\bnow\b|\brequire[ds]\b|\bmust\b",
     re.IGNORECASE,
 )
-_WARNING_HEADING = re.compile(r"incompatib|breaking|remov", re.IGNORECASE)
+_WARNING_HEADING = re.compile(r"incompatib|breaking|remov|no longer", re.IGNORECASE)
+_TRIVIAL = re.compile(
+    r"\W{0,6}(?:docs?\b|document|bump |chore|ci\b|build\(|tests?[:(]|(?:fix|update) .{0,60}\b(?:typo|docs))",
+    re.IGNORECASE,
+)
 _HTML = {r"<li\b[^<>]*>": "\n- ", r"<h\d\b[^<>]*>": "\n\n## ", r"</h\d>|</?(?:p|ul|pre)>": "\n\n", r"</?code>": "`"}
 
 
@@ -38,7 +42,7 @@ class Passage(NamedTuple):
     text: str
 
     def __str__(self) -> str:
-        return f"[{', '.join(filter(None, [self.release, self.heading[:80]])) or 'notes'}] {self.text}"
+        return f"[{', '.join(filter(None, [self.release, self.heading[:120]])) or 'notes'}] {self.text}"
 
 
 def holds_notes(path: str, update: Update) -> bool:
@@ -71,14 +75,17 @@ def passages(documents: Sequence[Document], update: Update) -> list[Passage]:
 def _split(document: Document, package: str) -> Iterator[Passage]:
     opener = rf"version|release|what.s new in|changes in|new in|(?:upgrading|migrating) to|{re.escape(package)}"
     release_line = re.compile(rf"(?i)[#\[`*:=]{{0,8}} ?[\[`*]{{0,3}}(?:(?:{opener})[:@ -]{{1,2}}){{0,3}}v?({VERSION})")
-    release, heading = version_in_name(document.path), ""
+    release, chapter, heading = version_in_name(document.path), "", ""
     of_section = ""  # a list of deprecations dates each of its sections apart
     for block, is_heading in _blocks(document.text):
         version = release_line.match(block.strip())
         if version and (is_heading or len(block) < 60):
-            release, heading = version[1], ""
+            release, chapter, heading = version[1], "", ""
+        elif is_heading and block.startswith("**"):  # `**Synopsis**` says nothing without the heading above it
+            heading = f"{chapter}: {block.strip('*: ')}".removeprefix(": ")
         elif is_heading:
-            heading, of_section = block.strip("#*: \n"), ""
+            chapter = heading = block.strip("#: \n")
+            of_section = ""
         else:
             of_section = [of_section, *_DIRECTIVE.findall(block)][-1]
             yield Passage(release or of_section, heading, block)
@@ -112,25 +119,23 @@ def _blocks(text: str) -> Iterator[tuple[str, bool]]:
         yield "\n".join(block), False
 
 
-def select(candidates: Sequence[Passage], broken: Collection[str], used: Collection[str]) -> list[Passage]:
-    """Best first. A name counts for less the more passages have it, and far more when it broke than when it is used."""
-    scores: dict[Passage, float] = defaultdict(float)
-    weightiest: dict[Passage, tuple[float, str]] = {}
-    texts = {passage: f"{passage.heading}\n{passage.text}" for passage in candidates}
-    for name in sorted({*broken, *used} - {""}):
-        found = _mentions(name, texts)
+def select(candidates: Sequence[Passage], weights: Mapping[str, int]) -> list[Passage]:
+    """Best first, by the weights of the names that they hold. A name counts for less the more passages have it."""
+    texts = {passage: str(passage) for passage in candidates if not _TRIVIAL.match(passage.text)}
+    shares: dict[Passage, dict[str, float]] = defaultdict(dict)
+    for name, weight in weights.items():
+        found = _mentions(name, texts) if name else []
         for passage in found:
-            if weight := _weight(passage, is_broken=name in broken) / len(found) ** 0.5:
-                scores[passage] += weight
-                weightiest[passage] = max(weightiest.get(passage, (0, "")), (weight, name))
+            if alarm := _alarm(passage) + (weight > 1) + 2 * (name in passage.heading and weight > 1):
+                shares[passage][name] = weight * alarm / len(found) ** 0.5
+    scores = {passage: sum(names.values()) for passage, names in shares.items()}
     ranked = sorted(scores, key=lambda passage: -scores[passage] / max(len(passage.text) / PASSAGE_CHARS, 1) ** 0.5)
-    worthwhile = [passage for passage in ranked if scores[passage] >= scores[ranked[0]] / 6]
-    return [_around(passage, weightiest[passage][1]) for passage in worthwhile[:MAX_PASSAGES]]
+    worthwhile = [passage for passage in ranked if scores[passage] >= scores[ranked[0]] / 8][:MAX_PASSAGES]
+    return [_around(passage, max(shares[passage], key=weights.__getitem__)) for passage in worthwhile]
 
 
-def _weight(passage: Passage, *, is_broken: bool) -> int:
-    alarm = bool(_BREAKING.search(passage.text)) + 2 * bool(_WARNING_HEADING.search(passage.heading))
-    return 10 * (1 + alarm) if is_broken else alarm
+def _alarm(passage: Passage) -> int:
+    return bool(_BREAKING.search(passage.text)) + 2 * bool(_WARNING_HEADING.search(passage.heading))
 
 
 def _mentions(name: str, texts: Mapping[Passage, str]) -> list[Passage]:

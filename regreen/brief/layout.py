@@ -17,6 +17,8 @@ from regreen.repair.types import Case, Recipe, Step
 from regreen.values import clip
 
 BRIEF_CHARS = 16_000
+_USED = 1  # how much a name counts in the search for upstream's notes
+_WEIGHTS = {Relevance.CHANGED: 2, Relevance.BROKEN: 6, Relevance.BLAMED: 10}
 _FRAME_CHARS = 40  # around a section's title and its quoted text
 
 
@@ -153,12 +155,11 @@ def _letters(text: str) -> str:
 
 
 def _notes(failure: str, evidence: Iterable[Evidence]) -> list[str]:
-    notes = []
+    notes: list[str] = []
     for item in evidence:
-        gone = [change.name for change in item.changes if change.relevance <= Relevance.BROKEN]
-        used = {reference.name.rpartition(".")[2] for reference in item.references}
-        used |= {keyword for reference in item.references for keyword in reference.keywords}
-        used |= {change.name for change in item.changes}
-        passages = changelog.passages(item.documents, item.update)
-        notes += map(str, changelog.select(passages, [*names_in(failure), *jargon_in(failure), *gone], sorted(used)))
+        weights = {name: _USED for use in item.references for name in (use.name.rpartition(".")[2], *use.keywords)}
+        weights.pop(item.update.name.lower(), None)
+        weights |= {change.name: _WEIGHTS[change.relevance] for change in reversed(item.changes)}
+        weights |= dict.fromkeys([*names_in(failure), *jargon_in(failure)], _WEIGHTS[Relevance.BLAMED])
+        notes += map(str, changelog.select(changelog.passages(item.documents, item.update), weights))
     return notes

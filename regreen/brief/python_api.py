@@ -85,8 +85,11 @@ class ApiComparison:
                     yield subject
 
     def _change(self, subject: _Subject, failing: Collection[Place]) -> ApiChange | None:
-        is_blamed = subject.leaf in self.blamed or any(use.is_at(failing) for use in subject.uses)
-        change = self._removal(subject) if subject.new is Absent.MISSING else self._alteration(subject, is_blamed)
+        """What still exists can make a line fail only where it is called."""
+        is_gone = subject.new is Absent.MISSING
+        at_fault = [use for use in subject.uses if (is_gone or use.last_line) and use.is_at(failing)]
+        is_blamed = subject.leaf in self.blamed or bool(at_fault)
+        change = self._removal(subject) if is_gone else self._alteration(subject, is_blamed)
         return replace(change, relevance=Relevance.BLAMED) if change and is_blamed else change
 
     def _removal(self, subject: _Subject) -> ApiChange | None:
@@ -95,10 +98,10 @@ class ApiComparison:
             return None  # the old version lacked it too: it is made at run time, or its import is guarded
         present = [] if isinstance(owner, Absent) else self.new.names_of(owner)
         warning = self._last_warning(name, old)
-        if "__getattr__" in present and not is_named and not warning:
-            return ApiChange(name, Relevance.CHANGED, f"{subject.name}: not defined now, but __getattr__ may serve it")
-        public = [item for item in present if not item.startswith("__")]
         is_top_level = not isinstance(owner, griffe.Class)
+        if "__getattr__" in present and not (is_named or warning or is_top_level):
+            return None  # most likely it is served at run time now
+        public = [item for item in present if not item.startswith("_" if is_top_level else "__")]
         facts = {
             "was": signatures.spell(old) if isinstance(old, griffe.Function) else "",
             "the old version said:": warning,
@@ -132,6 +135,7 @@ class ApiComparison:
         if not isinstance(old, Absent):
             lines = self.old.source_of(old)[:60]
             start = next((number for number, line in enumerate(lines) if _DEPRECATION.search(line)), len(lines))
+            start -= 0 < start < len(lines) and lines[start - 1].strip().endswith('"')  # a message in two pieces
             return _as_said(lines[start : start + 4])
         for lines in (text.split("\n") for text in self.old.sources.values() if name in text):
             for number, line in enumerate(lines):
@@ -146,14 +150,14 @@ def _clashes(
     """What has changed that matters to these uses, and which of them it surely breaks."""
     calls, overrides = [use for use in uses if use.last_line], [use for use in uses if use.is_override]
     lost = signatures.lost(old, new, {keyword for use in calls for keyword in use.keywords})
+    missing = [name for name in signatures.newly_required(old, new) if any(name not in use.keywords for use in calls)]
+    is_overridden = overrides and signatures.names_of(old) != signatures.names_of(new)
     points = {
         "no longer takes": lost,
-        "now requires": signatures.newly_required(old, new) if calls else [],
+        "now requires": missing,
         "has a new default for": signatures.new_defaults(old, new),
-        "is overridden, and now takes": signatures.names_of(new) if overrides else [],
+        "is overridden, and now takes": signatures.names_of(new) if is_overridden else [],
     }
-    if signatures.names_of(old) == signatures.names_of(new):
-        del points["is overridden, and now takes"]
     broken = [use for use in calls if set(use.keywords) & set(lost)]
     return [f"{verb} {', '.join(names[:12])}" for verb, names in points.items() if names], broken
 

@@ -9,13 +9,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from functools import cached_property
-from itertools import filterfalse
 from pathlib import Path
 
 import griffe
 
 _MODULE_FILE = re.compile(r"([\w/]+?)(?:/__init__)?(?:\.pyi?|(?:\.[\w-]+)?\.so)")
-_TEST_MODULE = re.compile(r"\.(?:tests|conftest)\b")
+_NOT_INDEXED = re.compile(r"/(?:tests/|conftest)|\.pyi$")
 _DEFINITION = re.compile(r"\n( {4})?(?:class|def|async def) (\w+)")
 _REFERS_ON = re.compile(r"([A-Za-z_][\w.]*)(\(.*\)|\[.*\])?", re.DOTALL)
 
@@ -63,7 +62,7 @@ class PythonPackage:
     def _index(self) -> dict[str, list[str]]:
         """By pattern, which is far faster than parsing."""
         index: dict[str, list[str]] = {}
-        for module in filterfalse(_TEST_MODULE.search, self.modules):
+        for module in [name for name, path in self.modules.items() if not _NOT_INDEXED.search(path)]:
             outer = ""
             for indent, name in _DEFINITION.findall(f"\n{self._text(module) or ''}"):
                 outer = outer if indent else name
@@ -83,10 +82,23 @@ class PythonPackage:
         return self._members[key]
 
     def names_of(self, owner: griffe.Object) -> list[str]:
+        """Inherited ones too, but not what a module merely imports from other packages."""
         lineage = [owner]
         for item in lineage:
             lineage += [donor for donor in self._donors(item) if not isinstance(donor, Absent) and donor not in lineage]
-        return list(dict.fromkeys(name for item in lineage for name in item.members if name.isidentifier()))
+        return list(
+            dict.fromkeys(
+                name
+                for item in lineage
+                for name, member in item.members.items()
+                if name.isidentifier() and not self._is_foreign(member)
+            )
+        )
+
+    def _is_foreign(self, member: griffe.Object | griffe.Alias) -> bool:
+        return isinstance(member, griffe.Alias) and not any(
+            f"{member.target_path}.".startswith(f"{root}.") for root in self.roots
+        )
 
     def _look_up(self, owner: griffe.Object, name: str) -> Found:
         submodule = f"{owner.path}.{name}"

@@ -79,14 +79,18 @@ _HINT = re.compile(
     r"|killed|aborted|cancell?ed|not (?:found|set|supported|allowed)|no such|does not|did not|exceeded|vulnerability"
     r"|diff --git)(?![\w/=(-]|\.\w)"
 )
-_QUOTED_SOURCE = re.compile(r"""[-+>] |# |//|:\w|["'(@{]|\d+ *[|+-] |[\w.\[\]'"]+ += |(?:def|if|return|raise|assert) """)
+_QUOTED_SOURCE = re.compile(
+    r"""[-+>] |# |//|:\w|["'(@{]|\d+ *[|+-] |[\w.\[\]'"]+ += |(?:def|if|return|raise|assert) """
+)
 _WARNING = re.compile(r"warn(?:ing)?\b|deprecat")
 _PROGRESS_OF_FAILURE = re.compile(r"\S+::\S.* (?:FAILED|ERROR)\b|\[gw\d+\]")  # pytest names it again in its summary
 _NOTHING_FAILED = re.compile(r"Failures: 0, Errors: 0|test result: ok")
 
 LOCATION = re.compile(r"(?<![\w.])[\w@+-][\w.@+-]{0,80}\.[A-Za-z]\w{0,7}(?::\d|\(\d+,\d|\", line \d|:\[\d|:line \d)")
 FILE_NAME = re.compile(r"(?<![\w./\\-])[\w./\\-]{1,240}?\.[a-z]{1,5}(?=[:(\s]|$)")
-LEADING_FRAME = re.compile(rf'File "[^"]+", line \d|{_FILE}:\d+:(?: in \S+)?$|(?=\S*/){_FILE}$')  # Python; eslint's heading
+LEADING_FRAME = re.compile(
+    rf'File "[^"]+", line \d|{_FILE}:\d+:(?: in \S+)?$|(?=\S*/){_FILE}$'
+)  # Python; eslint's heading
 TRAILING_FRAME = re.compile(r"at \S.*[\d)]$|\d+: +\S+::|from \S+:\d+:in |# \S+:\d+:in |❯ .*:\d+$")
 FOREIGN = re.compile(
     r"(?:site|dist)-packages|node_modules|node:|\binternal/|<frozen|<anonymous>\)|/lib/python\d|/rustc/|\.cargo/|/gems/"

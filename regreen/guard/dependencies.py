@@ -37,7 +37,8 @@ _IMPORT_ROOTS = (".", "src", "test", "tests")
 def check_declarations(patch: Patch) -> Iterator[Finding]:
     manifests = [change for change in patch.changes if is_manifest(change.path) or is_lock_file(change.path)]
     sides = [
-        (change, declared_in(change.path, change.old.text), declared_in(change.path, change.new.text)) for change in manifests
+        (change, declared_in(change.path, change.old.text), declared_in(change.path, change.new.text))
+        for change in manifests
     ]
     updates = {package_key(update.name): update for update in patch.updates}
     had = {declaration.key for _, before, _ in sides for declaration in before}

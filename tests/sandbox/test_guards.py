@@ -15,6 +15,24 @@ from activities.sandbox.job import check_sandbox, open_job
 from regreen.settings.worker import Settings
 from regreen.values import UserError
 
+SLOW_READERS = """
+import base64, http.client, os, sys, time, urllib.parse
+from concurrent.futures import ThreadPoolExecutor
+
+def is_whole(number):
+    login, _, proxy = urllib.parse.unquote(os.environ["https_proxy"]).removeprefix("http://").rpartition("@")
+    tunnel = http.client.HTTPConnection(proxy)
+    tunnel.set_tunnel(sys.argv[1], headers={"Proxy-Authorization": "Basic " + base64.b64encode(login.encode()).decode()})
+    tunnel.request("GET", "/")
+    reply, size = tunnel.getresponse(), 0
+    while piece := reply.read(100_000 + number * 10_000):
+        size += len(piece)
+        time.sleep(0.015)
+    return size == 16_000_000
+
+print(sum(ThreadPoolExecutor(16).map(is_whole, range(16))), "whole")
+"""
+
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
@@ -31,12 +49,13 @@ def server():
             server.heard.append(self.path)
             self.send_response(200)
             self.end_headers()
+            self.wfile.write(bytes(server.reply_size))
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.heard, server.address = [], f"127.0.0.1:{server.server_port}"
+        server.heard, server.reply_size, server.address = [], 0, f"127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         yield server
         server.shutdown()
@@ -158,6 +177,12 @@ def test_a_server_on_the_worker_is_reached_only_once_the_operator_allows_it(job,
     with open_job(settings.but(sandbox_domains=(server.address,))) as allowing:
         assert get(allowing, f"http://{server.address}/allowed").ok
     assert server.heard == ["/allowed"]
+
+
+def test_slow_readers_get_the_end_of_their_downloads(settings, server):
+    server.reply_size = 16_000_000
+    with open_job(settings.but(sandbox_domains=(server.address,))) as job:
+        assert job.run(f"python - {server.address}", stdin=SLOW_READERS).output == "16 whole\n"
 
 
 def test_a_unix_socket_on_the_worker_is_out_of_reach(job, tmp_path_factory):

@@ -1,0 +1,80 @@
+"""Runs real triage passes against the stand-in. Repairs only start: what they do is tested with them."""
+
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from temporalio import workflow
+from temporalio.client import Client
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from activities.context import Lender
+from activities.github.registry import TRIAGE_QUEUE
+from regreen.names import Queues, repair_id
+from regreen.repair.types import RepairRequest
+from regreen.settings.policy import parse_flags
+from regreen.triage.report import TriageReport, TriageRequest
+from workflows.triage import TriageRepository
+
+RENOVATE = "renovate[bot]"
+REBASE_BOX = " - [ ] <!-- rebase-check -->If you want to rebase/retry this PR, check this box\n"
+
+
+def check(name="test", conclusion="success", **more):
+    return {"name": name, "conclusion": conclusion, **more}
+
+
+def renovate(old="1.0.0", new="1.0.1", box=REBASE_BOX, **more):
+    body = f"| Package | Change |\n|---|---|\n| left-pad | `{old}` → `{new}` |\n\n---\n\n{box}"
+    return {"author": RENOVATE, "title": f"Update dependency left-pad to {new}", "body": body, **more}
+
+
+@workflow.defn(name="RepairPullRequest")
+class EndlessRepair:
+    @workflow.run
+    async def run(self, request: RepairRequest) -> None:
+        self.request = request
+        await workflow.wait_condition(lambda: False)
+
+    @workflow.query
+    def purpose(self) -> str:
+        return self.request.purpose
+
+
+@dataclass
+class Triage:
+    client: Client
+
+    async def start(self, repo, **flags):
+        request = TriageRequest(repo=repo, flags=parse_flags(flags))
+        return await self.client.start_workflow(
+            TriageRepository.run, request, id=f"pass-{uuid.uuid4()}", task_queue=Queues().triage
+        )
+
+    async def __call__(self, repo="acme/api", **flags) -> TriageReport:
+        return await (await self.start(repo, **flags)).result()
+
+    async def actions(self, repo="acme/api", **flags):
+        report = await self(repo, **flags)
+        assert not report.problem
+        return [str(pull.action) for pull in report.pulls]
+
+    def repair(self, repo="acme/api", number=1):
+        return self.client.get_workflow_handle(repair_id(repo, number))
+
+
+@asynccontextmanager
+async def triaging(client, stage):
+    with ThreadPoolExecutor(8) as threads:
+        async with Worker(
+            client,
+            task_queue=Queues().triage,
+            workflows=[TriageRepository, EndlessRepair],
+            activities=TRIAGE_QUEUE,
+            activity_executor=threads,
+            max_concurrent_activities=8,
+            interceptors=[Lender(lambda: stage.settings, client)],
+            workflow_runner=UnsandboxedWorkflowRunner(),
+        ):
+            yield Triage(client)

@@ -1,0 +1,21 @@
+import pytest
+
+from activities.context import lending
+from regreen.settings.worker import Settings
+
+
+@pytest.fixture(scope="package")
+def shared_settings(tmp_path_factory):
+    return Settings(cache_dir=tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def worker(shared_settings):
+    """Lets a test call activities as plain functions."""
+    with lending(shared_settings):
+        yield shared_settings
+
+
+@pytest.fixture
+def folder(worker, tmp_path):
+    return tmp_path / "project"
