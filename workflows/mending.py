@@ -200,10 +200,8 @@ class Mending:
         self.result = self.result.but(usage=self.result.usage + usage)
 
     def _out_of_tokens(self, token_budget: int) -> Stop:
-        return Stop(
-            Outcome.GAVE_UP,
-            f"The budget of {count(token_budget, 'token')} ran out; raise token_budget to go on. {diagnosis(self.trials)}",
-        )
+        ran_out = f"The budget of {count(token_budget, 'token')} ran out; raise token_budget to go on."
+        return Stop(Outcome.GAVE_UP, f"{ran_out} {diagnosis(self.trials)}")
 
 
 def _daily_budget_spent() -> Stop:

@@ -5,8 +5,9 @@ from temporalio import workflow
 from activities.github.glance import Glance, glance_at
 from activities.github.logs import FailedChecks, fetch_logs
 from activities.github.reviews import ReviewsWanted, read_remarks
+from regreen.fleet import spell_duration
 from regreen.repair.types import Outcome
-from regreen.settings.policy import Policy, spell_duration
+from regreen.settings.policy import Policy
 from regreen.triage.ci import Light
 from regreen.triage.snapshot import PullRef
 from workflows.calls import growing_delays, quick

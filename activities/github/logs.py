@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from itertools import islice
+from typing import BinaryIO, cast
 
 import requests
 import urllib3
@@ -72,7 +73,8 @@ def _job_log(github: GitHub, check: Check) -> str:
         with requests.get(reply.headers["location"], stream=True, timeout=60, auth=lambda bare: bare) as download:
             download.raise_for_status()
             download.raw.decode_content, download.raw.auto_close = True, False
-            return digest(_bounded_lines(io.TextIOWrapper(download.raw, encoding="utf-8-sig", errors="replace")))
+            log = io.TextIOWrapper(cast(BinaryIO, download.raw), encoding="utf-8-sig", errors="replace")
+            return digest(_bounded_lines(log))
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         # The link is itself a credential, and these errors quote it.
         raise Unavailable(f"The download failed ({type(error).__name__}).") from None

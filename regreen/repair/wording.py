@@ -37,10 +37,7 @@ def ledger_story(record: Record, budget: Budget, max_attempts: int, result: Repa
     failed = [trial for trial in result.trials if not is_accepted(trial)]
     parts += map(_failed_trial, failed[-_SHOWN_TRIALS:])
     if budget.attempts or budget.usage.calls:
-        parts.append(
-            f"**Cost.** {budget.attempts} of {count(max_attempts, 'attempt')}, {count(budget.usage.calls, 'model call')}, "
-            f"{count(budget.usage.tokens, 'token')}, about ${budget.usage.dollars:,.2f}."
-        )
+        parts.append(_cost(budget, max_attempts))
     if record.outcome not in _NEEDS_NO_RETRY:
         parts.append(f'To try again: `regreen retry {result.repo}#{result.number} --hint "..."`')
     parts.append("<sub>Regreen keeps its count of attempts in this comment. Editing it stops Regreen here.</sub>")
@@ -98,6 +95,12 @@ def _told(fix: Fix) -> Iterator[str]:
     if any(runs.values()):
         rows = (f"| {name} | {_cells(tests)} |" for name, tests in runs.items())
         yield "\n".join(["| Tests | Passed | Failed | Skipped |", "|---|--:|--:|--:|", *rows])
+
+
+def _cost(budget: Budget, max_attempts: int) -> str:
+    calls, tokens = count(budget.usage.calls, "model call"), count(budget.usage.tokens, "token")
+    attempts = f"{budget.attempts} of {count(max_attempts, 'attempt')}"
+    return f"**Cost.** {attempts}, {calls}, {tokens}, about ${budget.usage.dollars:,.2f}."
 
 
 def _cells(tests: Tally | None) -> str:
