@@ -53,6 +53,12 @@ def compare(call: Call) -> Reply:
     return Reply(200, shapes.comparison(call.repo, found(store.resolve(base)), found(store.resolve(head))))
 
 
+@routes.add("GET", REPO + "/git/ref/{ref}", "contents:read")
+def get_ref(call: Call) -> Reply:
+    name = f"refs/{call.names['ref']}"
+    return Reply(200, shapes.ref(call.repo, name, found(call.repo.store.refs.get(name))))
+
+
 @routes.add("GET", REPO + "/pulls", "pull_requests:read")
 def list_pulls(call: Call) -> Reply:
     """GitHub ignores a `head` that lacks its `OWNER:`."""

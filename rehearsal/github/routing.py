@@ -61,7 +61,7 @@ class Route:
 
 def _placeholder(found: re.Match[str]) -> str:
     name = found[1]
-    value = r"\d+" if name.endswith(("_id", "_number")) else ".+" if name in ("basehead", "name") else "[^/]+"
+    value = r"\d+" if name.endswith(("_id", "_number")) else ".+" if name in ("basehead", "ref") else "[^/]+"
     return f"(?P<{name}>{value})"
 
 

@@ -94,6 +94,11 @@ def repository(repo: Repository) -> Json:
     }
 
 
+def ref(repo: Repository, name: str, sha: str) -> Json:
+    url = f"{api_url(repo)}/git/{name}"
+    return {"ref": name, "node_id": f"REF_{sha}", "url": url, "object": {"type": "commit", "sha": sha, "url": url}}
+
+
 def label(repo: Repository, name: str) -> Json:
     own = {"name": name, "description": "", "color": "ededed", "default": False}
     return _identified(id_of(name), f"{api_url(repo)}/labels") | _all(None, "archived_at archived_by") | own
@@ -105,7 +110,8 @@ def listed_pull(pull: Pull) -> Json:
     owner = repo.name.partition("/")[0]
 
     def side(branch: str, sha: str, holder: str) -> Json:
-        home = repository(repo) | {"full_name": holder + repo.name.removeprefix(owner)}
+        fork = {"id": id_of(holder), "full_name": holder + repo.name.removeprefix(owner), "fork": True}
+        home = repository(repo) | ({} if holder == owner else fork)
         return {"label": f"{holder}:{branch}", "ref": branch, "sha": sha, "repo": home, "user": home["owner"]}
 
     return {
