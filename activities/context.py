@@ -74,6 +74,10 @@ class _Lending(worker.ActivityInboundInterceptor):
         super().__init__(following)
         self.lender = lender
 
+    def init(self, outbound: worker.ActivityOutboundInterceptor) -> None:
+        self.outbound = outbound
+        super().init(outbound)
+
     async def execute_activity(self, input: worker.ExecuteActivityInput) -> Any:  # noqa: A002
         try:
             settings = self.lender.read_settings()
@@ -81,7 +85,7 @@ class _Lending(worker.ActivityInboundInterceptor):
             raise Final(str(error)) from None
         with lending(settings, self.lender.client):
             _loan.get().checkpoint = tuple(activity.info().heartbeat_details)
-            pulse = asyncio.create_task(_keep_beating())
+            pulse = asyncio.create_task(_keep_beating(self.outbound))
             try:
                 return await super().execute_activity(input)
             except CancelledError:
@@ -92,11 +96,12 @@ class _Lending(worker.ActivityInboundInterceptor):
                 pulse.cancel()
 
 
-async def _keep_beating() -> None:
+async def _keep_beating(outbound: worker.ActivityOutboundInterceptor) -> None:
     """Heartbeats tell Temporal that the worker lives, and are the only way that a cancellation arrives."""
     while activity.info().heartbeat_timeout:
         await asyncio.sleep(HEARTBEAT_SECONDS)
-        activity.heartbeat(*_loan.get().checkpoint)
+        # For an activity in a thread, `activity.heartbeat` waits for this very event loop.
+        outbound.heartbeat(*_loan.get().checkpoint)
 
 
 def _fit_for_history(error: Exception, settings: Settings) -> ApplicationError:

@@ -113,7 +113,7 @@ class Show:
         tally = self._tally(rehearsal)
         self._section("What the stand-ins recorded" if self.is_scripted else "Totals", tally_table(tally.pulls))
         took = f"{count(tally.github_requests, 'request')} to GitHub, in {time.monotonic() - self.started:.0f} seconds."
-        self.console.print(Padding(text(took, "dim"), (1, 2, 0)))
+        self.console.print(Padding(text(took, "dim"), (1, 2, 0, 2)))
         self._section("Next", _grid(*((command, text(does)) for command, does in _NEXT)))
         if self.as_json:
             print_json({**dict(tally), "model": "scripted" if self.is_scripted else "gemini"})
