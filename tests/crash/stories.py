@@ -1,0 +1,31 @@
+"""What a deployment has to do. Each story stages its pull requests, and returns how they must end."""
+
+from regreen.repair.types import Outcome
+from rehearsal.replies import finish, read, write
+from tests.repair.project import FILES, FIXED_APP, RED, REPO, TITLE, UPDATE, add_broken_update, right
+
+
+def a_bit_of_everything(stage):
+    """A red, a green, a conflicted and a cancelled pull request."""
+    pulls = [
+        {"title": TITLE, "changes": UPDATE, "checks": RED},
+        {"files": ["docs/requirements.txt"]},
+        {"files": ["docs/requirements.txt"], "mergeable": "CONFLICTING"},
+        {"files": ["docs/requirements.txt"], "checks": [{"name": "test", "conclusion": "cancelled"}]},
+    ]
+    stage.github.add(REPO, contents=FILES, pull=pulls)
+    stage.gemini.script(attempts=[[read("app.py"), write("app.py", FIXED_APP), read("test_app.py"), finish()]])
+    return {"outcome": Outcome.FIXED, "attempts": 1, "push": [1], "merge": [2], "rerun": [4], "comment": [1, 3, 4]}
+
+
+def a_standalone_fix(stage):
+    add_broken_update(stage)
+    stage.set_policy(standalone_fix=True, review_wait="1s")
+    stage.settings = stage.settings.but(daily_token_budget=10_000_000)
+    stage.gemini.script(attempts=[right()])
+    return {"outcome": Outcome.FIXED, "attempts": 1, "push": [0], "open": [2], "comment": [1]}
+
+
+def a_flaky_check(stage):
+    add_broken_update(stage, contents=FILES | {"app.py": FIXED_APP})
+    return {"outcome": Outcome.NOT_REPRODUCED, "attempts": 0, "rerun": [1], "comment": [1]}

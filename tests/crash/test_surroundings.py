@@ -1,0 +1,96 @@
+"""Temporal, GitHub, Gemini or the disk fails under a worker that lives on."""
+
+from pathlib import Path
+
+import pytest
+
+from regreen.repair.types import Outcome
+from tests.crash.stories import a_bit_of_everything
+from tests.repair.project import add_broken_update, right, wrong
+
+
+@pytest.mark.crash
+async def test_the_server_is_killed_and_restarted(deployment, stage):
+    ending, push = a_bit_of_everything(stage), stage.github.faults.hold("POST .*git-receive-pack")
+    deployment.start_worker()
+    await deployment.watch()
+    await deployment.until(push.reached.is_set)
+
+    deployment.kill_server()
+    push.released.set()
+    await deployment.start_server()
+
+    await deployment.ends_with(**ending)
+
+
+async def test_with_the_database_lost_unpushed_work_stays_counted(deployment, stage):
+    add_broken_update(stage)
+    stage.gemini.script(attempts=[wrong(), right("lost"), right()])
+    second_attempt = stage.gemini.hold(lambda call: call.attempt == 2)
+    deployment.start_worker()
+    await deployment.watch()
+    await deployment.until(second_attempt.reached.is_set)
+
+    deployment.kill_server()
+    for file in deployment.folder.glob("temporal.db*"):
+        file.unlink()
+    second_attempt.release()
+    await deployment.start_server()
+    await deployment.watch()
+
+    await deployment.ends_with(Outcome.FIXED, attempts=3, push=[1], comment=[1])
+    assert [call.attempt for call in stage.gemini.calls] == [1, 2, 3, 0]
+
+
+@pytest.mark.crash
+async def test_github_is_down_for_a_while(deployment, stage):
+    ending, review = a_bit_of_everything(stage), stage.gemini.hold(lambda call: call.is_review)
+    deployment.start_worker()
+    await deployment.watch()
+    await deployment.until(review.reached.is_set)
+
+    async def keeps_failing():
+        look = await deployment.pending("glance_at")
+        return look and look.attempt > 3
+
+    with stage.github.faults.outage():
+        review.release()
+        await deployment.until(keeps_failing)
+
+    await deployment.ends_with(**ending)
+
+
+@pytest.mark.crash
+async def test_gemini_is_down_for_a_while(deployment, stage):
+    ending = a_bit_of_everything(stage)
+    deployment.start_worker()
+    with stage.gemini.outage():
+        await deployment.watch()
+        await deployment.until(lambda: len(stage.gemini.calls) > 3)
+
+    await deployment.ends_with(**ending)
+
+
+@pytest.mark.crash
+async def test_the_disk_is_full_for_a_while(deployment, stage):
+    ending, review = a_bit_of_everything(stage), stage.gemini.hold(lambda call: call.turn == 4)
+    on_a_small_disk = 'mount -t tmpfs -o size=160M small "$REGREEN_CACHE_DIR" && exec "$@"'
+    worker = deployment.start_worker(
+        wrapper=["unshare", "--map-root-user", "--mount", "sh", "-c", on_a_small_disk, "-"]
+    )
+    await deployment.watch()
+    await deployment.until(review.reached.is_set)
+
+    async def says_why():
+        test = await deployment.pending("verify")
+        return test and ("disk is full" in test.last_failure.message or "No space" in test.last_failure.message)
+
+    filler = Path(f"/proc/{worker.pid}/root{worker.cache}/filler")
+    with pytest.raises(OSError, match="No space"):
+        filler.write_bytes(bytes(160 << 20))
+    review.release()
+    await deployment.until(says_why)
+    filler.unlink()
+
+    await deployment.ends_with(**ending)
+    assert not list(filler.with_name("jobs").iterdir())

@@ -1,0 +1,182 @@
+"""`kill -9` of a worker, at every point that matters. Its successor has an empty disk."""
+
+import signal
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+
+from activities.gemini.conversation import Conversation
+from activities.temporal.schedules import owner_schedule, put_schedule
+from regreen.fleet import OwnerWatch
+from regreen.names import discovery_id, repair_id
+from regreen.repair.types import Outcome, RepairResult
+from tests.crash.stories import a_bit_of_everything, a_flaky_check, a_standalone_fix
+from tests.repair.project import FIXED_APP, REPO, add_broken_update, attempts_recorded, ledger_of, right
+from worker import ACTIVITIES
+
+STORY_OF = {
+    **dict.fromkeys(
+        [
+            *("scan_repository", "merge_pull", "reassess_pulls", "request_rebase", "rerun_interrupted", "was_reset"),
+            *("read_pull", "check_pause", "fetch_logs", "clone", "reproduce", "find_remedy", "write_ledger"),
+            *("attempt_fix", "verify", "review_patch", "glance_at", "make_commits", "push"),
+        ],
+        a_bit_of_everything,
+    ),
+    **dict.fromkeys(
+        ["reserve_tokens", "settle_tokens", "find_own_pull", "open_own_pull", "read_remarks"], a_standalone_fix
+    ),
+    "rerun_failed": a_flaky_check,
+}
+OF_DRY_RUNS = ["recall_dry_run", "remember_dry_run"]
+OF_DISCOVERY = ["select_repositories", "reconcile_schedules"]
+
+
+async def outlive(deployment, activity):
+    doomed = deployment.start_worker(dies_after=activity)
+    assert await deployment.until(doomed.poll) == -signal.SIGKILL
+    deployment.start_worker()
+
+
+def test_the_matrix_has_every_activity():
+    hosted = {activity.__name__ for activities in ACTIVITIES.values() for activity in activities}
+    assert hosted == {*STORY_OF, *OF_DRY_RUNS, *OF_DISCOVERY, "recover_patch"}
+
+
+async def test_killed_in_mid_attempt_it_goes_on_from_the_checkpoint_and_then_outlives_an_unanswered_push(
+    deployment, stage
+):
+    ending, gemini = a_bit_of_everything(stage), stage.gemini
+    last_turn, push = gemini.hold(lambda call: call.turn == 4), stage.github.faults.hold("POST .*git-receive-pack")
+    worker = deployment.start_worker()
+    await deployment.watch()
+
+    async def checkpoint_has_arrived():
+        saved = (await deployment.pending("attempt_fix")).heartbeat_details.payloads
+        return saved and len(Conversation.unpack(*await deployment.client.data_converter.decode(saved)).turns) == 7
+
+    await deployment.until(last_turn.reached.is_set)
+    await deployment.until(checkpoint_has_arrived)
+    worker = deployment.replace(worker)
+    await deployment.until(push.reached.is_set)
+    deployment.replace(worker)
+
+    await deployment.ends_with(**ending)
+    assert Counter(call.turn for call in gemini.calls if not call.is_review) == {1: 1, 2: 1, 3: 1, 4: 2}
+    pull = stage.github.pull(REPO)
+    assert pull.repo.read("app.py", pull.head) == FIXED_APP
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("activity", STORY_OF)
+async def test_killed_with_an_activity_done_but_not_reported(deployment, stage, activity):
+    ending = STORY_OF[activity](stage)
+    await deployment.watch()
+    await outlive(deployment, activity)
+    await deployment.ends_with(**ending)
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("activity", ["reproduce", "verify"])
+async def test_killed_while_the_sandbox_runs(deployment, stage, activity):
+    ending, worker = a_bit_of_everything(stage), deployment.start_worker()
+    await deployment.watch()
+    await deployment.until(lambda: deployment.pending(activity))
+    await deployment.until(lambda: list(worker.cache.glob("jobs/*/work/repo/.env")))  # there only during a command
+    assert len(deployment.strays()) > 1
+    deployment.replace(worker)
+    await deployment.ends_with(**ending)
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("took_effect", [True, False])
+@pytest.mark.parametrize(
+    ("write", "story"),
+    [
+        (r"PUT .*/merge$", a_bit_of_everything),
+        (r"POST .*/issues/1/comments$", a_bit_of_everything),
+        (r"POST .*/issues/3/comments$", a_bit_of_everything),
+        (r"POST .*/rerun-failed-jobs$", a_bit_of_everything),
+        (r"POST .*git-receive-pack$", a_bit_of_everything),
+        (r"POST .*/pulls$", a_standalone_fix),
+    ],
+)
+async def test_killed_between_a_write_and_its_reply(deployment, stage, write, story, took_effect):
+    ending, held = story(stage), stage.github.faults.hold(write, after=took_effect)
+    worker = deployment.start_worker()
+    await deployment.watch()
+    await deployment.until(held.reached.is_set)
+    deployment.replace(worker)
+    await deployment.ends_with(**ending)
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("activity", OF_DRY_RUNS)
+async def test_killed_in_a_dry_run_it_still_pays_once(deployment, stage, activity):
+    add_broken_update(stage)
+    stage.set_policy(dry_run=True)
+    stage.gemini.script(attempts=[right()])
+    await deployment.watch()
+    await outlive(deployment, activity)
+
+    repair = deployment.client.get_workflow_handle(repair_id(REPO, 1), result_type=RepairResult)
+    assert (await repair.result()).outcome == Outcome.FIXED
+    await deployment.one_more_pass()
+    assert (stage.github.writes, len(stage.gemini.calls)) == ([], 2)
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("activity", OF_DISCOVERY)
+async def test_killed_in_discovery(deployment, stage, activity):
+    ending, watch = a_flaky_check(stage), OwnerWatch(owner="acme", every=timedelta(seconds=5))
+    await put_schedule(deployment.client, discovery_id("acme"), owner_schedule(watch))
+    await outlive(deployment, activity)
+    await deployment.ends_with(**ending)
+
+
+@pytest.mark.crash
+async def test_killed_while_it_recovers_an_overwritten_fix(deployment, stage):
+    github, pull = stage.github, add_broken_update(stage)
+    stage.gemini.script(attempts=[right()])
+    doomed = deployment.start_worker(dies_after="recover_patch")
+    await deployment.watch()
+    await deployment.until(lambda: pull.comments and ledger_of(pull).outcome == Outcome.FIXED)
+    with github.lock:
+        github.push_to_base(pull.repo, {"README.md": "Hello.\n"})
+        [(_, check)] = pull.repo.checks(github.force_push(pull))
+        check.conclusion = "failure"
+        github.writes.clear()
+    assert await deployment.until(doomed.poll) == -signal.SIGKILL
+    deployment.start_worker()
+
+    await deployment.ends_with(Outcome.FIXED, attempts=1, push=[1])
+    assert (attempts_recorded(pull), len(stage.gemini.calls)) == (1, 2)
+
+
+@pytest.mark.crash
+async def test_two_workers_share_the_work(deployment, stage):
+    ending = a_bit_of_everything(stage)
+    deployment.start_worker()
+    deployment.start_worker()
+    await deployment.until(lambda: deployment.logs().count("Worker started") == 2)
+    await deployment.watch()
+    await deployment.ends_with(**ending)
+
+
+@pytest.mark.crash
+async def test_sigterm_lets_the_attempt_finish(deployment, stage):
+    ending, turn = a_bit_of_everything(stage), stage.gemini.hold(lambda call: call.turn == 2)
+    worker = deployment.start_worker()
+    await deployment.watch()
+    await deployment.until(turn.reached.is_set)
+
+    worker.terminate()
+    await deployment.until(lambda: "Draining" in deployment.logs())
+    turn.release()
+    await deployment.until(lambda: worker.poll() is not None)
+
+    assert (worker.returncode, [call.turn for call in stage.gemini.calls]) == (0, [1, 2, 3, 4])
+    deployment.start_worker()
+    await deployment.ends_with(**ending)
+    assert len(stage.gemini.calls) == 5
