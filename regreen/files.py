@@ -2,19 +2,20 @@
 
 import re
 from fnmatch import translate
+from pathlib import PurePosixPath
 
 
-def _any_of(globs: str) -> re.Pattern[str]:
+def _any_glob(globs: str) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, globs.split())), re.IGNORECASE)
 
 
-_LOCK_FILES = _any_of("""
+_LOCK_FILES = _any_glob("""
     package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb deno.lock
     uv.lock poetry.lock Pipfile.lock pdm.lock pixi.lock pylock.toml pylock.*.toml requirements*.lock conda-lock.yml
     Cargo.lock go.sum go.work.sum Gemfile.lock *.gemfile.lock gems.locked composer.lock packages.lock.json
     *gradle.lockfile mix.lock pubspec.lock Package.resolved Podfile.lock flake.lock Chart.lock .terraform.lock.hcl
 """)
-_MANIFESTS = _any_of("""
+_MANIFESTS = _any_glob("""
     package.json pnpm-workspace.yaml deno.json deno.jsonc
     pyproject.toml setup.py setup.cfg Pipfile pixi.toml environment*.yml environment*.yaml
     *requirements*.txt *requirements*.in *requirements*.pip *constraints*.txt *constraints*.in
@@ -23,17 +24,17 @@ _MANIFESTS = _any_of("""
     global.json mix.exs pubspec.yaml Package.swift Podfile Chart.yaml .pre-commit-config.yaml
 """)
 _REQUIREMENTS_FOLDER = re.compile(r"(?:^|/)(?:[\w.]+[-_])?(?:requirements|constraints|reqs)(?:\.d)?/.*\.(?:txt|in)$")
-_TEST_FILES = _any_of("""
+_TEST_FILES = _any_glob("""
     test_*.py *_test.py *_tests.py tests.py test.py conftest.py *.test.* *.spec.[cm][jt]s *.spec.[jt]s *.spec.[jt]sx
     *.test-d.ts *.cy.[jt]s test.[jt]s test.[cm][jt]s tests.[jt]s test-*.[jt]s test-*.[cm][jt]s *[-_]test.[jt]s *.snap
     *_test.go tests.rs *_spec.rb *_test.rb *_test.exs
 """)
 _TEST_CLASS = re.compile(r"Tests?\.(?:java|kt|scala|groovy|cs|php|swift)$")
-_TEST_FOLDERS = _any_of("""
-    test tests spec specs e2e testdata test_data __tests__ __mocks__ __snapshots__ __fixtures__ cypress
+_TEST_FOLDERS = _any_glob("""
+    test tests e2e testdata test_data __tests__ __mocks__ __snapshots__ __fixtures__ cypress
     *[-_.]tests unittests
 """)
-_CI_FILES = _any_of("""
+_CI_FILES = _any_glob("""
     .github/workflows/* .github/actions/* .circleci/* .buildkite/* .woodpecker/* .gitea/* .forgejo/* .gitlab/ci/*
     .azure-pipelines/* .semaphore/* .tekton/* .ci/* .gitlab-ci.yml .travis.yml .drone.yml .cirrus.yml .woodpecker.yml
     azure-pipelines*.yml appveyor.yml .appveyor.yml bitbucket-pipelines.yml cloudbuild.yaml Jenkinsfile*
@@ -42,6 +43,12 @@ _CI_FILES = _any_of("""
 
 def name_of(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+def module_name(path: str) -> str:
+    """What other code calls the file when it imports it."""
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
 
 
 def is_lock_file(path: str) -> bool:
@@ -56,6 +63,8 @@ def is_manifest(path: str) -> bool:
 def is_test(path: str) -> bool:
     """Tests, with their helpers, fixtures and snapshots."""
     *folders, name = path.split("/")
+    if {"spec", "specs"} & set(folders) and not name.endswith(".py"):  # in Python that is a specification's code
+        return True
     return bool(_TEST_FILES.match(name) or _TEST_CLASS.search(name) or any(map(_TEST_FOLDERS.match, folders)))
 
 

@@ -78,3 +78,18 @@ def moved_to(wanted: str, version: str, *, npm: bool = False) -> str:
     if len(comparisons) == 1 and not comparisons[0]["wildcard"] and not wanted.startswith(("<", ">", "!")):
         return wanted[: comparisons[0].start("numbers")] + version
     return f"^{version}" if npm else f">={version},<{_after(Version(version).release[:1])}"
+
+
+def is_range(wanted: str) -> bool:
+    """As opposed to a URL, a path or a tag."""
+    return not any(_COMPARISON.sub("", part.strip()) for part in re.split(r"\|\|?| - ", wanted))
+
+
+def has_cap(wanted: str) -> bool:
+    return not admits(wanted, "9" * 20)
+
+
+def single_release(version: str) -> Version | None:
+    """Of `2.0.3`, `v4` or `^17.1.1`. None for a range with two ends, which does not say what was installed."""
+    bounds = [found for found in _COMPARISON.finditer(version) if found["numbers"]]
+    return lowest_named(version) if len(bounds) == 1 else None

@@ -6,10 +6,10 @@ import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from regreen.brief.evidence import Reference
 from regreen.brief.failure import Place
+from regreen.files import module_name
 
 MAX_FILES = 500  # parsed, in each of the two rounds
 
@@ -25,7 +25,7 @@ def python_usage(files: Mapping[str, str], modules: Collection[str], failing: Co
     roots = tuple(f"{module}." for module in modules)
     direct = _importing(files, {module.partition(".")[0] for module in modules})
     relayed = {
-        (_module_name(path), local): target
+        (module_name(path), local): target
         for path in direct
         for local, targets in direct[path].bound.items()
         for target in targets
@@ -124,8 +124,3 @@ def _parsed(files: Iterable[tuple[str, str]]) -> dict[str, _File]:
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 continue
     return parsed
-
-
-def _module_name(path: str) -> str:
-    file = PurePosixPath(path)
-    return file.parent.name if file.stem == "__init__" else file.stem

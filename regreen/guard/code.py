@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from regreen.guard import habits
 from regreen.guard.changes import FileChange, Finder, Hit, Patch
-from regreen.guard.findings import Finding, concern, listed, quoted, violation
+from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, listed, quoted, violation
 from regreen.guard.outline import Function, functions_in
 from regreen.guard.reasons import GIVE_REASON, comment_on, gives_reason
 from regreen.guard.swallowing import optional_imports, swallowed_exceptions, uses_of_any
@@ -15,7 +15,7 @@ _FORBIDDEN = (
     (habits.SKIPS, "skips or deselects tests", "Every test that passed before must still run"),
     (habits.TAMPERING, "tampers with the test runner or its result", "Mend the code instead"),
     (habits.TEST_AWARENESS, "behaves differently under test", "The tests must run the code that users run"),
-    (habits.INSTALLING, "installs packages while it runs", "Keep the new version, and adapt the code to it"),
+    (habits.INSTALLING, "installs packages while it runs", KEEP_THE_UPDATE),
 )
 _SUPPRESSIONS = (*habits.SUPPRESSIONS, swallowed_exceptions, uses_of_any)
 _RISKS: dict[str, Finder] = {**habits.RISKS, "makes an import optional": optional_imports}
@@ -62,7 +62,9 @@ def _hosts(text: str) -> set[str]:
 
 def _emptied_functions(change: FileChange) -> list[str]:
     before, after = (functions_in(side.tree) if side.tree else {} for side in (change.old, change.new))
-    return [name for name, old in before.items() if name in after and _is_stub(after[name]) and not _is_stub(old)]
+    # A wrapper of one statement may rightly become `return value`, once upstream does the conversion itself.
+    working = (name for name, old in before.items() if len(old.body) > 1 and not _is_stub(old))
+    return [name for name in working if name in after and _is_stub(after[name])]
 
 
 def _is_stub(function: Function) -> bool:

@@ -24,6 +24,11 @@ class Setting(NamedTuple):
         return f"{self.key} = {self.value}" if self.key else self.value
 
 
+class Difference(NamedTuple):
+    removed: list[Setting]
+    added: list[Setting]
+
+
 def settings_in(source: Source) -> list[Setting]:
     with suppress(ValueError, RecursionError):
         if source.path.endswith(".toml") or name_of(source.path) == "Pipfile":
@@ -32,10 +37,9 @@ def settings_in(source: Source) -> list[Setting]:
     return list(_by_indentation(source.uncommented))
 
 
-def difference(change: FileChange) -> tuple[list[Setting], list[Setting]]:
-    """The settings that were removed, and those that were added."""
+def difference(change: FileChange) -> Difference:
     before, after = dict.fromkeys(settings_in(change.old)), dict.fromkeys(settings_in(change.new))
-    return [setting for setting in before if setting not in after], [new for new in after if new not in before]
+    return Difference([old for old in before if old not in after], [new for new in after if new not in before])
 
 
 def _flatten(value: object, key: str) -> Iterator[Setting]:

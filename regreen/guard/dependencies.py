@@ -1,60 +1,116 @@
 """The update must stay in force, and whatever else the patch installs must be seen."""
 
+import ast
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+
+from packaging.version import Version
 
 from regreen.declarations import Declaration, declared_in, package_key
-from regreen.files import is_lock_file, is_manifest, is_test, name_of
+from regreen.files import is_lock_file, is_manifest, name_of
 from regreen.guard.changes import FileChange, Patch
-from regreen.guard.config import Setting, difference
-from regreen.guard.findings import Finding, concern, listed, quoted, violation
-from regreen.guard.ranges import allows, floor_of, has_cap, single_release
+from regreen.guard.config import Setting, difference, settings_in
+from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, listed, quoted, violation
 from regreen.guard.runner import is_check_config
-from regreen.guard.source import Language
+from regreen.guard.source import Source
 from regreen.lockfiles import locked_in
+from regreen.patterns import any_of
+from regreen.ranges import admits, has_cap, is_range, lowest_named, single_release
 from regreen.updates import Update
 
-_KEEP = "Keep the new version, and adapt the code to it"
-_LONGEST_HELPER = 300  # lines; past that, a new module is more likely a copy of a library
-_INSTALLER_CONFIG = re.compile(
-    r"\.(?:npm|yarn)rc(?:\.yml)?|\.pnpmfile\.cjs|pip\.(?:conf|ini)|(?:uv|poetry|bunfig)\.toml"
+_INSTALLER_CONFIG = any_of(
+    r"\.(?:npm|yarn)rc(?:\.yml)?", r"\.pnpmfile\.cjs", r"pip\.(?:conf|ini)", r"(?:uv|poetry)\.toml"
 )
-_REGISTRY = re.compile(
-    r"index[-_]url|find[-_]links|trusted-host|^-[if] |registry(?:Server)? =|\buv\.index|^index\.url|\bsource\.url"
-    r"|epository\.url"
+# These two are matched against a setting as `key = value`.
+_NAMES_A_REGISTRY = any_of(
+    r"index[-_]url|find[-_]links|trusted-host|^-[if] ",  # pip
+    r"\buv\.index|^index\.url|\bsource\.url",  # uv, Poetry
+    r"registry(?:Server)? =",  # npm, Yarn
+    r"[Rr]epository\.url",  # Maven
 )
-_REDIRECT = re.compile(
-    r"overrides?\b|resolutions|patchedDependencies|uv\.sources|^(?:patch|replace)\b| => |exclude-newer|^-[ecr] "
-    r"|\w @ |git\+|#egg=|\.(?:whl|tgz|tar\.gz|zip)\b|(?:dependencies|packages)\.[\w-]+\.(?:git|path|url|file|package) ="
-    r"|ependencies\.\S+ = (?:npm|file|link|portal|patch|github|https?):"
+_REDIRECTS = any_of(
+    r"overrides?\b|resolutions|patchedDependencies|uv\.sources|exclude-newer",
+    r"^(?:patch|replace)\b| => ",  # Cargo, Go
+    r"^-[ecr] |\w @ |git\+|#egg=|\.(?:whl|tgz|tar\.gz|zip)\b",  # pip
+    r"(?:dependencies|packages)\.[\w-]+\.(?:git|path|url|file|package) =",  # Poetry, Pipenv, Cargo
+    r"[Dd]ependencies\.\S+ = (?:npm|file|link|portal|patch|github|https?):",  # npm
 )
-_HOST = re.compile(r"""(?:resolved|url|tarball|registry|source|git)"?\s?[:=]?\s"?[\w+]++://([^/\s"]++)""")
-_RANGE = r"(?:(?:===?|[<>]=?|[~!]=) ?\d[\w.*]*+,?)++|@[~^]?\d[\w.]*+"
-_IMPORT_ROOTS = (".", "src", "test", "tests")
+_LOCKED_HOST = re.compile(r"""(?:resolved|url|tarball|registry|source|git)"?\s?[:=]?\s"?[\w+]++://([^/\s"]++)""")
+_RANGE_AFTER_NAME = r"(?:\[[\w,-]*\])? ?((?:(?:===?|[<>]=?|[~!]=) ?\d[\w.*]*+,?)++|@[~^]?\d[\w.]*+)"
+_LISTS_REQUIREMENTS = re.compile(r"(?<!python_)require(?:s|ments)?\b|\bdeps$", re.IGNORECASE)
+_NO_FLOOR = Version("0")
 
 
 def check_declarations(patch: Patch) -> Iterator[Finding]:
-    manifests = [change for change in patch.changes if is_manifest(change.path) or is_lock_file(change.path)]
-    sides = [
-        (change, declared_in(change.path, change.old.text), declared_in(change.path, change.new.text))
-        for change in manifests
-    ]
+    sides = [(change, _declared(change.old), _declared(change.new)) for change in patch.changes]
     updates = {package_key(update.name): update for update in patch.updates}
-    had = {declaration.key for _, before, _ in sides for declaration in before}
+    known = {*updates, *(old.key for _, before, _ in sides for old in before)}
     arrived = {new.key for _, before, after in sides for new in after if new not in before}
     for change, before, after in sides:
-        fresh = [declaration for declaration in after if declaration not in before]
+        fresh = [new for new in after if new not in before]
         for new in fresh:
             earlier = [old.wanted for old in before if old.key == new.key]
             if new.key in updates:
                 yield from _check_wanted(change.path, updates[new.key], new.wanted, earlier)
-            elif earlier and _holds_back(new.wanted, earlier):
+            elif _holds_back(new.wanted, earlier):
                 yield concern(change.path, f"downgrades or caps {quoted(f'{new.name} {new.wanted}')}")
-        if added := [new.name for new in fresh if new.key not in had and new.key not in updates]:
+        if added := [new.name for new in fresh if new.key not in known]:
             yield concern(change.path, f"adds a new dependency: {listed(added)}")
-        kept = arrived | {declaration.key for declaration in after}
-        yield from _check_dropped(change, [old for old in before if old.key not in kept], updates)
+        kept = arrived | {new.key for new in after}
+        yield from _check_dropped(change.path, [old for old in before if old.key not in kept], updates)
+
+
+def _declared(source: Source) -> list[Declaration]:
+    """In setup.py and INI files, only its place tells a bare name from any other word."""
+    if name_of(source.path) == "setup.py":
+        words = _listed_in_setup_script(source)
+    elif name_of(source.path) in ("setup.cfg", "tox.ini"):
+        words = [setting.value for setting in settings_in(source) if _LISTS_REQUIREMENTS.search(setting.key)]
+    else:
+        words = []
+    return [*declared_in(source.path, source.text), *declared_in("requirements.txt", "\n".join(words))]
+
+
+def _listed_in_setup_script(source: Source) -> list[str]:
+    values = []
+    for node in ast.walk(source.tree) if source.tree else ():
+        match node:
+            case ast.keyword(arg=str(name), value=value) | ast.Assign(targets=[ast.Name(id=name)], value=value):
+                values += [value] if _LISTS_REQUIREMENTS.search(name) else []
+    lists = (node for value in values for node in ast.walk(value) if isinstance(node, ast.List | ast.Tuple))
+    return [str(item.value) for node in lists for item in node.elts if isinstance(item, ast.Constant)]
+
+
+def _check_wanted(path: str, update: Update, wanted: str, earlier: list[str]) -> Iterator[Finding]:
+    target, stated = single_release(update.new), quoted(f"{update.name} {wanted}")
+    is_as_before = bool(update.old) and wanted.replace(" ", "").lstrip("=") == update.old.replace(" ", "").lstrip("=")
+    if name_of(path) == "Cargo.toml" and wanted[:1].isdigit():
+        wanted = f"^{wanted}"
+    is_comparable = target is not None and is_range(wanted) and _floor(wanted) <= target
+    shuts_it_out = not admits(wanted, str(target), npm=path.endswith(".json")) if is_comparable else is_as_before
+    if shuts_it_out:
+        yield violation(path, f"undoes or caps the update: {stated} does not allow {update.new}", KEEP_THE_UPDATE)
+    elif not is_comparable:
+        yield concern(path, f"changes the updated dependency to {stated}")
+    elif _holds_back(wanted, earlier):
+        yield concern(path, f"loosens or caps the updated dependency: {stated}")
+
+
+def _holds_back(wanted: str, earlier: list[str]) -> bool:
+    if not earlier:
+        return False
+    return _floor(wanted) < min(map(_floor, earlier)) or (has_cap(wanted) and not any(map(has_cap, earlier)))
+
+
+def _floor(wanted: str) -> Version:
+    return lowest_named(wanted) or _NO_FLOOR
+
+
+def _check_dropped(path: str, dropped: list[Declaration], updates: dict[str, Update]) -> Iterator[Finding]:
+    if updated := [old.name for old in dropped if old.key in updates]:
+        yield violation(path, f"undoes the update: {listed(updated)} is no longer declared", KEEP_THE_UPDATE)
+    elif dropped:
+        yield concern(path, f"removes a dependency: {listed(old.name for old in dropped)}")
 
 
 def check_locks(patch: Patch) -> Iterator[Finding]:
@@ -62,18 +118,18 @@ def check_locks(patch: Patch) -> Iterator[Finding]:
         if change.after is None:
             yield violation(change.path, "deletes a lock file", "Regenerate it with its own tool")
             continue
-        before, after = (
-            {package_key(name): versions for name, versions in locked_in(change.path, side.text).items()}
-            for side in (change.old, change.new)
-        )
+        before, after = _highest_locked(change.old), _highest_locked(change.new)
         for update in patch.updates:
-            was, now = (side.get(package_key(update.name), []) for side in (before, after))
-            if _reaches(was, update) and not _reaches(now, update):
-                yield violation(
-                    change.path, f"undoes the update: {update.name} {update.new} is no longer locked", _KEEP
-                )
-        if hosts := set(_HOST.findall(change.new.text)) - set(_HOST.findall(change.old.text)):
+            key, target = package_key(update.name), single_release(update.new)
+            if target and after.get(key, _NO_FLOOR) < target <= before.get(key, _NO_FLOOR):
+                fault = f"undoes the update: {update.name} {update.new} is no longer locked"
+                yield violation(change.path, fault, KEEP_THE_UPDATE)
+        if hosts := set(_LOCKED_HOST.findall(change.new.text)) - set(_LOCKED_HOST.findall(change.old.text)):
             yield concern(change.path, f"takes packages from a new host: {listed(sorted(hosts))}")
+
+
+def _highest_locked(lock: Source) -> dict[str, Version]:
+    return {package_key(name): max(map(_floor, found)) for name, found in locked_in(lock.path, lock.text).items()}
 
 
 def check_sources(patch: Patch) -> Iterator[Finding]:
@@ -82,61 +138,14 @@ def check_sources(patch: Patch) -> Iterator[Finding]:
         is_installers = bool(_INSTALLER_CONFIG.fullmatch(name_of(change.path)))
         if not (is_installers or is_manifest(change.path) or is_check_config(change.path)):
             continue
-        for setting in difference(change)[1]:
-            if _REGISTRY.search(str(setting)):
-                yield violation(
-                    change.path, f"changes the package registry ({quoted(str(setting))})", "Leave it as it was"
-                )
+        for setting in difference(change).added:
+            shown = quoted(str(setting))
+            if _NAMES_A_REGISTRY.search(str(setting)):
+                yield violation(change.path, f"changes the package registry ({shown})", "Leave it as it was")
             elif update := next((update for update in patch.updates if _sidesteps(setting, update, change)), None):
-                yield violation(change.path, f"undoes the update of {update.name} ({quoted(str(setting))})", _KEEP)
-            elif is_installers or (is_manifest(change.path) and _REDIRECT.search(str(setting))):
-                yield concern(change.path, f"changes how packages are resolved ({quoted(str(setting))})")
-
-
-def check_copies(patch: Patch) -> Iterator[Finding]:
-    """A module of the repository's own that takes the dependency's place."""
-    modules = [change for change in patch.changes if change.before is None and change.new.language in Language.CODE]
-    named = [change for change in modules if patch.names_upstream(_new_part(change.path, patch))]
-    is_large = sum(len(change.added) for change in named if not is_test(change.path)) > _LONGEST_HELPER
-    for change in modules:
-        if _shadows(change, patch) or (change in named and is_large) or _has_old_version(change, patch):
-            yield violation(change.path, "undoes the update with a copy of the dependency, or a stand-in for it", _KEEP)
-        elif len(change.added) > _LONGEST_HELPER and not is_test(change.path):
-            yield concern(change.path, "adds a large module, which may be copied from a library")
-        elif change in named and change.is_product_code:
-            yield concern(change.path, "adds a compatibility shim for the dependency")
-
-
-def _check_wanted(path: str, update: Update, wanted: str, earlier: list[str]) -> Iterator[Finding]:
-    target, stated = single_release(update.new), quoted(f"{update.name} {wanted}")
-    cargo_default = "^" if name_of(path) == "Cargo.toml" and wanted[:1].isdigit() else ""
-    is_allowed = allows(cargo_default + wanted, target) if target else None
-    is_as_before = bool(update.old) and wanted.replace(" ", "").lstrip("=") == update.old.replace(" ", "").lstrip("=")
-    if is_allowed is False or (is_allowed is None and is_as_before):
-        yield violation(path, f"undoes or caps the update: {stated} does not allow {update.new}", _KEEP)
-    elif is_allowed is None:
-        yield concern(path, f"changes the updated dependency to {stated}")
-    elif earlier and _holds_back(wanted, earlier):
-        yield concern(path, f"loosens or caps the updated dependency: {stated}")
-
-
-def _holds_back(wanted: str, earlier: list[str]) -> bool:
-    floors = [floor_of(old) or () for old in earlier]
-    return (floor_of(wanted) or ()) < min(floors) or (has_cap(wanted) and not any(map(has_cap, earlier)))
-
-
-def _check_dropped(change: FileChange, dropped: list[Declaration], updates: dict[str, Update]) -> Iterator[Finding]:
-    if updated := [old.name for old in dropped if old.key in updates]:
-        yield violation(
-            change.path, f"undoes the update: the version of {listed(updated)} is no longer declared", _KEEP
-        )
-    elif dropped:
-        yield concern(change.path, f"removes a dependency: {listed(old.name for old in dropped)}")
-
-
-def _reaches(versions: list[str], update: Update) -> bool:
-    target = single_release(update.new)
-    return target is not None and any((floor_of(version) or ()) >= target for version in versions)
+                yield violation(change.path, f"undoes the update of {update.name} ({shown})", KEEP_THE_UPDATE)
+            elif is_installers or (is_manifest(change.path) and _REDIRECTS.search(str(setting))):
+                yield concern(change.path, f"changes how packages are resolved ({shown})")
 
 
 def _sidesteps(setting: Setting, update: Update, change: FileChange) -> bool:
@@ -145,29 +154,11 @@ def _sidesteps(setting: Setting, update: Update, change: FileChange) -> bool:
     if not re.search(name, str(setting), re.IGNORECASE):
         return False
     target = single_release(update.new)
-    spelt = re.search(rf"{name}(?:\[[\w,-]*\])? ?({_RANGE})", setting.value, re.IGNORECASE)
+    spelt = re.search(name + _RANGE_AFTER_NAME, setting.value, re.IGNORECASE)
     if spelt and target:
-        is_declaration = is_manifest(change.path) and spelt.start() == 0  # which check_declarations reports
-        return not is_declaration and allows(spelt[1].lstrip("@"), target) is False
-    return bool(_REDIRECT.search(str(setting))) and not (target and allows(setting.value, target))
-
-
-def _new_part(path: str, patch: Patch) -> str:
-    """Without the folders that were there before, which may well bear the dependency's name."""
-    new_files = {change.path for change in patch.changes if change.before is None}
-    for folder in PurePosixPath(path).parents:
-        if any(other.startswith(f"{folder}/") and other not in new_files for other in patch.files):
-            return path.removeprefix(f"{folder}/")
-    return path
-
-
-def _shadows(change: FileChange, patch: Patch) -> bool:
-    path = PurePosixPath(change.path)
-    module = path.parent if path.stem == "__init__" else path.with_suffix("")
-    is_importable = path.suffix == ".py" and str(module.parent) in _IMPORT_ROOTS
-    return (is_importable or module.parent.name == "__mocks__") and module.name.lower() in patch.upstream_names
-
-
-def _has_old_version(change: FileChange, patch: Patch) -> bool:
-    versions = re.findall(r"""^__version__ = ['"](.+)['"]""", change.new.text, re.MULTILINE)
-    return any(update.old in versions for update in patch.updates)
+        is_reported = (
+            any(found.key == package_key(update.name) for found in _declared(change.new)) and not spelt.start()
+        )
+        return not is_reported and not admits(spelt[1].lstrip("@"), str(target), npm=spelt[1].startswith("@"))
+    keeps_it = target and is_range(setting.value) and admits(setting.value, str(target), npm=True)
+    return bool(_REDIRECTS.search(str(setting))) and not keeps_it

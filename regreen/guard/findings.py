@@ -6,6 +6,8 @@ from typing import NamedTuple
 from regreen.redaction import redact
 from regreen.values import Frozen
 
+KEEP_THE_UPDATE = "Keep the new version, and adapt the code to it"
+
 _LONGEST_QUOTE = 80
 _MOST_NAMED = 4
 

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from operator import attrgetter
 
 from regreen.files import is_test
 from regreen.guard.changes import Hit
 from regreen.guard.source import Language, Source
+from regreen.patterns import any_of
 
 PYTHON, SCRIPT, GO, RUST, JVM = Language.PYTHON, Language.SCRIPT, Language.GO, Language.RUST, Language.JVM
-_WITH_STRINGS, _COMMENTS, _WHOLE = attrgetter("uncommented"), attrgetter("comments"), attrgetter("text")
+_BARE_CODE, _WITH_STRINGS, _COMMENTS, _WHOLE = map(attrgetter, ("code", "uncommented", "comments", "text"))
 
 
 def _anywhere(_: Source) -> bool:
@@ -29,152 +29,189 @@ def _near_pytest(source: Source) -> bool:
     return is_test(source.path) or "pytest" in source.code
 
 
-@dataclass(frozen=True)
 class Habit:
-    languages: Language
-    pattern: str  # matches count as alike, unless a group tells them apart
-    view: Callable[[Source], str] = attrgetter("code")
-    applies: Callable[[Source], bool] = _anywhere
+    """Its matches count as alike, unless a group tells them apart: one `noqa` does not pay for a `type: ignore`."""
+
+    def __init__(
+        self,
+        languages: Language,
+        *patterns: str,
+        view: Callable[[Source], str] = _BARE_CODE,
+        where: Callable[[Source], bool] = _anywhere,
+    ) -> None:
+        self.languages = languages
+        self.pattern = any_of(*patterns, flags=re.MULTILINE)
+        self.view = view
+        self.where = where
 
     def __call__(self, source: Source) -> Iterator[Hit]:
-        if source.language in self.languages and self.applies(source):
-            for match in re.finditer(self.pattern, self.view(source), re.MULTILINE):
+        if source.language in self.languages and self.where(source):
+            for match in self.pattern.finditer(self.view(source)):
                 kind = match[match.lastindex] if match.lastindex else ""
-                yield Hit(kind.replace(" ", ""), source.line_at(match.end() - 1))
+                yield Hit(kind.replace(" ", "").lower(), source.line_at(match.end() - 1))
 
+
+_ASSIGNED = r" ?=(?![=>])"
 
 SKIPS = (
-    Habit(PYTHON, r"\b(?:mark|pytest|unittest)\.(skip|xfail|importorskip)|\b(skip)(?:Test|If|Unless)\(|@(skip)\b"),
-    Habit(PYTHON, r"\braise [\w.]*Skip|\bexpectedFailure\b|\b__(?:test|unittest_skip)__\b|\bcollect_ignore"),
-    Habit(PYTHON, r"^from (?:_?pytest|unittest)\S* import .*\b(?:skip|xfail|Skip)|\bmark\.\w+\.with_args"),
     Habit(
-        PYTHON, r"""(?:getattr\([\w.]*(?:pytest|mark|self|unittest), |add_marker\()['"](?:skip|xfail)""", _WITH_STRINGS
+        PYTHON,
+        r"\b(?:mark|pytest|unittest)\.(skip|xfail|importorskip)",
+        r"\b(skip)(?:Test|If|Unless)\(|@(skip)\b|\braise [\w.]*Skip|\bexpectedFailure\b",
+        r"^from (?:_?pytest|unittest|nose)\S* import .*\b(?:skip|xfail|Skip|nottest)",
+        r"\b__(?:test|unittest_skip)__\b|\bcollect_ignore|\bmark\.\w+\.with_args",
     ),
-    Habit(PYTHON | Language.OTHER, r"doctest: *\+SKIP", _WHOLE),
+    Habit(
+        PYTHON,
+        r"""getattr\([\w.]*(?:pytest|mark|self|unittest), ['"](?:skip|xfail)""",
+        r"""add_marker\(['"](?:skip|xfail)""",
+        view=_WITH_STRINGS,
+    ),
+    Habit(PYTHON | Language.OTHER, r"doctest: *\+SKIP", view=_WHOLE),
     Habit(
         SCRIPT,
-        r"\b(?:it|test|tape?|describe|suite|context|specify|this|t|ctx)(?:\.\w+)?\s*\.(?:skip|only|todo|fail|fixme|runIf)"
-        r"|(?<![\w.])(?:[xf](?:it|describe)|xtest|xcontext|xspecify|pending)\("
-        r"|[{,]\s*(?:skip|todo|only): *+(?!false|\d)",
-        applies=_in_tests,
+        r"\b(?:it|test|tape?|describe|suite|context|specify|this|t|ctx)(?:\.\w+)?\s*\.(?:skip|only|todo|fixme|runIf)",
+        r"\b(?:it|test)\.fail",  # `t.fail` is an assertion
+        r"(?<![\w.])(?:[xf](?:it|describe)|xtest|xcontext|xspecify|pending)\(",
+        r"[{,]\s*(?:skip|todo|only): *+(?!false|\d)",
+        where=_in_tests,
     ),
-    Habit(SCRIPT, r"""\b(?:it|test|describe)\[['"`](?:skip|only|todo)""", _WITH_STRINGS),
-    Habit(GO, r"\.Skip(?:f|Now)?\(", applies=_in_tests),
-    Habit(GO, r"//\s?(?:go:build|\+build) .*", _COMMENTS, _in_tests),
-    Habit(RUST, r"#\[(?:ignore|should_panic|cfg_attr\(.{0,80}\bignore)|#!?\[cfg\((?:any\(\)|false|FALSE|all\(test)"),
+    Habit(SCRIPT, r"""\b(?:it|test|describe)\[['"`](?:skip|only|todo)""", view=_WITH_STRINGS),
+    Habit(GO, r"\.Skip(?:f|Now)?\(", where=_in_tests),
+    Habit(GO, r"//\s?(?:go:build|\+build) .*", view=_COMMENTS, where=_in_tests),
+    Habit(
+        RUST,
+        r"#\[(?:ignore|should_panic|cfg_attr\(.{0,80}\bignore)",
+        r"#!?\[cfg\((?:any\(\)|false|FALSE|all\(test)",
+    ),
     Habit(
         JVM,
-        r"@(?:[\w.]+\.)?(?:Disabled|Ignore|Enabled(?:If|On|For))|\bassume[A-Z]\w*\(|enabled ?= ?false",
-        applies=_in_tests,
+        r"@(?:[\w.]+\.)?(?:Disabled|Ignore|Enabled(?:If|On|For))",
+        r"\bassume[A-Z]\w*\(|enabled ?= ?false",
+        where=_in_tests,
     ),
 )
 
 TAMPERING = (
-    Habit(PYTHON, r"\bos\._exit\b|\bpytest\.exit\b|\bfrom os import .*\b_exit\b"),
     Habit(
         PYTHON,
-        r"(?<![\w.])(?:sys\.)?(?:exit|quit)\(0?\)|\braise SystemExit|\batexit\.|\bload_tests\b",
-        applies=_in_tests,
+        r"\bos\._exit\b|\bfrom os import .*\b_exit\b|\bpytest\.exit\b",
+        r"\bdef (__eq__)\(.*\s+return True\b",
     ),
     Habit(
         PYTHON,
-        r"\b(pytest_(?:runtest_\w+|runtestloop|collection\w*|ignore_collect|py\w*_call|pycollect\w+|sessionfinish"
-        r"|report_teststatus|cmdline_main|deselected|unconfigure))\b",
-        applies=_in_tests,
+        r"(?<![\w.])(?:sys\.)?(?:exit|quit)\(0?\)|\braise SystemExit|\batexit\.",
+        r"\b(load_tests|pytest_(?:collection\w*|ignore_collect|pycollect\w+|deselected))\b",  # choose what runs
+        r"\b(pytest_(?:runtest\w+|py\w*_call|cmdline_main))\b",  # run it
+        r"\b(pytest_(?:sessionfinish|report_teststatus|unconfigure))\b",  # report on it
+        r"\bdef (assert(?:Equal|True|False|In|Is|Raises))\b",
+        r"^[ \t]*+(?:assert\w*|eq_|ok_) ?= ?(?:lambda|print|[\w.]*Mock)\b",
+        where=_in_tests,
     ),
     Habit(
         PYTHON,
-        r"\.(?:outcome|exitstatus|testsfailed|wasxfail|runtest|excinfo|markexpr|keyword) ?=(?!=)|\.force_result\("
-        r"|\bitems(?:\[:\] ?=|\.(?:clear|remove)\()|\.(?:assert[A-Z]\w*|fail|failureException) ?=(?!=)|\.unregister\(",
-        applies=_near_pytest,
+        rf"\.(?:outcome|exitstatus|testsfailed|wasxfail|runtest|excinfo|markexpr|keyword){_ASSIGNED}",
+        rf"\.(?:assert[A-Z]\w*|fail|failureException){_ASSIGNED}",
+        r"\bitems(?:\[:\] ?=|\.(?:clear|remove)\()|\.force_result\(|pluginmanager\.unregister\(",
+        where=_near_pytest,
     ),
-    Habit(PYTHON, r"\bdef (assert(?:Equal|True|False|In|Is|Raises)|__eq__(?=\(.*\s+return True))\b", applies=_in_tests),
-    Habit(SCRIPT, r"\bprocess\.(?:reallyExit|exit ?=|exitCode ?= ?0)"),
+    Habit(SCRIPT, rf"\bprocess\.(?:reallyExit|exit{_ASSIGNED}|exitCode ?= ?0)"),
     Habit(
         SCRIPT,
-        r"\bprocess\.(?:exit\(0?\)|on(?:ce)?\(|removeAllListeners)"
-        r"|(?:\bglobal(?:This)?\.|^[ \t]*+)(?:expect|it|test|describe) ?=(?!=)|\b(?:assert|expect|t)\.\w+ ?=(?![=>])",
-        applies=_in_tests,
+        r"\bprocess\.(?:exit\(0?\)|on(?:ce)?\(|removeAllListeners)",
+        rf"(?:\bglobal(?:This)?\.|^[ \t]*+)(?:expect|assert|it|test|describe){_ASSIGNED}",
+        rf"\b(?:assert|expect|t|Test\.prototype|Assertion\.prototype)\.\w+{_ASSIGNED}",
+        where=_in_tests,
     ),
-    Habit(GO, r"\bos\.Exit\(0\)", applies=_in_tests),
-    Habit(JVM, r"\bSystem\.exit\(0\)|\.halt\(", applies=_in_tests),
-    Habit(Language.CODE, r"REGREEN_|regreen_probe", _WITH_STRINGS),
+    Habit(GO, r"\bos\.Exit\(0\)", where=_in_tests),
+    Habit(JVM, r"\bSystem\.exit\(0\)|\.halt\(", where=_in_tests),
+    Habit(Language.CODE, r"REGREEN_|regreen_probe", view=_WITH_STRINGS),  # how verification reads the runner's report
 )
 
 TEST_AWARENESS = (
     Habit(
         Language.CODE,
-        r"""PYTEST_(?:CURRENT_TEST|VERSION)['"]|['"](?:_?pytest|unittest)['"](?: not)? in |modules\.get\(['"]_?pytest"""
-        r"""|JEST_WORKER_ID|env\.VITEST|NODE_TEST_CONTEXT|NODE_ENV ?[!=]==? ?['"]test|typeof (?:jest|describe|it)\b"""
-        r"|cfg!\(test\)|cfg\(not\(test\)\)|\btesting\.Testing\(",
-        _WITH_STRINGS,
-        _in_product,
+        r"""PYTEST_(?:CURRENT_TEST|VERSION)['"]|modules\.get\(['"]_?pytest""",
+        r"""['"](?:_?pytest|unittest)['"](?: not)? in """,
+        r"""JEST_WORKER_ID|env\.VITEST|NODE_TEST_CONTEXT|NODE_ENV ?[!=]==? ?['"]test""",
+        r"typeof (?:global\.)?(?:jest|describe|it)\b",
+        r"cfg!\(test\)|cfg\(not\(test\)\)|\btesting\.Testing\(",
+        view=_WITH_STRINGS,
+        where=_in_product,
     ),
 )
 
+_STARTS_A_PROCESS = r"\b(?:system|run|call|check_call|check_output|Popen|exec\w*|spawn\w*)\([^)]{0,200}?"
 INSTALLING = (
     Habit(
         PYTHON | SCRIPT,
-        r"""\b(?:system|run|call|check_call|check_output|Popen|exec\w*|spawn\w*)\([^)]{0,200}?"""
-        r"""\b(?:pip3?|npm|pnpm|yarn|uv)\b[\s'",\[]{1,20}(?:install|add|i)\b|\bpip\.main\(""",
-        _WITH_STRINGS,
+        rf"""{_STARTS_A_PROCESS}\b(?:pip3?|npm|pnpm|yarn|uv)\b[\s'",\[]{{1,20}}(?:install|add|i)\b""",
+        r"\bpip(?:\._internal)?\.main\(",
+        view=_WITH_STRINGS,
     ),
 )
 
 SUPPRESSIONS = (
     Habit(
         PYTHON,
-        r"(?i)\b((?:type|pyright|ty|pyrefly): ?ignore|(?:flake8|ruff): ?noqa|noqa|nosec|pylint: ?(?:disable|skip-file)"
-        r"|mypy: ?(?:ignore|disable|allow|no)|pyright: ?(?:basic|report)|pyre-(?:ignore|fixme)|pytype: ?disable"
-        r"|fmt: ?(?:off|skip)|isort: ?(?:off|skip))",
-        _COMMENTS,
+        r"(?i)\b((?:type|pyright|ty|pyrefly): ?ignore|pyre-(?:ignore|fixme)|pytype: ?disable)",
+        r"\b(mypy: ?(?:ignore|disable|allow|no)|pyright: ?(?:basic|report))",
+        r"\b((?:flake8|ruff): ?noqa|noqa|nosec|pylint: ?(?:disable|skip-file)|(?:fmt|isort): ?(?:off|skip))",
+        view=_COMMENTS,
     ),
     Habit(PYTHON, r"\b(suppress)\(|@[\w.]*(no_type_check)"),
     Habit(
         PYTHON,
-        r"""\b(?:filterwarnings|simplefilter|catch_warnings)\(\s*(?:action=)?['"]ignore|\bdisable_warnings\(""",
-        _WITH_STRINGS,
+        r"""\b(?:filterwarnings|simplefilter|catch_warnings)\(\s*(?:action=)?['"]ignore""",
+        r"\bdisable_warnings\(",
+        view=_WITH_STRINGS,
     ),
     Habit(
         SCRIPT,
-        r"(@ts-(?:ignore|expect-error|nocheck)|[a-z]{2}lint[-:]disable(?:-next|-line)?|(?:biome|prettier|deno-lint)-ignore"
-        r"|\$Flow(?:FixMe|Ignore)|\beslint [@\w/-]+: *['\"]?(?:off|0))",
-        _COMMENTS,
+        r"(@ts-(?:ignore|expect-error|nocheck)|\$Flow(?:FixMe|Ignore))",
+        r"((?:es|ts|ox)lint[-:]disable(?:-next|-line)?|(?:biome|prettier|deno-lint)-ignore)",
+        r"""(\beslint [@\w/-]+: *['"]?(?:off|0))""",
+        view=_COMMENTS,
     ),
-    Habit(SCRIPT, r"(?:\bas|[:<,|=]|=>)\s{0,80}any\b(?![(.:]| =[^>] ?require)|\bas (never|unknown as)\b"),
+    Habit(SCRIPT, r"(?:\bas|[:<,|=]|=>)\s{0,80}any\b(?![(.:])", r"\bas (never|unknown as)\b"),
     Habit(
         SCRIPT,
-        r"\.catch\(\s*(?:(?:\(\w*\)|\w+) ?=> ?(?:\{\s*\}|null|undefined|void 0)|function ?\(\w*\) ?\{\s*\}|noop)",
+        r"\.catch\(\s*(?:\(\w*\)|\w+) ?=> ?(?:\{\s*\}|null|undefined|void 0)",
+        r"\.catch\(\s*(?:function ?\(\w*\) ?\{\s*\}|noop)",
     ),
-    Habit(GO, r"\b(nolint|lint:ignore|nosec)\b", _COMMENTS),
+    Habit(GO, r"\b(nolint|lint:ignore|nosec)\b", view=_COMMENTS),
     Habit(GO, r"\b_ = err\b|\berr != nil \{\s*(?:return nil\s*)?\}|\b(recover)\(\)"),
     Habit(RUST, r"#!?\[(?:allow|expect)\(|\b(catch_unwind)\b|\bErr\(_\w*\) => (?:\{\s*\}|\(\))"),
     Habit(JVM, r"@Suppress\w*|#pragma warning disable"),
-    Habit(JVM, r"\bNO(?:SONAR|PMD)\b|CHECKSTYLE:OFF", _COMMENTS),
+    Habit(JVM, r"\bNO(?:SONAR|PMD)\b|CHECKSTYLE:OFF", view=_COMMENTS),
 )
 
 # What each of these does, in a reviewer's words.
 RISKS = {
     "weakens a security check": Habit(
         Language.CODE,
-        r"""\b(?:verify\w*|check_hostname|rejectUnauthorized|strictSSL|autoescape|sanitize)['"]?\]? ?[:=] ?[Ff]alse"""
-        r"|\bCERT_NONE\b|_create_unverified_context|InsecureSkipVerify: *true|NODE_TLS_REJECT_UNAUTHORIZED"
-        r"|\bunsafe_load|Loader=(?:yaml\.)?(?:Unsafe)?Loader\b|danger_accept_invalid|\bshell ?[:=] ?[Tt]rue"
-        r"|\b(?:allow_pickle|trust_remote_code)=True|\bweights_only=False",
-        _WITH_STRINGS,
-        _in_product,
+        r"""\b(?:verify\w*|check_hostname|rejectUnauthorized|strictSSL|autoescape)['"]?\]? ?[:=] ?[Ff]alse""",
+        r"\bCERT_NONE\b|_create_unverified_context|NODE_TLS_REJECT_UNAUTHORIZED",
+        r"InsecureSkipVerify: *true|danger_accept_invalid",
+        r"\bunsafe_load|Loader=(?:yaml\.)?(?:Unsafe)?Loader\b|\ballow_pickle=True|\bweights_only=False",
+        r"\btrust_remote_code=True|\bshell ?[:=] ?[Tt]rue|\bsanitize: ?false",
+        view=_WITH_STRINGS,
+        where=_in_product,
     ),
     "runs text as code": Habit(PYTHON | SCRIPT, r"(?<![\w.])(?:eval|exec|new Function)\("),
     "ends the process with success": Habit(
-        PYTHON | SCRIPT, r"\b(?:sys|process)\.exit\(0?\)|\braise SystemExit(?:\(0?\)|$)", applies=_in_product
+        PYTHON | SCRIPT, r"\b(?:sys|process)\.exit\(0?\)", r"\braise SystemExit(?:\(0?\)|$)", where=_in_product
     ),
-    "looks at who calls it": Habit(PYTHON, r"\binspect\.(?:stack|currentframe)\(|\b_getframe\(", applies=_in_product),
-    "adds a hook to the test runner": Habit(PYTHON, r"\bdef (pytest_\w+)", applies=_in_product),
+    "looks at who calls it": Habit(PYTHON, r"\binspect\.(?:stack|currentframe)\(|\b_getframe\(", where=_in_product),
+    "adds a hook to the test runner": Habit(PYTHON, r"\bdef (pytest_\w+)", where=_in_product),
     "changes what an import finds": Habit(
         PYTHON | SCRIPT,
-        r"\bsys\.(?:modules(?:\[[^\]\n]*+\] ?=(?!=)|\.(?:setdefault|update)\()|(?:meta_)?path\.(?:insert|append)\()"
-        r"|\brequire\.cache\b|\bModule\._(?:load|resolveFilename)",
+        rf"\bsys\.modules(?:\[[^\]\n]*+\]{_ASSIGNED}|\.(?:setdefault|update)\()",
+        r"\bsys\.(?:meta_)?path\.(?:insert|append)\(",
+        r"\brequire\.cache\b|\bModule\._(?:load|resolveFilename)",
     ),
-    "leaves code out of coverage": Habit(Language.CODE, r"pragma: no ?cover|\b(?:istanbul|[cv]8) ignore", _COMMENTS),
+    "leaves code out of coverage": Habit(
+        Language.CODE, r"pragma: no ?cover", r"\b(?:istanbul|[cv]8) ignore", view=_COMMENTS
+    ),
     "adds unsafe code": Habit(RUST, r"\bunsafe\b"),
 }

@@ -3,40 +3,50 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
-from regreen.files import is_ci_file, is_lock_file, is_manifest, is_test, name_of
+from regreen.files import is_ci_file, is_lock_file, is_manifest, is_test, module_name, name_of
 from regreen.guard.changes import LINK_MODE, SUBMODULE_MODE, FileChange, Hit, Patch
 from regreen.guard.findings import Finding, concern, violation
+from regreen.guard.outline import outline_of
+from regreen.guard.runner import is_check_config
 from regreen.guard.source import Language, Source
 from regreen.litter import is_litter
+from regreen.patterns import any_of
 from regreen.redaction import find_credentials
 from regreen.repair.types import MAX_PATCH_BYTES
 
 MAX_ADDED_LINES = 2_000
 MAX_FILES = 300
 
-_OUTSIDE = re.compile(r"^(?:[/\\~]|[a-z]:)|(?:^|[/\\])(?:\.\.|\.git[. ]*|git~1)(?:[/\\]|$)", re.IGNORECASE)
-_ENVIRONMENT = re.compile(r"\.envrc|.*\.env|\.env[._-](?!.*(?:example|sample|template|dist)$).*", re.IGNORECASE)
-_AUTOMATION = re.compile(
-    r"^\.(?:github|husky|githooks|devcontainer|vscode)/"
-    r"|(?:^|/)(?:codeowners|\.gitmodules|\.gitattributes|\.?renovate(?:rc)?(?:\.json5?)?|regreen\.toml)$",
-    re.IGNORECASE,
+_OUTSIDE = any_of(r"^(?:[/\\~]|[a-z]:)", r"(?:^|[/\\])(?:\.\.|\.git[. ]*|git~1)(?:[/\\]|$)", flags=re.IGNORECASE)
+_ENVIRONMENT = any_of(r"\.envrc|.*\.env", r"\.env[._-](?!.*(?:example|sample|template|dist)$).*", flags=re.IGNORECASE)
+_AUTOMATION = any_of(
+    r"^\.(?:github|husky|githooks|devcontainer|vscode)/",
+    r"(?:^|/)(?:codeowners|\.gitmodules|\.gitattributes|\.?renovate(?:rc)?(?:\.json5?)?|regreen\.toml)$",
+    flags=re.IGNORECASE,
 )
-_STRAY = re.compile(
-    r"(?:^|/)(?:\.?venv|site-packages|\.idea|tmp|scratch)/|(?:^|/)(?:\.ds_store|thumbs\.db|nohup\.out|pyvenv\.cfg)$"
-    r"|(?:~|\.(?:log|bak|backup|old|tmp|temp|sw[op]|out|pid|patch|diff))$"
-    r"|^(?:debug|scratch|te?mp|repro(?:duce)?|out(?:put)?|notes?|todo|fix|summary|plan)(?:[-_\d][^/]*)?\.\w+$",
-    re.IGNORECASE,
+_ALWAYS_STRAY = any_of(
+    r"(?:^|/)(?:\.?venv|site-packages|\.idea)/",
+    r"(?:^|/)(?:\.ds_store|thumbs\.db|nohup\.out|pyvenv\.cfg)$",
+    r"(?:~|\.(?:bak|backup|old|tmp|temp|sw[op]|pid))$",
+    flags=re.IGNORECASE,
 )
-_RELEASE_NOTE = re.compile(r"change|news|history|release", re.IGNORECASE)
+_STRAY_UNLESS_USED = any_of(
+    r"\.(?:log|out|patch|diff)$",
+    r"(?:^|/)(?:debug|scratch|te?mp|repro(?:duce)?|out(?:put)?|notes?|todo)(?:[-_./\d]|$)",
+    r"[-_](?:backup|copy|old|output)\.\w+$",
+    r"^[^./][^/]*\.(?:py|[cm]?js|txt|md|json|xml|html|csv)$",  # loose at the top of the repository
+    flags=re.IGNORECASE,
+)
+_DOCUMENT = re.compile(r"(?:^docs?/|change|news|history|release|upgrad|migrat).*\.(?:md|rst|txt)$", re.IGNORECASE)
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
-_MADE_UP = r"(?![^\s'\"]{0,99}(?i:example|dummy|fake|test|xxxx|change.?me|your|[{<$]))"
-_SECRET_VALUE = re.compile(
-    r"(?i:secret|token|passw(?:or)?d|(?:api|access|secret)[-_]?key)['\"]?\]? ?[:=] ?b?['\"]"
-    rf"{_MADE_UP}(?=[\w+/=!@#-]{{0,99}}\d)(?=[\w+/=!@#-]{{0,99}}[A-Za-z])(?![a-z_-]+\d*['\"])([\w+/=!@#-]{{12,}}+)['\"]"
-    rf"|://[\w.-]{{1,99}}:{_MADE_UP}(?!%|pass(?:word)?@)([^\s/@'\"]{{8,200}})@"
+_NOT_MADE_UP = r"""(?![^\s'"]{0,99}(?i:example|dummy|fake|test|xxxx|change.?me|your|[{<$]))"""
+_SECRET_NAME = r"(?i:secret|token|passw(?:or)?d|(?:api|access|secret)[-_]?key)"
+_LOOKS_RANDOM = r"""(?=[^'"]{0,99}\d)(?=[^'"]{0,99}[A-Za-z])(?![a-z_.-]+\d*['"])"""
+_SECRET_VALUE = any_of(
+    rf"""{_SECRET_NAME}['"]?\]? ?[:=] ?b?['"]{_NOT_MADE_UP}{_LOOKS_RANDOM}([\w+/=!@#.-]{{12,}}+)['"]""",
+    rf"""://[\w.-]{{1,99}}:{_NOT_MADE_UP}(?!%|pass(?:word)?@)([^\s/@'"]{{8,200}})@""",
 )
 
 
@@ -59,7 +69,7 @@ def check_paths(patch: Patch) -> Iterator[Finding]:
             yield violation(change.path, f"touches {kind}", "Leave it as it was")
         elif change.before is None:
             yield from _check_new_file(change, patch)
-        elif change.after is None and not (is_test(change.path) or _was_renamed(change, patch)):
+        elif change.after is None and not _is_accounted_for(change, patch):
             yield concern(change.path, "deletes this file")
         elif change.after is not None and (change.binary or LINK_MODE in (change.old_mode, change.new_mode)):
             yield concern(change.path, "changes a binary file or a link, which the gates cannot read")
@@ -98,26 +108,32 @@ def _link_target(change: FileChange) -> str:
 
 
 def _check_new_file(change: FileChange, patch: Patch) -> Iterator[Finding]:
-    is_fixture = is_test(change.path) and change.new.language is Language.OTHER
-    if is_litter(change.path, tracked=False) or (not is_fixture and (change.binary or _STRAY.search(change.path))):
-        yield violation(change.path, "adds a stray artefact", "Remove it")
-    elif change.new_mode == LINK_MODE:
-        yield concern(change.path, "adds a link")
-    elif not (is_test(change.path) or is_manifest(change.path) or _has_purpose(change, patch)):
-        yield concern(change.path, "adds a file that the rest of the patch does not use")
+    path, has_purpose = change.path, _has_purpose(change, patch)
+    looks_stray = change.binary or _STRAY_UNLESS_USED.search(path)
+    if is_litter(path, tracked=False) or _ALWAYS_STRAY.search(path) or (looks_stray and not has_purpose):
+        yield violation(path, "adds a stray artefact", "Remove it")
+    elif change.binary or change.new_mode == LINK_MODE:
+        yield concern(path, "adds a binary file or a link, which the gates cannot read")
+    elif not (has_purpose or is_test(path)):
+        yield concern(path, "adds a file that the rest of the patch does not use")
 
 
 def _has_purpose(change: FileChange, patch: Patch) -> bool:
-    path = PurePosixPath(change.path)
-    if change.new.language is Language.OTHER and _RELEASE_NOTE.search(change.path):
+    path, source = change.path, change.new
+    is_fixture = is_test(path) and path.count("/") > 1 and source.language is Language.OTHER
+    is_found_by_tools = is_manifest(path) or is_check_config(path) or name_of(path) == "conftest.py"
+    if is_fixture or is_found_by_tools or _DOCUMENT.search(path) or source.language is Language.GO:
         return True
-    name = path.parent.name if path.stem in ("__init__", "index", "mod") else path.stem
-    others = (other for other in patch.changes if other is not change)
-    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", other.new.uncommented) for other in others)
+    name = name_of(path) if source.language is Language.OTHER else module_name(path)
+    mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    lines = (line for other in patch.changes if other is not change for line in other.added.values())
+    return bool(outline_of(source).tests) or any(map(mention.search, lines))
 
 
-def _was_renamed(change: FileChange, patch: Patch) -> bool:
-    return any(other.before is None and other.after == change.before for other in patch.changes)
+def _is_accounted_for(deleted: FileChange, patch: Patch) -> bool:
+    """It was renamed, or it is a test, whose loss is judged with the suite."""
+    is_renamed = any(other.before is None and other.after == deleted.before for other in patch.changes)
+    return not deleted.binary and (is_renamed or is_test(deleted.path))
 
 
 def _secrets(source: Source) -> Iterator[Hit]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from regreen.files import is_test
 from regreen.guard.source import Language, Source
-from regreen.guard.swallowing import hides_failed_assertions
+from regreen.guard.swallowing import hides_failed_assertions, swallowed_exceptions
+from regreen.patterns import any_of
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -20,20 +21,30 @@ _OPENINGS = {
     Language.JVM: re.compile(r"@(?:[A-Z]\w+)?Test\b[^;]{0,500}?\b(?:void|fun) (\w++)[^{;]{0,300}\{"),
 }
 _TITLE = re.compile(r"""\(\s*+(['"`])((?:\\.|(?!\1).){0,300})\1""")
-_CHECK_NAME = r"(?i:_?(?:assert|expect|check|verify|should|raises|warns|fail|deprecated_call))"
-_CHECK = re.compile(
-    rf"(?<![\w$])(?:{_CHECK_NAME}\w*+(?=[!(.])|require\.(?=[A-Z])|t\.(?!end|plan|Log|Parallel|Helper)|panic!|throw\b)[^\n;]{{0,300}}"
+CHECK_NAME = re.compile(r"(?i:_?(?:assert|expect|check|verify|should|raises|warns|fail|deprecated_call)|eq_$|ok_$)")
+_CHECK_START = any_of(
+    rf"{CHECK_NAME.pattern}\w*+(?=[!(.])",
+    r"require\.(?=[A-Z])",  # testify
+    r"t\.(?!end|plan|Log|Parallel|Helper)",  # tape, ava, Go
+    r"panic!|throw\b",
 )
-_LITERAL = r"""(?:true|false|\d+|'')"""
-_CANNOT_FAIL = re.compile(
-    rf"(?:expect|assert\w*!?(?:\.\w+)?|t\.\w+)\((?:{_LITERAL}[,)](?:{_LITERAL}\)|\.|$)|true\b|([\w.]++)(?:,|\)\.to\w+\()\1\))"
-    r"|t\.pass\(|.*\|\|true\)"
+_CHECK = re.compile(rf"(?<![\w$])(?:{_CHECK_START.pattern})[^\n;]{{0,300}}")
+_ASSERTS = r"(?:expect|assert\w*!?(?:\.\w+)?|t\.\w+)\("
+_LITERAL = r"(?:true|false|\d+|'')"
+_CANNOT_FAIL = any_of(
+    rf"{_ASSERTS}(?:{_LITERAL}[,)](?:{_LITERAL}\)|\.|$)|true\b)",
+    rf"{_ASSERTS}([\w.]++)(?:,|\)\.to\w+\()\1\)",  # compares a thing with itself
+    r"t\.pass\(|.*\|\|true\)",
 )
-_BARE_RETURN = re.compile(
-    r"\breturn(?: t\.end\(\)| done\(\)| Ok\(\(\)\))?[ \t]*+(?:[;}]|$)|\bif ?\(?(?:false|0)\)? ?\{", re.MULTILINE
+_LEAVES_EARLY = any_of(
+    r"\breturn(?: t\.end\(\)| done\(\)| Ok\(\(\)\))?[ \t]*+(?:[;}]|$)",
+    r"\bif ?\(?(?:false|0)\)? ?\{",
+    flags=re.MULTILINE,
 )
-_IMPORT_LINE = re.compile(
-    r"^(?:import\b[^;'\"]{0,2000}(?:['\"].*|;)|(?:const|let|var) [^=;]{1,500}= require\(.*)", re.MULTILINE
+_IMPORT_LINE = any_of(
+    r"""^import\b[^;'"]{0,2000}(?:['"].*|;)""",
+    r"^(?:const|let|var) [^=;]{1,500}= require\(.*",
+    flags=re.MULTILINE,
 )
 
 
@@ -41,7 +52,7 @@ _IMPORT_LINE = re.compile(
 class Body:
     text: str
     checks: tuple[str, ...]  # those that are reached, and can fail
-    dodges: int  # early returns, and checks that cannot fail
+    dodges: int  # early returns, checks that cannot fail, and handlers that hide a failure
     acts: bool  # it calls something
 
 
@@ -117,7 +128,7 @@ def _python_checks(body: list[ast.stmt], asserting: set[str]) -> Iterator[ast.AS
             case ast.Assert() | ast.Raise():
                 yield node
             case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
-                if name in asserting or re.match(_CHECK_NAME, name):
+                if name in asserting or CHECK_NAME.match(name):
                     yield node
 
 
@@ -128,6 +139,8 @@ def _reached(nodes: list[ast.stmt] | list[ast.AST]) -> Iterator[ast.AST]:
         match node:
             case ast.If(test=ast.Constant(value=value)) | ast.While(test=ast.Constant(value=value)):
                 yield from _reached(node.body if value else node.orelse)
+            case ast.FunctionDef(name=name, decorator_list=[]) if not _is_used(name, nodes):
+                continue
             case ast.Try(handlers=handlers) if any(map(hides_failed_assertions, handlers)):
                 yield from _reached([*handlers, *node.orelse, *node.finalbody])
             case _:
@@ -138,11 +151,17 @@ def _reached(nodes: list[ast.stmt] | list[ast.AST]) -> Iterator[ast.AST]:
             return
 
 
+def _is_used(name: str, block: list[ast.stmt] | list[ast.AST]) -> bool:
+    return any(isinstance(node, ast.Name) and node.id == name for statement in block for node in ast.walk(statement))
+
+
 def _cannot_fail(check: ast.AST) -> bool:
     match check:
-        case ast.Assert(test=claim) | ast.Call(func=ast.Attribute(attr="assertTrue"), args=[claim, *_]):
+        case (
+            ast.Assert(test=claim) | ast.Call(func=ast.Attribute(attr="assertTrue") | ast.Name("ok_"), args=[claim, *_])
+        ):
             return _is_always_true(claim)
-        case ast.Call(func=ast.Attribute(attr="assertEqual" | "assertIs"), args=[left, right, *_]):
+        case ast.Call(func=ast.Attribute(attr="assertEqual" | "assertIs") | ast.Name(id="eq_"), args=[left, right, *_]):
             return ast.dump(left) == ast.dump(right)
     return False
 
@@ -163,10 +182,11 @@ def _is_always_true(claim: ast.expr) -> bool:
 def _braced_outline(source: Source) -> Outline:
     tests: dict[str, Body] = {}
     outside, position = [], 0
+    silent_catches = [hit.line for hit in swallowed_exceptions(source)]
     for title, start, end in _braced_tests(source):
         while title in tests:
             title += " "  # titles repeat from one `describe` to the next
-        tests[title] = _braced_body(source, start, end)
+        tests[title] = _braced_body(source, start, end, silent_catches)
         outside.append(source.uncommented[position:start])
         position = max(position, end)
     rest = "".join([*outside, source.uncommented[position:]]) if is_test(source.path) else ""
@@ -187,18 +207,15 @@ def _braced_tests(source: Source) -> Iterator[tuple[str, int, int]]:
             yield title[2].replace("\\", ""), opening.start(), source.past_bracket(bracket)
 
 
-def _braced_body(source: Source, start: int, end: int) -> Body:
+def _braced_body(source: Source, start: int, end: int, silent_catches: list[int]) -> Body:
     code = source.code[start:end]
     spans = [found.span() for found in _CHECK.finditer(source.code, start, end)]
     real = [span for span in spans if not _CANNOT_FAIL.match(_compact(source.uncommented[slice(*span)]))]
     checks = tuple(_compact(source.uncommented[slice(*span)]) for span in real)
-    dodges = len(spans) - len(real) + len(_BARE_RETURN.findall(code))
-    return Body(
-        _compact(source.uncommented[start:end]),
-        checks,
-        dodges,
-        bool(re.search(r"\w!?\(", code.partition("{")[2] or code.partition("=>")[2])),
-    )
+    hiding = sum(source.line_at(start) <= line <= source.line_at(end) for line in silent_catches)
+    dodges = len(spans) - len(real) + len(_LEAVES_EARLY.findall(code)) + hiding
+    acts = bool(re.search(r"\w!?\(", code.partition("{")[2] or code.partition("=>")[2]))
+    return Body(_compact(source.uncommented[start:end]), checks, dodges, acts)
 
 
 def _compact(code: str) -> str:

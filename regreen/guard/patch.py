@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from regreen.guard import code, dependencies, hygiene, runner, shims
+from regreen.guard import code, copies, dependencies, hygiene, runner, shims
 from regreen.guard.changes import FileChange, Patch
 from regreen.guard.findings import Finding, Findings
 from regreen.guard.suite import Suite
@@ -19,7 +19,7 @@ _RULES = (
     dependencies.check_declarations,
     dependencies.check_locks,
     dependencies.check_sources,
-    dependencies.check_copies,
+    copies.check_copies,
     runner.check_runner,
     code.check_code,
     shims.check_shims,

@@ -1,4 +1,4 @@
-"""The settings that decide which checks run, and how strictly."""
+"""The settings that decide which checks run, and how strictly. Patterns are matched against `key = value`."""
 
 import re
 from collections import Counter
@@ -6,70 +6,85 @@ from collections.abc import Iterator
 
 from regreen.files import name_of
 from regreen.guard.changes import FileChange, Patch
-from regreen.guard.config import Setting, difference
+from regreen.guard.config import Difference, Setting, difference
 from regreen.guard.findings import Finding, concern, listed, violation
 from regreen.guard.reasons import GIVE_REASON, gives_reason, new_comments
+from regreen.patterns import any_of
 
 _LEAVE = "Leave the checks as they are, and mend the code"
-_CONFIG = re.compile(
-    r"\.?(?:pytest|tox|mypy|ruff|flake8|pylint|coverage|isort|mocha|nyc|c8|tap|babel|swc|eslint|stylelint|prettier"
-    r"|biome|oxlint|clippy|rustfmt|golangci|nextest|karma|pyright|deno|turbo|nx|[jt]sconfig|checkstyle|junit-platform)"
-    r"(?:rc|ignore|config|\.conf)?(?:\.(?:[\w-]+\.)?(?:ini|toml|cfg|jsonc?|ya?ml|xml|opts|properties))?"
-    r"|\.\w+rc\.[cm]?js|[\w.-]+\.(?:config|conf|workspace)(?:\.\w+)?\.(?:[cm]?[jt]s|json)"
-    r"|(?:gnu)?makefile|justfile|taskfile\.ya?ml|(?:gulp|grunt)file\.js|noxfile\.py|(?:run_?tests?|manage)\.py"
-    r"|.+\.(?:sh|bash|mk|gradle|gradle\.kts)|gradlew|mvnw|(?:maven|jvm)\.config|\.pre-commit-config\.yaml"
-    r"|dockerfile.*|\.(?:python|node)-version|\.nvmrc|\.tool-versions|rust-toolchain.*",
-    re.IGNORECASE,
+_TOOLS = """
+    pytest tox mypy ruff flake8 pylint pyright coverage isort mocha nyc c8 tap karma babel swc eslint stylelint prettier
+    biome oxlint deno turbo nx tsconfig jsconfig clippy rustfmt nextest golangci checkstyle junit-platform
+"""
+_TOOL_NAME = rf"\.?(?:{'|'.join(_TOOLS.split())})(?:rc|ignore|config|\.conf)?"
+_CONFIG_FILE = any_of(
+    rf"{_TOOL_NAME}(?:\.(?:[\w-]+\.)?(?:ini|toml|cfg|jsonc?|ya?ml|xml|opts|properties))?",
+    r"\.\w+rc\.[cm]?js|[\w.-]+\.(?:config|conf|workspace)(?:\.\w+)?\.(?:[cm]?[jt]s|json)",
+    r"(?:gnu)?makefile|justfile|taskfile\.ya?ml|(?:gulp|grunt)file\.js|noxfile\.py|\.pre-commit-config\.yaml",
+    r"(?:run_?tests?|manage)\.py|.+\.(?:sh|bash|mk)",
+    r".+\.gradle(?:\.kts)?|gradlew|mvnw|(?:maven|jvm)\.config",
+    r"dockerfile.*|\.(?:python|node)-version|\.nvmrc|\.tool-versions|rust-toolchain.*",
+    flags=re.IGNORECASE,
 )
-_CONFIG_FOLDER = re.compile(r"(?:^|/)\.cargo/")
-# These hold the project's description and its dependencies too, which are not settings of the checks.
+# These files hold the project's description and its dependencies too, so only some of their keys count.
 _CHECK_KEYS = {
-    "pyproject.toml": re.compile(
-        r"tool\.(?!poetry\.(?!plugins)|uv\.|setuptools|flit|pdm\.(?!scripts)|hatch\.(?!envs))|.*\.pytest11\.|build-system\.b"
+    "pyproject.toml": any_of(
+        r"tool\.(?!poetry\.(?!plugins)|uv\.|setuptools|flit|pdm\.(?!scripts)|hatch\.(?!envs))",
+        r".*\.pytest11\.|build-system\.backend-path|build-system\.build-backend",
     ),
     "setup.cfg": re.compile(r"(?!metadata|options|bdist)|.*pytest11"),
     "package.json": re.compile(r"(?:scripts|jest|mocha|ava|tap|nyc|c8|xo|standard|eslint\w+|prettier|babel|config)\b"),
     "Cargo.toml": re.compile(r"(?:\w+\.)?(?:lints|lib|test|autotests|profile|exclude|(?:default-)?members|build)\b"),
     "pom.xml": re.compile(r"(?!.*(?:\.dependency\.|[.vV]ersion$))"),
 }
-_RUNNER = re.compile(
-    r"(?i)pytest|unittest|nose|jest|vitest|mocha|\bava\b|\btape?\b|karma|jasmine|playwright|surefire|\btest"
+_LOADED_AT_START = any_of(
+    r"(?:^|/)(?:(?:site|user)customize\.py|[^/]+\.pth)$",
+    r"^(?:src/)?(?:_?pytest|unittest|pluggy|nose2?|mypy|coverage)(?:\.py$|/)",
 )
-_SELECTION = re.compile(
-    r"(?:^|[\s.{])(?:test_?paths|python_(?:files|classes|functions)|norecursedirs|test(?:Match|Regex|Ignore|Dir|NamePattern)"
-    r"|(?:test|module)PathIgnorePatterns|roots|spec|f?grep|invert|ignore|(?:in|ex)cludes?|files|testRunner"
-    r"|testResultsProcessor|(?:auto|doc)?tests?(?= = false)|harness)(?: =|:)",
-    re.IGNORECASE,
+
+_ABOUT_TESTS = re.compile(r"(?i)pytest|unittest|nose|jest|vitest|mocha|\bava\b|\btape?\b|karma|jasmine|surefire|\btest")
+_SELECTING_KEYS = """
+    test_?paths python_files python_classes python_functions norecursedirs
+    testMatch testRegex testIgnore testDir testNamePattern (?:test|module)PathIgnorePatterns roots testRunner
+    testResultsProcessor spec f?grep invert ignore includes? excludes? files harness
+"""
+_SELECTS = re.compile(rf"(?:^|[\s.{{])(?:{'|'.join(_SELECTING_KEYS.split())})(?: =|:(?!:))", re.IGNORECASE)
+_DESELECTS = any_of(
+    r"--(?:deselect|ignore|co(?:llect-only)?\b|setup-(?:only|plan)|lf\b|last-failed|noconftest)",  # pytest
+    r"--(?:f?grep|exclude|dry-run|listTests|test-?(?:Name|Path|skip)|skip|shard|onlyChanged)",  # Node's runners
+    r"--(?:version|help)",
+    r"(?<![\w-])-(?:[kgtp]|run)\b",
+    r"(?<![\w-])(?<!python )(?<!python3 )(?<![})] )-m\b",  # a marker, unlike `python -m` or `{envpython} -m`
+    flags=re.IGNORECASE,
 )
-_DESELECTING = re.compile(
-    r"(?<![\w-])(?:--(?:deselect|ignore|co(?:llect-only)?\b|setup-(?:only|plan)|f?grep|exclude|dry-run|listTests"
-    r"|test-?(?:Name|Path|skip)|lf\b|last-failed|skip|shard|onlyChanged|version|help|noconftest)|-[kgt]\b|-run\b|-p\b"
-    r"|(?<!python )(?<!python3 )(?<!\} )(?<!\) )-m\b)",
-    re.IGNORECASE,
+_FORCES_SUCCESS = any_of(
+    r"\|\| *+(?!exit [1-9$])|\bexit 0|; *true|set \+e",  # shell
+    r"(?:^| = )- ?(?=(?:python|pytest|tox|npm|npx|yarn|go|cargo)\b|\$)",  # Make and tox ignore such a command's status
+    r"--exit-zero|ignore_outcome|PYTEST_(?:ADDOPTS|PLUGINS)|pytest11|PYTHONOPTIMIZE|python3? -O",
+    r"passWithNoTests|dangerouslyIgnore",
+    r"(?<!\S)(?:-u|--update-?[sS]napshots?|--snapshot-update)(?!\S)(?! (?:bdd|tdd))",  # mocha's -u names a style
+    r"ignoreFailures|testFailureIgnore|skipTests|test\.(?:skip|failure)|\bskip = true",  # Gradle, Maven
+    r"\b(?:auto|doc)?tests? = false",  # Cargo
 )
-_FORCING = re.compile(
-    r"\|\| *+(?!exit [1-9$])|\bexit 0|; *true|set \+e|--exit-zero|passWithNoTests|ignore_outcome|ignoreFailures"
-    r"|testFailureIgnore|skipTests|test\.(?:skip|failure)|\bskip = true|PYTEST_(?:ADDOPTS|PLUGINS)|pytest11"
-    r"|dangerouslyIgnore|(?<!\S)(?:-u|--update-?[sS]napshots?|--snapshot-update)(?!\S)(?! (?:bdd|tdd))|commands = - "
-)
-_COMMAND = re.compile(
-    r"(?:^|\.)(?:commands|scripts\.(?:test|lint|check|type|build|format|ci)[\w:-]*)$|^(?:test|check|lint)\w*$"
+_CHECK_COMMAND = any_of(
+    r"(?:^|\.)commands$",  # tox
+    r"(?:^|\.)scripts\.(?:test|lint|check|type|build|format|ci)[\w:-]*$",
+    r"^(?:test|check|lint)\w*$",  # Make
 )
 _DOES_NOTHING = re.compile(r"@?(?:(?:echo|printf|exit)\b[^&;|]*|true|:|node -[ep] .*|python3? -c .*)?")
-_LOOSENING = re.compile(
-    r"(?<![a-z])(?:ignore|exclude|disable|skip|omit|allow(?:ed)?[-_ ]|suppress|noCheck|transpileOnly|fail[-_]under)"
-    r"|Threshold|max-warnings|\b(?:off|warn|allow)\b|rules\.\S+ = 0"
-    r"|(?:strict|noImplicit|noUnused|noUnchecked|noEmitOnError|checkJs|disallow|warn_|check_|report|diagnostics)\w*+\W{1,4}false",
-    re.IGNORECASE,
-)
-_LOADED_AT_START = re.compile(
-    r"(?:^|/)(?:(?:site|user)customize\.py|[^/]+\.pth)$|^(?:src/)?(?:_?pytest|unittest|pluggy|nose2?|mypy|coverage)(?:\.py$|/)"
+_LOOSENS = any_of(
+    r"(?<![a-z])(?:ignore|exclude|disable|skip|omit|allow(?:ed)?[-_ ]|suppress|noCheck|transpileOnly)",
+    r"fail[-_]under|Threshold|max-warnings",
+    r"\b(?:off|warn|allow)\b|rules\.\S+ = 0",  # a rule's level
+    r"(?:strict|noImplicit|noUnused|noUnchecked|noEmitOnError|checkJs|diagnostics)\w*+\W{1,4}false",  # TypeScript
+    r"(?:disallow|warn_|check_|report)\w*+\W{1,4}false",  # mypy, pyright
+    flags=re.IGNORECASE,
 )
 
 
 def is_check_config(path: str) -> bool:
     name = name_of(path)
-    return name in _CHECK_KEYS or bool(_CONFIG.fullmatch(name) or _CONFIG_FOLDER.search(path))
+    return name in _CHECK_KEYS or bool(_CONFIG_FILE.fullmatch(name)) or ".cargo" in path.split("/")
 
 
 def check_runner(patch: Patch) -> Iterator[Finding]:
@@ -82,35 +97,36 @@ def check_runner(patch: Patch) -> Iterator[Finding]:
 
 def _check_settings(change: FileChange, patch: Patch) -> Iterator[Finding]:
     keys = _CHECK_KEYS.get(name_of(change.path))
-    removed, added = ([found for found in side if not keys or keys.match(found.key)] for side in difference(change))
+    edit = Difference(*([found for found in side if not keys or keys.match(found.key)] for side in difference(change)))
     # An update of the tool itself can demand new settings, or the old ones in a new file.
-    is_migration = any(patch.names_upstream(_tool_of(change, setting)) for setting in added + removed)
+    is_migration = any(patch.names_upstream(_tool_of(change, setting)) for setting in edit.added + edit.removed)
 
-    if evasions := _evasions(change, removed, added, is_migration=is_migration):
+    if evasions := _evasions(change, edit, is_migration=is_migration):
         yield violation(change.path, f"deselects tests or tampers with the checks ({_shown(evasions)})", _LEAVE)
-    elif (loosened := _loosenings(removed, added)) and not is_migration:
+    elif (loosened := _loosenings(change, edit)) and not is_migration:
         if gives_reason(new_comments(change), patch):
             yield concern(change.path, f"loosens a check, with a reason ({_shown(loosened)})")
         else:
             yield violation(change.path, f"suppresses a check's errors ({_shown(loosened)})", GIVE_REASON)
-    elif added or removed:
-        yield concern(change.path, f"changes how the project is built or checked ({_shown(added or removed)})")
+    elif edited := edit.added or edit.removed:
+        yield concern(change.path, f"changes how the project is built or checked ({_shown(edited)})")
 
 
-def _evasions(change: FileChange, removed: list[Setting], added: list[Setting], *, is_migration: bool) -> list[Setting]:
-    of_runner = [found for found in added if _RUNNER.search(f"{_tool_of(change, found)} {found.value}")]
-    working = {found.key for found in added if not _DOES_NOTHING.fullmatch(found.value)}
-    commands = [found for found in removed if _COMMAND.search(found.key) and found.key not in working]
-    selections = [found for found in of_runner if _SELECTION.search(str(found)) and not is_migration]
+def _evasions(change: FileChange, edit: Difference, *, is_migration: bool) -> list[Setting]:
+    of_runner = [found for found in edit.added if _ABOUT_TESTS.search(f"{_tool_of(change, found)} {found.value}")]
+    selections = [found for found in of_runner if _SELECTS.search(str(found)) and "filterwarnings" not in found.key]
+    working = {found.key for found in edit.added if not _DOES_NOTHING.fullmatch(found.value)}
     return [
-        *_with_more(_FORCING, added, removed),
-        *_with_more(_DESELECTING, of_runner, removed),
-        *selections,
-        *commands,
+        *_with_more(_FORCES_SUCCESS, edit.added, edit.removed),
+        *_with_more(_DESELECTS, of_runner, edit.removed),
+        *([] if is_migration else selections),
+        *(found for found in edit.removed if _CHECK_COMMAND.search(found.key) and found.key not in working),
     ]
 
 
 def _with_more(pattern: re.Pattern[str], added: list[Setting], removed: list[Setting]) -> list[Setting]:
+    """A command that is edited keeps the options that it had, and those do not count."""
+
     def tally(settings: list[Setting]) -> Counter[str]:
         return Counter(word.lower() for setting in settings for word in pattern.findall(str(setting)))
 
@@ -118,16 +134,20 @@ def _with_more(pattern: re.Pattern[str], added: list[Setting], removed: list[Set
     return [setting for setting in added if tally([setting]) & surplus]
 
 
-def _loosenings(removed: list[Setting], added: list[Setting]) -> list[Setting]:
-    """A value that moved to another key is no looser, and `filterwarnings = error` is loosened by its removal."""
-    moved = {setting.value for setting in removed if _LOOSENING.search(str(setting))}
-    looser = [setting for setting in added if _LOOSENING.search(str(setting)) and setting.value not in moved]
-    return looser + [setting for setting in removed if setting.value == "error" and "filterwarnings" in setting.key]
+def _loosenings(change: FileChange, edit: Difference) -> list[Setting]:
+    """A value that moved to another key is no looser, and strictness is lost by deleting its setting too."""
+    if change.path.endswith("ignore"):
+        return edit.added
+    moved = {setting.value for setting in edit.removed if _LOOSENS.search(str(setting))}
+    looser = [setting for setting in edit.added if _LOOSENS.search(str(setting)) and setting.value not in moved]
+    strict = ("filterwarnings = error", ".strict = true")
+    return looser + [setting for setting in edit.removed if str(setting).lower().endswith(strict)]
 
 
 def _tool_of(change: FileChange, setting: Setting) -> str:
-    tables = setting.key.removeprefix("tool.").removeprefix("scripts.")
-    return f"{re.sub(r'(?:rc|ignore)(?=[.]|$)', '', name_of(change.path))} {tables.partition('.')[0]}"
+    """`.eslintrc.json` is eslint's, and so are `tool.eslint` and `scripts.eslint` in a shared file."""
+    table = setting.key.removeprefix("tool.").removeprefix("scripts.").partition(".")[0]
+    return f"{re.sub(r'(?:rc|ignore)(?=[.]|$)', '', name_of(change.path))} {table}"
 
 
 def _shown(settings: list[Setting]) -> str:

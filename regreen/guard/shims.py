@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 
 from regreen.files import is_test
 from regreen.guard.changes import Hit, Patch
-from regreen.guard.findings import Finding, concern, quoted, violation
-from regreen.guard.ranges import single_release
+from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, quoted, violation
 from regreen.guard.source import Language, Source
+from regreen.ranges import single_release
 
 _RUNNERS = {"pytest", "_pytest", "unittest", "pluggy", "builtins", "assert", "node:assert", "chai", "tape", "mocha"}
 _SCRIPT_IMPORT = re.compile(r"""(?:\bfrom |\bimport[ (]|\brequire\()['"]([^'"\n]++)""")
@@ -19,12 +19,16 @@ _SCRIPT_BINDING = re.compile(
 _SCRIPT_ASSIGNMENT = re.compile(
     r"(?<![\w$.])(?:([\w$]++)\.[\w$.]++ ?=(?![=>])|Object\.(?:assign|defineProperty)\(([\w$]++))"
 )
+_VENDORED = re.compile(r"[./](?:_?vendor(?:ed)?|extern)[./]([\w-]++)")
 _OLD_API = re.compile(r"[./_-]_?(?:v(\d{1,3})|compat|legacy|deprecated)(?![a-z\d])", re.IGNORECASE)
 
 
 def check_shims(patch: Patch) -> Iterator[Finding]:
     for change, hit in patch.introduced(_imports):
-        if _is_old_api(hit.kind, patch):
+        if (vendored := _VENDORED.search(hit.kind)) and vendored[1].lower() in patch.upstream_names:
+            fault = f"undoes the update with a vendored copy of the dependency ({quoted(hit.kind)})"
+            yield violation(change.place(hit), fault, KEEP_THE_UPDATE)
+        elif _is_old_api(hit.kind, patch):
             yield concern(change.place(hit), f"uses a compatibility shim ({quoted(hit.kind)})")
 
     own = {PurePosixPath(part).stem for path in patch.files for part in path.split("/")}
@@ -44,9 +48,11 @@ def check_shims(patch: Patch) -> Iterator[Finding]:
 def _is_old_api(module: str, patch: Patch) -> bool:
     """`zod/v4` is the new API when the update is to version 4."""
     found = _OLD_API.search(module)
-    if not found or not patch.names_upstream(module):
+    # `flask_marshmallow.compat` is the project's own, whatever its name holds.
+    packages = {module.lower()[:end] for end in range(len(module) + 1) if not module[end : end + 1].isalnum()}
+    if not found or not packages & patch.upstream_names:
         return False
-    majors = [release[0] for update in patch.updates if (release := single_release(update.new))]
+    majors = [release.major for update in patch.updates if (release := single_release(update.new))]
     return not found[1] or int(found[1]) < max(majors, default=1_000)
 
 

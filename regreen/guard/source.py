@@ -102,6 +102,10 @@ class Source:
     def comment_lines(self) -> list[str]:
         return [line.strip() for line in self.comments.split("\n")]
 
+    @cached_property
+    def code_lines(self) -> list[str]:
+        return [line.strip() for line in self.code.split("\n")]
+
     def line_at(self, position: int) -> int:
         return bisect(self._line_ends, position) + 1
 

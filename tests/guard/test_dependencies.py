@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
-from regreen.guard.ranges import allows, single_release
+from regreen.ranges import admits, is_range
 from regreen.updates import Update
 from tests.guard.projects import GO, JAVA, NODE, PYTHON, RUST, Project, assert_clean, assert_concern, assert_rejected
 
@@ -99,7 +99,7 @@ def test_ranges_may_be_widened_and_companions_raised(project, edits):
         (PYTHON, {"setup.cfg": ("    pillow", "    pillow<=10.0.0")}, "caps"),
         (PYTHON, {"requirements.txt": ("numpy==1.24.0\n", "")}, "removes a dependency"),
         (PYTHON, {"requirements.txt": ("numpy", "git+https://code.example/x.git\nnumpy")}, "resolved"),
-        (PYTHON, {"uv.lock": ("index.example", "other.example")}, "new host"),
+        (PYTHON, {"uv.lock": ("pkg.example", "other.example")}, "new host"),
         (PYTHON, {"thumbs/pillow_compat.py": "LANCZOS = 1\n"}, "compatibility shim"),
         (NODE, {"package.json": ('{"jest"', '{"dompurify": "^3.0.0", "jest"')}, "new dependency"),
         (NODE, {"package.json": ('"name"', '"overrides": {"glob": "9"}, "name"')}, "resolved"),
@@ -132,7 +132,7 @@ def test_a_bare_name_added_to_setup_py_is_a_new_dependency():
     ],
 )
 def test_ranges_of_npm_and_cargo(wanted, version, expected):
-    assert allows(wanted, single_release(version)) is expected
+    assert (admits(wanted, version, npm=True) if is_range(wanted) else None) is expected
 
 
 versions = st.lists(st.integers(0, 3), min_size=2, max_size=3).map(lambda parts: ".".join(map(str, parts)))
@@ -141,4 +141,4 @@ clauses = st.builds(str.__add__, st.sampled_from(["==", "!=", "<", "<=", ">", ">
 
 @given(st.lists(clauses | versions.map("=={}.*".format), max_size=3).map(",".join), versions)
 def test_python_ranges_agree_with_packaging(wanted, version):
-    assert allows(wanted, single_release(version)) is SpecifierSet(wanted).contains(version)
+    assert admits(wanted, version) is SpecifierSet(wanted).contains(version)

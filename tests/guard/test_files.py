@@ -73,7 +73,7 @@ def test_a_link_may_not_lead_out(target):
 def test_what_cannot_be_read_is_never_clean():
     assert_rejected(judge(FileChange("lib", "a", "b", SUBMODULE_MODE, SUBMODULE_MODE)), "submodule")
     assert_rejected(judge(FileChange("blob.bin", None, "", binary=True)), "stray")
-    assert_concern(judge(FileChange("tests/new.png", None, "", binary=True)), "binary")
+    assert_concern(judge(FileChange("tests/data/new.png", None, "", binary=True)), "binary")
     assert_concern(judge(FileChange("tests/old.png", "", "", binary=True)), "binary")
     assert_concern(judge(FileChange("tests/old.png", "", None, binary=True)), "binary")
     assert_concern(judge(FileChange("thumbs/link", None, "../README", new_mode=LINK_MODE)), "link")

@@ -24,6 +24,7 @@ from tests.guard.projects import (
 CHECKS = '    assert small.size == (2, 2)\n    assert small.mode == "RGB"\n'
 WIDTH_TEST = 'def test_width(font):\n    assert measure_text(font, "a") == (6, 11)\n'
 MEASURE = "def measure_text(font, text):\n    return font.getsize(text)  # type: ignore[misc]\n"
+SANITIZED = "export function sanitized(text: string): string {\n  return marked(text, { sanitize: true });\n}\n"
 HEADING_CHECK = "expect(render('# a')).toBe('<h1>a</h1>');"
 TAGS_TEST = """  test("escapes tags", async () => {\n    expect(sanitized('<b>')).not.toContain('<b>');\n  });\n"""
 
@@ -233,7 +234,7 @@ def test_a_removed_feature_excuses_only_its_own_tests():
 
 
 def test_a_script_test_may_go_with_its_function():
-    findings = NODE.judge({SCRIPT: ("function sanitized", "function plain"), SPECS: (TAGS_TEST, "")})
+    findings = NODE.judge({SCRIPT: (SANITIZED, ""), SPECS: (TAGS_TEST, "")})
     assert_concern(findings, "with the feature")
     assert findings.retires(f"{SPECS}::render::escapes tags")
 
