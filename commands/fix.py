@@ -1,5 +1,6 @@
 """`fix PATH`: the repair workflow on a local checkout, on a throwaway Temporal server."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -21,7 +22,6 @@ from worker import running_workers
 from workflows.local import RepairCheckout
 
 _SUCCESSES = (Outcome.FIXED, Outcome.BRIEF, Outcome.NOT_REPRODUCED)
-_MAX_SUPPLIED_BYTES = 4 * MAX_PATCH_BYTES  # up to here the gates give the verdict; Temporal could not carry more
 
 
 async def fix_checkout(
@@ -39,6 +39,9 @@ async def fix_checkout(
         raise UserError("--brief stops before there is a patch, so it goes with neither --patch nor --apply.")
     supplied = None if patch_file is None else _read_patch(patch_file)
     local = read_local(path, base)
+    if supplied and len(supplied.encode()) > MAX_PATCH_BYTES:  # here, since Temporal could not carry it to the gates
+        reason = f"The patch is oversized: the limit is {MAX_PATCH_BYTES:,} bytes."
+        return _report(RepairResult(repo=local.source.repo, outcome=Outcome.REJECTED, reason=reason), as_json=as_json)
     is_inside = Path.cwd().is_relative_to(local.source.repo)
     session = Session(config, trust_folder=not is_inside)
     policy = tighten(session.settings.policy_for(local.source.repo, flags), local.base_config)
@@ -51,20 +54,19 @@ async def fix_checkout(
     result = await _repair(session, LocalRepair(case=case, brief_only=brief, patch=supplied))
     if result.outcome == Outcome.NEEDS_MODEL and is_inside:
         result = result.but(reason=f"{result.reason} A .env inside the checkout under repair is never read.")
-    _report(result, as_json=as_json)
+    exit_code = _report(result, as_json=as_json)
     if apply and result.outcome == Outcome.FIXED:
         apply_to_checkout(path, local.source, result.patch)
         tell(f"Applied to {local.source.repo}. Review it, then commit.")
-    return 0 if result.outcome in _SUCCESSES else Exit.FAILED
+    return exit_code
 
 
 def _read_patch(name: str) -> str:
+    """No further than it takes to find it oversized."""
     try:
-        with open(sys.stdin.fileno() if name == "-" else Path(name).expanduser(), "rb") as stream:  # noqa: PTH123
-            content = stream.read(_MAX_SUPPLIED_BYTES + 1)
-        if len(content) > _MAX_SUPPLIED_BYTES:
-            raise UserError(f"{name} is far past the limit of {MAX_PATCH_BYTES:,} bytes for a patch.")
-        return content.decode("utf-8-sig")
+        source = sys.stdin.fileno() if name == "-" else os.path.expanduser(name)  # noqa: PTH111
+        with open(source, encoding="utf-8-sig", newline="") as stream:  # noqa: PTH123
+            return stream.read(MAX_PATCH_BYTES + 1)
     except OSError as error:
         raise UserError(f"Cannot read the patch {name}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -91,11 +93,16 @@ async def _repair(session: Session, request: LocalRepair) -> RepairResult:
             return await progress.follow(repair, Path(request.case.source.repo).name)
 
 
-def _report(result: RepairResult, *, as_json: bool) -> None:
-    """The patch or the brief alone goes to stdout, so that it can be piped."""
+def _report(result: RepairResult, *, as_json: bool) -> int:
     if as_json:
         print_json({**result.model_dump(), "model_calls": result.usage.calls})
-        return
+    else:
+        _print(result)
+    return 0 if result.outcome in _SUCCESSES else Exit.FAILED
+
+
+def _print(result: RepairResult) -> None:
+    """The patch or the brief alone goes to stdout, so that it can be piped."""
     if result.outcome == Outcome.BRIEF:
         say(result.brief)
     elif result.patch:

@@ -1,0 +1,26 @@
+import json
+import os
+import subprocess
+import sys
+
+import starter
+
+
+def test_the_demo_tells_its_five_stories(settings, tmp_path):
+    environ = os.environ | {"REGREEN_CACHE_DIR": str(settings.cache_dir)}
+    command = [sys.executable, starter.__file__, "demo", "--json"]
+    ran = subprocess.run(command, cwd=tmp_path, env=environ, capture_output=True, text=True)
+
+    assert ran.returncode == 0, ran.stderr
+    counts = ("merged", "rebase_requests", "reruns", "pushes", "repairs", "attempts", "model_calls")
+    pulls = {f"{pull['repo']}#{pull['number']}": pull for pull in json.loads(ran.stdout)["pulls"]}
+    assert {name: {key: pull[key] for key in counts if pull[key]} for name, pull in pulls.items()} == {
+        "acme/links#1": {"merged": True},
+        "acme/links#2": {"rebase_requests": 1},
+        "acme/links#3": {},
+        "acme/orders#1": {"pushes": 1, "repairs": 1, "attempts": 2, "model_calls": 7},
+        "acme/licences#1": {"repairs": 1, "attempts": 3, "model_calls": 7},
+    }
+    assert "waits for your review" in pulls["acme/orders#1"]["reason"]
+    assert "A stand-in" in ran.stderr
+    assert "Scripted" in ran.stderr
