@@ -17,6 +17,7 @@ from regreen.repair.types import Outcome, Problem, Purpose, RepairRequest, Repai
 from regreen.repair.wording import account_of
 from regreen.triage.report import Action
 from regreen.triage.snapshot import PullRef, PullView
+from regreen.triage.withheld import what_to_configure
 from workflows.calls import heavy, quick
 from workflows.clerk import Clerk
 from workflows.labels import label, publish_repair
@@ -129,6 +130,8 @@ class RepairPullRequest(Mending):
     async def _reproduced(self) -> Problem | None:
         await self.step("Fetching the logs of the failed checks.")
         failures = await quick(fetch_logs, FailedChecks(repo=self.pull.repo, checks=self.plan.failing), "Fetch logs")
+        if advice := what_to_configure(failure.digest for failure in failures):
+            raise Stop(Outcome.CANNOT_RUN, advice)
         try:
             return await self.reproduce(case_for(self.view, self.plan, failures))
         except Stop as stop:
