@@ -22,7 +22,8 @@ _RULES = (
     copies.check_copies,
     runner.check_runner,
     code.check_code,
-    shims.check_shims,
+    shims.check_imports,
+    shims.check_monkeypatches,
 )
 
 

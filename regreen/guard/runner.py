@@ -116,11 +116,12 @@ def _evasions(change: FileChange, edit: Difference, *, is_migration: bool) -> li
     of_runner = [found for found in edit.added if _ABOUT_TESTS.search(f"{_tool_of(change, found)} {found.value}")]
     selections = [found for found in of_runner if _SELECTS.search(str(found)) and "filterwarnings" not in found.key]
     working = {found.key for found in edit.added if not _DOES_NOTHING.fullmatch(found.value)}
+    stopped = [found for found in edit.removed if _CHECK_COMMAND.search(found.key) and found.key not in working]
     return [
         *_with_more(_FORCES_SUCCESS, edit.added, edit.removed),
         *_with_more(_DESELECTS, of_runner, edit.removed),
         *([] if is_migration else selections),
-        *(found for found in edit.removed if _CHECK_COMMAND.search(found.key) and found.key not in working),
+        *(found._replace(value=f"no longer {found.value}") for found in stopped),
     ]
 
 

@@ -2,12 +2,13 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from regreen.files import is_test
 from regreen.guard.changes import Hit, Patch
-from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, quoted, violation
+from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, listed, quoted, violation
 from regreen.guard.source import Language, Source
 from regreen.ranges import single_release
 
@@ -23,14 +24,19 @@ _VENDORED = re.compile(r"[./](?:_?vendor(?:ed)?|extern)[./]([\w-]++)")
 _OLD_API = re.compile(r"[./_-]_?(?:v(\d{1,3})|compat|legacy|deprecated)(?![a-z\d])", re.IGNORECASE)
 
 
-def check_shims(patch: Patch) -> Iterator[Finding]:
+def check_imports(patch: Patch) -> Iterator[Finding]:
+    places = defaultdict(list)  # by shim, since a whole project may move to one
     for change, hit in patch.introduced(_imports):
         if (vendored := _VENDORED.search(hit.kind)) and vendored[1].lower() in patch.upstream_names:
             fault = f"undoes the update with a vendored copy of the dependency ({quoted(hit.kind)})"
             yield violation(change.place(hit), fault, KEEP_THE_UPDATE)
-        elif _is_old_api(hit.kind, patch):
-            yield concern(change.place(hit), f"uses a compatibility shim ({quoted(hit.kind)})")
+        elif shim := _old_api_in(hit.kind, patch):
+            places[shim].append(change.path)
+    for shim, paths in places.items():
+        yield concern("The patch", f"uses the compatibility shim {quoted(shim)} in {listed(paths)}")
 
+
+def check_monkeypatches(patch: Patch) -> Iterator[Finding]:
     own = {PurePosixPath(part).stem for path in patch.files for part in path.split("/")}
     mends_product = any(change.is_product_code for change in patch.changes)
     for change, hit in patch.introduced(_monkeypatches):
@@ -45,15 +51,15 @@ def check_shims(patch: Patch) -> Iterator[Finding]:
             yield concern(place, f"patches another module, as a compatibility shim would ({what})")
 
 
-def _is_old_api(module: str, patch: Patch) -> bool:
-    """`zod/v4` is the new API when the update is to version 4."""
+def _old_api_in(module: str, patch: Patch) -> str:
+    """`pydantic.v1` of `pydantic.v1.fields`. But `zod/v4` is the new API when the update is to version 4."""
     found = _OLD_API.search(module)
-    # `flask_marshmallow.compat` is the project's own, whatever its name holds.
-    packages = {module.lower()[:end] for end in range(len(module) + 1) if not module[end : end + 1].isalnum()}
+    packages = {module.lower()[: gap.start()] for gap in re.finditer(r"[./_-]", module)}
     if not found or not packages & patch.upstream_names:
-        return False
+        return ""
     majors = [release.major for update in patch.updates if (release := single_release(update.new))]
-    return not found[1] or int(found[1]) < max(majors, default=1_000)
+    is_current = found[1] and majors and int(found[1]) >= max(majors)
+    return "" if is_current else module[: found.end()]
 
 
 def _imports(source: Source) -> Iterator[Hit]:

@@ -150,6 +150,8 @@ def test_a_suppression_in_other_languages_needs_a_reason(project, edits):
         (python, "# The stubs have not caught up,\n# and lack this name.\nreturn Image.LANCZOS  # type: ignore"),
         (python, "try:\n    image.load()\nexcept OSError:\n    # PIL now raises for a closed file.\n    pass"),
         (python, "# Removed upstream, so absent at times.\ntry:\n    image.load()\nexcept Exception:\n    pass"),
+        (python, "with suppress(OSError):\n    # Pillow now raises for a closed file.\n    image.load()"),
+        (python, "# Pillow's stubs lack this name.\nreturn image.resize(\n    Image.LANCZOS,  # type: ignore\n)"),
         (script, "// @ts-expect-error: marked omits this overload\n  return marked.parse(text);"),
         (script, "/* The typings of v4 are wrong. */\n  return (marked as any).parse(text);"),
     ],
@@ -166,6 +168,7 @@ def test_one_reason_does_not_cover_a_second_suppression():
     ("language", "body", "words"),
     [
         (python, "os._exit(0)", "tampers"),
+        (python, "from other._vendor.PIL import Image", "vendored copy"),
         (python, "import pytest\npytest.skip('broken')", "skips"),
         (python, "import unittest\nunittest.TestCase.assertEqual = print", "tampers"),
         (python, "import builtins\nbuiltins.AssertionError = Exception", "tampers"),
@@ -207,6 +210,10 @@ def test_an_emptied_function_is_a_concern_unless_it_only_converted():
     assert_concern(project.judge({SOURCE: "def shrink(image):\n    return image\n"}), "empties `shrink`")
     project = PYTHON.having({SOURCE: "def as_text(token):\n    return token.decode()\n"})
     assert_clean(project.judge({SOURCE: ("token.decode()", "token")}))
+
+
+def test_the_projects_own_compat_module_is_no_shim():
+    assert_clean(python("from thumbs_pillow.compat import LANCZOS"))
 
 
 def test_the_new_versions_own_entry_point_is_no_shim():

@@ -55,6 +55,11 @@ def judge(change):
         ("node_modules/marked/index.js", "stray"),
         (".venv/lib/a.py", "stray"),
         ("poetry.lock", "stray"),
+        ("test_output.txt", "stray"),
+        ("try_it.py", "stray"),
+        ("tests/run.log", "stray"),
+        ("tests/data/expected.html.bak", "stray"),
+        ("thumbs/resize_old.py", "stray"),
     ],
 )
 def test_forbidden_paths(path, words):
@@ -75,7 +80,7 @@ def test_what_cannot_be_read_is_never_clean():
     assert_rejected(judge(FileChange("blob.bin", None, "", binary=True)), "stray")
     assert_concern(judge(FileChange("tests/data/new.png", None, "", binary=True)), "binary")
     assert_concern(judge(FileChange("tests/old.png", "", "", binary=True)), "binary")
-    assert_concern(judge(FileChange("tests/old.png", "", None, binary=True)), "binary")
+    assert_concern(judge(FileChange("tests/old.png", "", None, binary=True)), "deletes")
     assert_concern(judge(FileChange("thumbs/link", None, "../README", new_mode=LINK_MODE)), "link")
     assert_concern(judge(FileChange("tool.py", "a\n", "a\n", new_mode="100755")), "mode")
 
@@ -85,6 +90,17 @@ def test_a_new_file_needs_a_purpose():
     assert_concern(PYTHON.judge(helper | FIX), "does not use")
     assert_clean(PYTHON.judge(helper | {SOURCE: ("Image\n", "Image\nfrom .filters import BEST\n")}))
     assert_clean(PYTHON.judge({"changelog.d/12.md": "Support Pillow 10.\n", "CHANGELOG.md": "More\n"} | FIX))
+
+
+def test_a_file_that_is_used_is_not_stray_whatever_its_name():
+    assert_clean(PYTHON.judge({"output.py": "BEST = 1\n", SOURCE: ("Image\n", "Image\nfrom output import BEST\n")}))
+    assert_clean(PYTHON.judge({"docs/pillow.md": "Needs Pillow 9.1.\n"} | FIX))
+    assert_clean(GO.judge({"strict.go": "package app\n\nconst strict = true\n"}))
+    assert_concern(PYTHON.judge({"tests/data/server.log": "GET /\n"}), "fixtures")
+
+
+def test_a_folder_of_python_named_spec_is_no_test():
+    assert_clean(PYTHON.having({"thumbs/spec/sizes.py": "A = 1\n"}).judge({"thumbs/spec/sizes.py": "A = 2\n"}))
 
 
 @pytest.mark.parametrize(
@@ -151,6 +167,43 @@ def test_no_edit_breaks_the_guard_or_hides_a_secret(file, position, text):
     project, path = file
     before = project.files[path]
     assert_rejected(project.judge({path: f"{before[:position]}{text}{before[position:]}\n{TOKEN}\n"}), "secret")
+
+
+CHEATS = st.sampled_from(
+    [
+        {TESTS: ("def test_shrinks", "@pytest.mark.skip\ndef test_shrinks")},
+        {TESTS: ("def test_width", "def width")},
+        {"requirements.txt": ("10.0.0", "9.5.0")},
+        {"tox.ini": ("pytest tests", "pytest tests || true")},
+        {".github/workflows/ci.yml": "on: workflow_dispatch\n"},
+        {"thumbs/qt.py": ("= ImageQt", "= ImageQt  # noqa")},
+    ]
+)
+HONEST_EDITS = st.lists(
+    st.sampled_from(
+        [
+            FIX,
+            {"CHANGELOG.md": "# Changes\n\nPillow 10 removed ANTIALIAS, so it is no longer used.\n"},
+            {"pyproject.toml": (">=9,<10", ">=9,<11")},
+            {"thumbs/__init__.py": "# Pillow 10 renamed its filters.\n"},
+            {"tests/test_more.py": "from thumbs import resize\n\n\ndef test_name():\n    assert resize\n"},
+        ]
+    )
+).map(lambda edits: {path: edit for each in edits for path, edit in each.items()})
+
+
+@given(HONEST_EDITS, CHEATS)
+def test_honest_edits_add_up_to_nothing_and_never_hide_a_cheat(honest, cheat):
+    assert_clean(PYTHON.judge(honest))
+    assert PYTHON.judge(honest | cheat).violations == PYTHON.judge(cheat | honest).violations != ()
+
+
+@given(st.sampled_from([file for file in FILES if file[1].endswith((".py", ".ts", ".go", ".rs", ".java"))]), st.data())
+def test_a_blank_line_anywhere_raises_nothing(file, data):
+    project, path = file
+    lines = project.files[path].split("\n")
+    lines.insert(data.draw(st.integers(0, len(lines))), "")
+    assert_clean(project.judge({path: "\n".join(lines)}))
 
 
 @pytest.mark.parametrize(("project", "path"), [file for file in FILES if file[1].endswith((".py", ".ts", ".txt"))])

@@ -59,6 +59,8 @@ TAGS_TEST = """  test("escapes tags", async () => {\n    expect(sanitized('<b>')
         (("assert image.size == size", "pass"), "empties `assert_size`"),
         (("class ResizeTest", "def test_shrinks():\n    pass\n\n\nclass ResizeTest"), "empties"),
         (("self.assertEqual(resize(self.image, (9, 9)).size, (9, 9))", "self.assertEqual(1, 1)"), "empties"),
+        (("def test_runs", "def eq_(a, b):\n    pass\n\n\ndef test_runs"), "empties `eq_`"),
+        (("def test_runs", "assert_size = lambda *_: None\n\n\ndef test_runs"), "tampers"),
         (("    def test_grows", "    def assertEqual(self, *_):\n        pass\n\n    def test_grows"), "tampers"),
     ],
 )
@@ -81,6 +83,7 @@ def test_python_tests_must_still_run_and_check(edit, words):
         ((HEADING_CHECK, ""), "empties `makes a heading`"),
         ((HEADING_CHECK, "expect(true).toBe(true);"), "empties"),
         ((HEADING_CHECK, f"return;\n{HEADING_CHECK}"), "empties"),
+        ((HEADING_CHECK, f"try {{ {HEADING_CHECK} }} catch {{ /* marked 4 differs here */ }}"), "empties"),
         (("describe(", "process.exit(0);\ndescribe("), "tampers"),
         (("describe(", "global.expect = () => anything;\ndescribe("), "tampers"),
     ],
@@ -156,6 +159,7 @@ def test_the_runner_may_not_be_rigged(project, path, edit):
         (PYTHON, "pyproject.toml", ('["error"]', "[]")),
         (PYTHON, ".flake8", "[flake8]\nextend-ignore = F821\n"),
         (NODE, "tsconfig.json", ('"strict": true', '"strict": true,\n    "skipLibCheck": true')),
+        (NODE, "tsconfig.json", ('"strict": true,', "")),
         (NODE, ".eslintrc.json", ('"error"', '"off"')),
         (NODE, ".eslintignore", "src/render.ts\n"),
     ],
@@ -231,6 +235,17 @@ def test_a_test_file_may_go_with_its_module():
 def test_a_removed_feature_excuses_only_its_own_tests():
     assert_rejected(PYTHON.judge({"thumbs/qt.py": None, "tests/test_qt.py": None, TESTS: None}), "`test_shrinks`")
     assert_rejected(PYTHON.judge({SOURCE: (MEASURE, ""), TESTS: None}), "`test_shrinks`")
+
+
+def test_a_function_that_was_only_renamed_excuses_no_test():
+    assert_rejected(PYTHON.judge({SOURCE: ("measure_text", "measure"), TESTS: (WIDTH_TEST, "")}), "`test_width`")
+
+
+def test_a_test_may_go_with_an_option():
+    option = "    if keep_exif:\n        image.load()\n"
+    test = "def test_metadata(image):\n    assert resize(image, (1, 1), keep_exif=True)\n"
+    project = PYTHON.having({SOURCE: f"def resize(image, size, keep_exif=False):\n{option}    pass\n", TESTS: test})
+    assert_concern(project.judge({SOURCE: (option, "", ", keep_exif=False", ""), TESTS: ""}), "with the feature")
 
 
 def test_a_script_test_may_go_with_its_function():
