@@ -37,6 +37,7 @@ TRIAGE_SLOTS = 16
 HEARTBEAT_THROTTLE = timedelta(seconds=1)
 # These keep no state, and importing them anew would cost every workflow run more than the run itself.
 _PASSED_THROUGH = ("activities", "regreen", "pydantic", "pydantic_core", "structlog")
+WORKFLOW_RUNNER = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules(*_PASSED_THROUGH))
 
 
 @asynccontextmanager
@@ -59,9 +60,7 @@ async def running_workers(
             activity_executor=ThreadPoolExecutor(slots[kind], thread_name_prefix=kind),
             max_concurrent_activities=slots[kind],
             interceptors=[Lender(read_settings, client)],
-            workflow_runner=SandboxedWorkflowRunner(
-                restrictions=SandboxRestrictions.default.with_passthrough_modules(*_PASSED_THROUGH)
-            ),
+            workflow_runner=WORKFLOW_RUNNER,
             max_heartbeat_throttle_interval=HEARTBEAT_THROTTLE,
             graceful_shutdown_timeout=drain,
         )
