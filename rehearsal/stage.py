@@ -15,12 +15,12 @@ from datetime import timedelta
 from pydantic import SecretStr
 
 from regreen.settings.environment import PREFIX
-from regreen.settings.policy import Policy, parse_flags
+from regreen.settings.policy import Flags, Policy, parse_flags
 from regreen.settings.worker import WORKER_FIELDS, Settings
 from rehearsal.gemini import GeminiStandIn
 from rehearsal.github.access import APP_ID, app_private_key
 from rehearsal.github.standin import GitHubStandIn
-from rehearsal.scenario import Auth, Scenario
+from rehearsal.scenario import Auth, RepoSpec, Scenario
 
 # What a stage keeps of the settings that it is given. No credential, address or policy is among them.
 _OF_THIS_MACHINE = (
@@ -35,8 +35,6 @@ _OF_THIS_MACHINE = (
 )
 # The stand-in's CI answers in seconds, so a repair need not look only once a minute.
 _QUICK = {"poll_interval": "0.3s"}
-# A scan waits for its repairs, and in a scenario no reviewer will come and no pending check will end.
-_NO_LONG_WAITS = _QUICK | {"review_wait": "0", "ci_timeout": "2m"}
 
 
 @dataclass
@@ -48,7 +46,7 @@ class Stage:
     def set_up(self, scenario: Scenario) -> None:
         for spec in scenario.repo:
             self.github.add_scenario(spec)
-        policies = {spec.name.lower(): spec.policy | parse_flags(_NO_LONG_WAITS) for spec in scenario.repo}
+        policies = {spec.name.lower(): spec.policy | _without_long_waits(spec) for spec in scenario.repo}
         self.settings = self.settings.but(repos=policies)
 
     def set_policy(self, **policy: object) -> None:
@@ -65,6 +63,11 @@ class Stage:
         policy = dict(Policy.model_validate(self.settings.defaults))
         values = changed | {name: policy[name] for name in self.settings.defaults}
         return {PREFIX + name.upper(): _as_variable(value) for name, value in values.items()}
+
+
+def _without_long_waits(spec: RepoSpec) -> Flags:
+    """A scan waits for its repairs, and in a scenario no reviewer will come and no pending check will end."""
+    return parse_flags(_QUICK | {"review_wait": "0", "ci_timeout": "10s" if spec.ci == "pending" else None})
 
 
 def _as_variable(value: object) -> str:

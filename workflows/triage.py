@@ -12,7 +12,7 @@ from regreen.names import repair_id
 from regreen.repair.types import Purpose, RepairRequest
 from regreen.triage.report import Action, Assessment, Decision, Reassessment, Scan, TriageReport, TriageRequest, wait
 from regreen.triage.snapshot import PullAt
-from regreen.triage.turns import MAX_FAILED_MERGES, MAX_REQUESTS, Agenda
+from regreen.triage.turns import MAX_REQUESTS, MAX_ROUNDS, Agenda
 from workflows.calls import explain, failed_with, quick
 from workflows.labels import child_labels, publish_pass
 
@@ -36,7 +36,9 @@ class TriageRepository:
         problem = ""
         try:
             self.agenda = Agenda(await quick(scan_repository, request, "Read and judge the open pull requests"))
-            while await self._merge_green():
+            for _ in range(MAX_ROUNDS):
+                if not await self._merge_green():
+                    break
                 await self._reassess()
             await self._ask(Action.REBASE, request_rebase, "Ask for a rebase of")
             await self._ask(Action.RERUN, rerun_interrupted, "Re-run the checks of")
@@ -58,10 +60,8 @@ class TriageRepository:
         """Whether a base branch moved, which can change what the others need."""
         agenda, merged_before = self.agenda, self.agenda.done(Action.MERGE)
         for pull in agenda.mergeable():
-            merges = agenda.done(Action.MERGE, Action.ENQUEUE)
-            if merges >= agenda.scan.max_merges or agenda.failed_merges >= MAX_FAILED_MERGES:
-                break
-            agenda.note_merge(pull, await self._act(merge_pull, pull, "Merge"))
+            if agenda.may_merge:
+                agenda.note_merge(pull, await self._act(merge_pull, pull, "Merge"))
         return agenda.done(Action.MERGE) > merged_before and not agenda.scan.dry_run
 
     async def _reassess(self) -> None:

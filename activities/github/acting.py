@@ -15,7 +15,7 @@ from activities.github.scanning import SECONDS_TO_COMPUTE, nudge
 from activities.github.transport import Reply, Unavailable, attempt_number, giving_up_on_outage
 from regreen.ledger import Record, Request
 from regreen.triage.accounts import DEPENDABOT
-from regreen.triage.ci import Light, judge_ci, latest
+from regreen.triage.ci import Light, interrupted, judge_ci, latest
 from regreen.triage.rebases import DEPENDABOT_COMMAND, with_box_ticked
 from regreen.triage.refusals import explain_refusal, is_race
 from regreen.triage.report import Action, Cause, Decision, hold, wait
@@ -171,8 +171,7 @@ def _rerun_interrupted(github: GitHub, order: PullAt, reading: Reading) -> Decis
     has_begun = attempt_number() > 1 and ci.light == Light.PENDING and bool(ci.checks)  # the reply was lost
     if not (decision.action == Action.RERUN or has_begun) or not _may_write(view):
         return decision
-    if not has_begun:
-        _rerun(github, ci.checks)
+    _rerun(github, interrupted(view))  # those that were re-run already are queued now
     _note(github, reading, "rerun", story)
     return Decision(action=Action.RERUN, reason="It was interrupted, and gets one re-run.") if has_begun else decision
 

@@ -84,7 +84,7 @@ class GitHub:
         api_url = self.settings.github_api_url
         sent = _trimmed.get((api_url, text), text)
         reply = self._send("POST", requester(api_url).graphql_url, {"query": sent, "variables": variables}, None)
-        if _accepted(reply, "a GraphQL request").body.get("data"):
+        if (_accepted(reply, "a GraphQL request").body or {}).get("data"):
             return reply
         trimmed = without_optional(sent, reply.message)
         if trimmed == sent:
@@ -133,7 +133,9 @@ class GitHub:
         if reply.status == 401 and is_app(self.settings):
             reply = exchange(api_url, token_for(self.settings, self.target, renew=True), verb, path, body, params)
         if reply.status == 401:
-            raise Refused(f"GitHub does not accept the token ({reply.message}). It may have expired; set a new one.")
+            is_users = self.settings.github_user_token and self.settings.github_user_token == self.settings.github_token
+            name = "GITHUB_USER_TOKEN" if is_users else "the token"
+            raise Refused(f"GitHub does not accept {name} ({reply.message}). It may have expired; set a new one.")
         return reply
 
 

@@ -1,5 +1,7 @@
 """What the credentials can see and do."""
 
+from urllib.parse import quote
+
 from activities.faults import Refused
 from activities.github.auth import installation_for, is_app
 from activities.github.client import GitHub, Json, connect
@@ -18,10 +20,11 @@ _APP_NEEDS = {
 }
 # A fine-grained token does not say what it may do, so its reads are tried. Its writes cannot be.
 _PROBES = {
+    "git/ref/heads/{}": "Contents read is missing, which is needed to see commits and settings.",
     "pulls": "Pull requests read is missing, which is needed to see pull requests.",
-    "commits/{branch}/check-runs": "Checks read is missing. No fine-grained token has it: use a classic one or an App.",
-    "commits/{branch}/status": "Commit statuses read is missing, which is needed to see commit statuses.",
-    "actions/runs": "Actions read is missing, which is needed to see workflow runs and their logs.",
+    "commits/{}/check-runs": "Checks read is missing. No fine-grained token has it: use a classic one or an App.",
+    "commits/{}/statuses": "Commit statuses read is missing, which is needed to see commit statuses.",
+    "actions/workflows": "Actions read is missing, which is needed to see workflow runs and their logs.",
 }
 
 
@@ -92,9 +95,5 @@ def _missing_scopes(header: str, repository: Json) -> list[str]:
 
 
 def _failed_probes(github: GitHub, repository: Json) -> list[str]:
-    paths = {f"/repos/{github.target}/{path.format(branch=repository['default_branch'])}": path for path in _PROBES}
-    return [
-        _PROBES[probe]
-        for path, probe in paths.items()
-        if github.request("GET", path, params={"per_page": 1}).status == 403
-    ]
+    root, branch = f"/repos/{github.target}/", quote(repository["default_branch"])
+    return [lack for path, lack in _PROBES.items() if github.request("GET", root + path.format(branch)).status == 403]

@@ -88,6 +88,7 @@ def parse_pull(node: Json, base: Branch, ledger: Ledger, identities: frozenset[s
     return PullRequest(
         **dict(heading),
         body=node["body"],
+        opened_at=node["createdAt"],
         base_branch=base.name,
         base=base.tip,
         fork_point=next((parent["oid"] for parent in parents), ""),
@@ -98,8 +99,7 @@ def parse_pull(node: Json, base: Branch, ledger: Ledger, identities: frozenset[s
         updates=announced.updates,
         lists_every_update=announced.is_complete,
         checks=tuple(map(_check, nodes_of(contexts_of(tip)))),
-        # An installed App leaves its suite queued for ever, so only the suites of workflow runs count.
-        runs=tuple(_run(suite) for suite in nodes_of(tip.get("checkSuites")) if suite["workflowRun"]),
+        runs=tuple(_run(suite) for suite in nodes_of(tip.get("checkSuites")) if _is_a_workflows(suite)),
         needs_review=node["reviewDecision"] not in (None, "APPROVED"),
         # `reviewDecision` is null unless a rule demands reviews.
         changes_requested="CHANGES_REQUESTED" in (node["reviewDecision"], *(review["state"] for review in reviews)),
@@ -161,16 +161,14 @@ def find_ledger(comments: list[Json], identities: frozenset[str]) -> Ledger:
 
 
 def _commit(node: Json) -> Commit:
-    signature = node["signature"]
-    is_githubs = bool(signature and signature["wasSignedByGitHub"] and signature["isValid"])
-    committer = _person(node["committer"])
+    signature, committer = node["signature"], _person(node["committer"])
     # GitHub also signs what a person commits through its API, and then names that person as committer.
     is_web_flow = committer == "web-flow" or committer.startswith("noreply@")
     return Commit(
         sha=node["oid"],
         author=_person(node["author"]),
-        committer=GITHUB if is_githubs and is_web_flow else committer,
-        signature_valid=signature["isValid"] if signature else None,
+        committer=GITHUB if is_web_flow else committer,
+        signature_valid=signature and signature["isValid"] and (signature["wasSignedByGitHub"] or not is_web_flow),
         date=node["committedDate"],
     )
 
@@ -210,9 +208,14 @@ def _check(node: Json) -> Check:
     )
 
 
+def _is_a_workflows(suite: Json) -> bool:
+    """No other suite counts: an installed App leaves its own queued for ever."""
+    return bool(suite["workflowRun"]) or suite["conclusion"] == "STARTUP_FAILURE"
+
+
 def _run(suite: Json) -> Check:
     workflow = _workflow(suite["workflowRun"])
-    return Check(name=workflow["workflow"], state=_state(suite), **workflow)
+    return Check(name=workflow.get("workflow", "a workflow"), state=_state(suite), **workflow)
 
 
 def _workflow(run: Json | None) -> Json:
@@ -231,7 +234,7 @@ def _since_our_command(comments: list[Json], made: datetime | None, identities: 
     """The comments after our latest rebase command; None when we gave none since the head was made."""
     for position, comment in reversed(list(enumerate(comments))):
         if comment["body"].strip() == DEPENDABOT_COMMAND and parse_account(comment["author"]).login in identities:
-            is_recent = made is None or datetime.fromisoformat(comment["createdAt"]) >= made
+            is_recent = made is None or datetime.fromisoformat(comment["createdAt"]) > made
             return comments[position + 1 :] if is_recent else None
     return None
 

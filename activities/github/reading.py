@@ -19,6 +19,7 @@ from regreen.triage.snapshot import Branch, ChangedFile, Heading, Ledger, PullRe
 from regreen.values import UserError
 
 BATCH_SIZE = 20  # GitHub gives a query ten seconds, and 50 rollups have taken longer
+_FAILURES_THAT_MEAN_AN_OUTAGE = 3
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,23 @@ def read_one(github: GitHub, ref: PullRef) -> Reading:
     return repository.read(repository.node["pullRequest"], errors)
 
 
-def read_many(github: GitHub, flags: Flags, headings: Sequence[Heading], size: int = BATCH_SIZE) -> list[PullView]:
+def read_many(github: GitHub, flags: Flags, headings: Sequence[Heading]) -> list[PullView]:
     """A batch that GitHub gives up on is halved. A pull request that fails even alone does not stop the others."""
     views: list[PullView] = []
     failed: list[Heading] = []
     bases: dict[str, Json] = {}
-    start = 0
+    start, size, in_a_row = 0, BATCH_SIZE, 0
     while batch := headings[start : start + size]:
         try:
             views += _read_batch(github, flags, batch, bases)
+            in_a_row = 0
         except Unavailable:
             if len(batch) > 1:
                 size = len(batch) // 2
                 continue
             failed += batch
-            if len(failed) == min(len(headings), 3):  # so it is an outage
+            size, in_a_row = BATCH_SIZE, in_a_row + 1
+            if in_a_row == min(len(headings), _FAILURES_THAT_MEAN_AN_OUTAGE):
                 raise
         start += len(batch)
     trouble = Incomplete("GitHub failed to answer about it. The next pass tries again.")

@@ -57,6 +57,10 @@ def fails_on_base(view: PullView, check: Check) -> bool:
     return newest is not None and newest.state == State.FAILED
 
 
+def interrupted(view: PullView) -> tuple[Check, ...]:
+    return _having(State.INTERRUPTED, _counted(view))
+
+
 def _counted(view: PullView) -> list[Check]:
     """With each workflow run whose state none of its jobs accounts for: held, not started, or between two jobs."""
     checks = latest(view.pull.checks)
@@ -166,8 +170,12 @@ def _green(view: PullView, checks: list[Check]) -> Ci:
 def settling(view: PullView) -> str:
     """Why the head is too new to judge, if it is: quick checks can pass before slow ones appear."""
     age, needed = head_age(view), view.policy.settle_time
-    is_new = age is not None and age < needed
-    return f"Pushed less than {spell_duration(needed)} ago, so more checks may appear." if is_new else ""
+    problem = f"less than {spell_duration(needed)} ago, so more checks may appear."
+    if age is not None and age < needed:
+        return f"Pushed {problem}"
+    # Renovate can open a pull request days after its push, and `pull_request` workflows start only then.
+    opened = view.pull.opened_at
+    return f"Opened {problem}" if opened and max(view.now - opened, timedelta(0)) < needed else ""
 
 
 def _absence(view: PullView, problem: str, advice: str) -> Ci:

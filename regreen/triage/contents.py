@@ -11,11 +11,14 @@ MAX_COMPARED_FILES = 300  # GitHub lists no more
 _HOSTED_DEPENDABOT_ID = 49_699_333
 # These name versions too, but they also say what CI or an image runs, so each changed line is checked.
 _READ_BY_LINE = re.compile(
-    r"^\.github/workflows/[^/]+\.ya?ml$|(?:^|/)(?:"
-    r"action\.ya?ml|(?:[\w.-]+\.)?(?:docker|container)file(?:[.-][\w.-]+)?|(?:docker-)?compose(?:[.-][\w.-]+)?\.ya?ml"
-    r"|\.nvmrc|\.(?:node|python|ruby)-version|\.tool-versions)$",
-    re.IGNORECASE,
+    r"""^\.github/workflows/[^/]+\.ya?ml$
+    | (?:^|/) (?: action\.ya?ml
+                | (?:[\w.-]+\.)? (?:docker|container)file (?:[.-][\w.-]+)?
+                | (?:docker-)?compose (?:[.-][\w.-]+)? \.ya?ml
+                | \.nvmrc | \.(?:node|python|ruby)-version | \.tool-versions )$""",
+    re.IGNORECASE | re.VERBOSE,
 )
+_LONGEST_VERSION_LINE = 500
 _TAG = r"[\w.+-]+"
 _IMAGE = rf"[\w./-]+(?::\d+/[\w./-]+)?)(?::{_TAG})?(?:@sha256:[0-9a-f]+)?"
 _NUMBER = r"v?\d[\w.+-]*"
@@ -23,12 +26,18 @@ _NUMBER = r"v?\d[\w.+-]*"
 _VERSION_LINES = [
     re.compile(rf"{pattern}(?:\s+#.*)?\s*", re.IGNORECASE)
     for pattern in (
+        # uses: actions/checkout@v4
         r"""([\s-]*uses:\s+["']?[\w./-]+@)[\w./+-]+(["']?)""",
+        # image: postgres:16
         rf"""([\s-]*(?:uses:\s+["']?docker://|(?:image|container):\s+["']?){_IMAGE}(["']?)""",
+        # FROM python:3.12-slim AS build
         rf"((?:FROM\s+(?:--platform=\S+\s+)?|COPY\s+--from=|#\s*syntax=){_IMAGE}((?:\s[^#]*)?)",
+        # node-version: "22", ARG UV_VERSION=0.9.1
         rf"""([\s-]*(?:ARG\s+|ENV\s+)?[\w-]*version(?::\s+|[= ])["']?){_NUMBER}(["']?)""",
+        # runs-on: ubuntu-24.04
         rf"(\s*runs-on:\s+[a-z]+-){_NUMBER}",
-        rf"((?:[\w-]+ |\s*# ?)?){_NUMBER}",
+        # `22.1.0` or `nodejs 22.1.0` in a version file, but not a Dockerfile's `USER 0`
+        rf"((?!USER |EXPOSE |STOPSIGNAL )(?:[\w-]+ )?){_NUMBER}",
     )
 ]
 
@@ -97,8 +106,7 @@ def _only_versions_change(file: ChangedFile) -> bool:
 
 
 def _without_version(line: str) -> object:
-    found = (
-        next(filter(None, (pattern.fullmatch(line) for pattern in _VERSION_LINES)), None) if len(line) < 500 else None
-    )
-    # YAML also ends a line at these, so a comment that holds one could hide a step.
-    return found.groups() if found and len(line.splitlines()) == 1 else line
+    # YAML ends a line at more than a line feed, so what looks like a comment could hide a step.
+    if len(line) > _LONGEST_VERSION_LINE or len(line.splitlines()) != 1:
+        return line
+    return next((found.groups() for pattern in _VERSION_LINES if (found := pattern.fullmatch(line))), line)

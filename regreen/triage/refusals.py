@@ -3,16 +3,19 @@
 from regreen.triage.report import Decision, hold, wait
 
 _RACES = ("base branch was modified", "merge already in progress")
+_NO_ACCESS = "Merging needs Contents write; `regreen doctor` checks the permissions."
 # The first that matches gives the advice.
 _ADVICE = (
-    ("workflow", "Merging a change to a workflow file needs the Workflows permission, or the `workflow` scope."),
+    ("create or update workflow", "That needs the Workflows permission, or the `workflow` scope."),
     ("merge queue", "Add it to the merge queue by hand."),
-    ("review", "Approve it, or set approve."),
+    ("code owner", "Ask a code owner to approve it."),
     ("last pusher", "Someone other than the last pusher must approve it."),
+    ("approving review", "Approve it, or set approve."),
     ("signature", "The branch requires signed commits; merge it by hand."),
-    ("merges are not allowed", "Set merge_method to one that the repository allows."),
+    ("are not allowed", "Set merge_method to one that the repository allows."),
     ("required status check", "Run that check, or bring the branch up to date."),
-    ("not accessible", "Merging needs Contents write; `regreen doctor` checks the permissions."),
+    ("not accessible", _NO_ACCESS),
+    ("not found", _NO_ACCESS),
 )
 
 

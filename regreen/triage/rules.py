@@ -12,7 +12,7 @@ from regreen.triage.contents import foreign_commits, needs_diff, our_commits, st
 from regreen.triage.rebases import ask_bot_to_rebase, is_behind, is_rebased_for_its_turn
 from regreen.triage.report import Action, Cause, Decision, hold, ignore, wait
 from regreen.triage.sizes import Size, size_of
-from regreen.triage.snapshot import Heading, PullView, State
+from regreen.triage.snapshot import GITHUB, Heading, PullView, State
 from regreen.triage.wording import listing, matches
 from regreen.updates import budget_key
 
@@ -89,7 +89,7 @@ def _foreign_commit(view: PullView) -> Decision | None:
         return None
     commit, bot = foreign[0], view.pull.author.login
     maker = commit.author if commit.author != bot else commit.committer
-    origin = f"is by {maker or 'an unknown person'}" if maker not in (bot, "GitHub") else "lacks a valid signature"
+    origin = "lacks a valid signature" if maker in (bot, GITHUB) else f"is by {maker or 'an unknown person'}"
     return hold(
         f"Commit {commit.sha[:7]} {origin}, so this is not the work of {bot} alone. Review and merge it by hand."
     )

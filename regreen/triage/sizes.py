@@ -64,8 +64,8 @@ def _step(old: re.Match[str], new: re.Match[str]) -> Size:
         if after < before:
             return Size.UNKNOWN
         if after > before:
-            # Semantic versioning lets the first number that is not zero break things: 0.3 to 0.4, 0.0.3 to 0.0.4.
-            return Size.MAJOR if not any(_numbers(old)[:place]) else Size.MINOR if place == 1 else Size.PATCH
+            minor = Size.MINOR if _numbers(old)[0] else Size.MAJOR  # before 1.0, a minor release may break things
+            return {0: Size.MAJOR, 1: minor}.get(place, Size.PATCH)
     return Size.PATCH
 
 

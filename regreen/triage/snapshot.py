@@ -60,11 +60,11 @@ class Commit(Frozen):
     sha: str
     author: str  # a login; an e-mail address where GitHub knows no account for it
     committer: str  # the same, or GITHUB
-    signature_valid: bool | None = None  # None when it is unsigned
+    signature_valid: bool | None = None  # None when it is unsigned; for GITHUB, true only of GitHub's own
     date: datetime | None = None
 
 
-GITHUB = "GitHub"  # as committer, only with its own valid signature. Logins are in lower case, so none is equal.
+GITHUB = "GitHub"  # logins are in lower case, so none is equal to it
 
 
 class ChangedFile(Frozen):
@@ -105,6 +105,7 @@ class Heading(Frozen):
 
 class PullRequest(Heading):
     body: str = ""
+    opened_at: datetime | None = None
     base_branch: str = "main"
     base: str = ""  # the base branch's tip now
     fork_point: str = ""  # the parent of the first commit

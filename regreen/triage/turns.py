@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
-from regreen.triage.report import Action, Assessment, Cause, Decision, Scan, TriageReport, wait
+from regreen.triage.report import Action, Assessment, Cause, Decision, Scan, TriageReport, hold, wait
 from regreen.triage.snapshot import Heading
 
 # Per pass. GitHub allows 80 comments a minute and 500 an hour, and every request also writes a ledger.
 MAX_REQUESTS = 20
 MAX_FAILED_MERGES = 30
+MAX_ROUNDS = 5  # of merging and reading the rest again; each stores every open pull request in the history
 
 _MERGES = (Action.MERGE, Action.ENQUEUE)
 _LEFT_AS_IS = (Action.WAIT, Action.HOLD, Action.IGNORE)
@@ -28,6 +29,10 @@ class Agenda:
 
     def due(self, *actions: Action) -> list[Assessment]:
         return [pull for pull in self._in_turn() if pull.number in self._open and pull.decision.action in actions]
+
+    @property
+    def may_merge(self) -> bool:
+        return self.done(*_MERGES) < self.scan.max_merges and self.failed_merges < MAX_FAILED_MERGES
 
     def done(self, *actions: Action) -> int:
         return sum(pull.decision.action in actions for pull in self._finished.values())
@@ -78,6 +83,8 @@ class Agenda:
         decision, repairs = pull.decision, (Action.REPAIR, Action.VERIFY, Action.FIX_BASE)
         if decision.action in _MERGES and self.done(*_MERGES) >= self.scan.max_merges:
             return wait(f"{decision.reason} This pass has reached max_merges ({self.scan.max_merges}).")
+        if decision.action in _MERGES and self.failed_merges >= MAX_FAILED_MERGES:
+            return hold(f"{decision.reason} It was not tried, since {MAX_FAILED_MERGES} older ones failed to merge.")
         if decision.action in repairs and self.done(*repairs) >= self.scan.max_repairs:
             return wait(f"{decision.reason} This pass has reached max_repairs ({self.scan.max_repairs}).")
         return _put_off(decision)

@@ -61,6 +61,7 @@ class Access:
     def __init__(self) -> None:
         self.token = f"ghp_{secrets.token_hex(18)}"
         self.credentials = {self.token: Credential(TOKEN_USER)}
+        self.scopes: str | None = None  # a classic token announces its own; a fine-grained one does not
         self.token_lifetime = timedelta(hours=1)
         self.app_permissions = dict(APP_PERMISSIONS)
         self.used: Counter[tuple[str, str]] = Counter()  # by login and resource

@@ -179,7 +179,7 @@ class View:
             "comments": connection(lambda: pull.comments, _comment),
             "labels": connection(lambda: pull.labels, lambda name: {"name": name}),
             "reviews": connection(lambda: pull.reviews, self._review),
-            "latestOpinionatedReviews": connection(lambda **given: self._opinions(pull, given), self._review),
+            "latestOpinionatedReviews": connection(lambda: rules.opinions(pull), self._review),
             "reviewThreads": connection(lambda: pull.review_comments, _thread),
         }
 
@@ -203,9 +203,6 @@ class View:
             {"path": path, "changeType": "MODIFIED" if old and new else "ADDED" if new else "DELETED"}
             for path, (old, new) in self.repo.store.changes(pull.base, pull.head).items()
         ]
-
-    def _opinions(self, pull: Pull, given: Node) -> list[Review]:
-        return [r for r in rules.opinions(pull) if not given.get("writersOnly") or rules.can_push(self.repo, r.author)]
 
     def _review(self, review: Review) -> Node:
         return {

@@ -20,7 +20,13 @@ class ArithmeticTest(unittest.TestCase):
     def test_sum(self):
         self.assertEqual(sum([1, 2]), 3)
 """
-_ACTION = re.compile(r"(?<![\w@/.-])[\w-]+/[\w.-]+")
+_ABOUT_AN_ACTION = re.compile(r"(?<![\w@/.-])[\w-]+/[\w.-]+|\bactions?\b", re.IGNORECASE)
+_VERSION_LINES = {
+    r"(docker|container)file": "FROM image:{}",
+    r"compose.*\.ya?ml$": "image: image:{}",
+    r"action\.ya?ml$": "- uses: some/action@{}",
+    r"\.nvmrc$|-versions?$": "{}",
+}
 
 
 def starting_files(spec: RepoSpec) -> dict[str, str]:
@@ -46,9 +52,10 @@ def _place(path: str, number: int, pull: PullSpec, version: str) -> str:
     if path.endswith(".json"):
         return f'  "//{number}": [\n    "{version}"\n  ]'
     if not path.startswith(WORKFLOWS):
-        return f"# update {number}\n# {version}\n"
-    action = _ACTION.search(pull.title[:200])
-    step = f"uses: {action[0]}@{version}" if action else f"run: echo {version}"
+        line = next((line for name, line in _VERSION_LINES.items() if re.search(name, path, re.IGNORECASE)), "# {}")
+        return f"# update {number}\n{line.format(version)}\n"
+    # A scenario gives only paths, so the title says whether a workflow's change is a new version or a new command.
+    step = f"uses: some/action@{version}" if _ABOUT_AN_ACTION.search(pull.title[:200]) else f"run: echo {version}"
     return f"  update-{number}:\n    runs-on: ubuntu-latest\n    steps:\n      - {step}\n"
 
 

@@ -35,7 +35,9 @@ def create_token(call: Call) -> Reply:
 def get_repository(call: Call) -> Reply:
     role = call.repo.role_of(call.credential.account)
     permissions = {"admin": role == "admin", "push": role in ("admin", "write"), "pull": role != "none"}
-    return Reply(200, shapes.repository(call.repo) | {"permissions": permissions})
+    scopes = call.hub.access.scopes
+    headers = {} if scopes is None or call.credential.account.is_bot else {"X-OAuth-Scopes": scopes}
+    return Reply(200, shapes.repository(call.repo) | {"permissions": permissions}, headers)
 
 
 @routes.add("GET", REPO + "/collaborators/{username}/permission")
@@ -175,6 +177,26 @@ def add_labels(call: Call) -> Reply:
             pull.labels.append(name)
             call.hub.record("label", pull, name, bots.hears_label(call.hub, pull, name))
     return Reply(200, [shapes.label(call.repo, name) for name in pull.labels])
+
+
+@routes.add("GET", REPO + "/commits/{ref}/check-runs", "checks:read")
+def list_check_runs(call: Call) -> Reply:
+    checks = call.repo.checks(found(call.repo.store.resolve(call.names["ref"])))
+    page = call.page(checks, lambda pair: shapes.check_run(call.repo, *pair))
+    return Reply(200, {"total_count": len(checks), "check_runs": page.body}, page.headers)
+
+
+@routes.add("GET", REPO + "/commits/{ref}/statuses", "statuses:read")
+def list_statuses(call: Call) -> Reply:
+    statuses = call.repo.statuses.get(found(call.repo.store.resolve(call.names["ref"])), [])
+    return call.page(statuses[::-1], lambda status: shapes.status(call.repo, status))
+
+
+@routes.add("GET", REPO + "/actions/workflows", "actions:read")
+def list_workflows(call: Call) -> Reply:
+    names = sorted({suite.workflow for suite in call.repo.all_suites if suite.app == ACTIONS})
+    page = call.page(names, lambda name: shapes.workflow(call.repo, name))
+    return Reply(200, {"total_count": len(names), "workflows": page.body}, page.headers)
 
 
 @routes.add("GET", REPO + "/check-runs/{check_run_id}", "checks:read")

@@ -6,9 +6,22 @@ from typing import Any
 
 from rehearsal.github import rules
 from rehearsal.github.access import APP_ID, INSTALLATION_ID
+from rehearsal.github.project import workflow_path
 from rehearsal.github.store import Entry, Identity
 from rehearsal.github.wire import REST_ROOT
-from rehearsal.github.world import Account, CheckRun, Comment, Pull, Repository, Review, Suite, id_of, now, stamp
+from rehearsal.github.world import (
+    Account,
+    CheckRun,
+    Comment,
+    Pull,
+    Repository,
+    Review,
+    Status,
+    Suite,
+    id_of,
+    now,
+    stamp,
+)
 
 Json = dict[str, Any]
 # Past these, GitHub leaves things out without a word.
@@ -224,6 +237,21 @@ def check_run(repo: Repository, suite: Suite, run: CheckRun) -> Json:
         "output": output | _links(url, "annotations"),
         "pull_requests": [],
     }
+
+
+def status(repo: Repository, posted: Status) -> Json:
+    return _identified(posted.id, api_url(repo)) | {
+        **_all(None, "avatar_url creator target_url"),
+        **_all(stamp(posted.created), "created_at updated_at"),
+        "context": posted.context,
+        "state": posted.state,
+        "description": posted.description,
+    }
+
+
+def workflow(repo: Repository, name: str) -> Json:
+    own = {"name": name, "path": workflow_path(name), "state": "active", "badge_url": repo.url}
+    return _identified(id_of(name), api_url(repo)) | _all(stamp(now()), "created_at updated_at") | own
 
 
 def annotation(repo: Repository, written: str) -> Json:

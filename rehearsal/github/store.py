@@ -81,7 +81,8 @@ class Store:
 
     def resolve(self, name: str) -> str | None:
         name = self.default_branch if name == "HEAD" else name
-        return self.refs.get(name) or self.refs.get(f"refs/heads/{name}") or (name if name in self._commits else None)
+        ref = next((prefix + name for prefix in ("", "refs/", "refs/heads/") if prefix + name in self.refs), "")
+        return self.refs.get(ref, name if name in self._commits else None)
 
     def commit(self, sha: str) -> Commit:
         if sha not in self._commits:

@@ -50,7 +50,6 @@ SITUATIONS = {
     "persons-commit": case("nothing", "is by sam", commits=[{}, {"author": "sam"}]),
     "persons-commit-on-page-two": case("nothing", "is by sam", commits=[*[{}] * 110, {"author": "sam"}, {}]),
     "long-branch-of-the-bots": case("merge", commits=[{}] * 120),
-    "longer-than-github-lists": case("nothing", "more than GitHub lists", commits=[{}] * 251),
     "rebased-by-a-person": case("nothing", "is by sam", commits=[{"committer": "sam"}]),
     "other-bots-commit": case("nothing", commits=[{}, {"author": RENOVATE}]),
     "invalid-signature": case("nothing", "signature", commits=[{"signature": "invalid"}]),

@@ -41,4 +41,5 @@ def test_situation(results, name):
     assert [report.problem for report in reports] == ["", ""]
     [pull] = reports[0].pulls
     assert deeds(reports, writes) == SITUATIONS[name]["expect"], pull.reason
-    assert pull.reason and SITUATIONS[name]["words"] in pull.reason
+    assert pull.reason
+    assert SITUATIONS[name]["words"] in pull.reason

@@ -101,7 +101,8 @@ BODIES = {
 def placeholders(github):
     """A repository in which no list is empty, and a value for each placeholder of a path."""
     failed = {"name": "test", "conclusion": "failure", "summary": "One failed", "annotations": ["a.py:3: no"]}
-    repo = github.add("acme/api", pull=[{"checks": [failed], "labels": ["dependencies"]}])
+    posted = {"context": "ci/build", "state": "success"}
+    repo = github.add("acme/api", pull=[{"checks": [failed], "statuses": [posted], "labels": ["dependencies"]}])
     pull = repo.pulls[1]
     repo.store.refs["refs/heads/fix"] = pull.head
     github.review(pull, "COMMENTED", "A thought", notes={"requirements.txt": "Why?"})
@@ -112,6 +113,7 @@ def placeholders(github):
         "repo": "api",
         "username": "sam",
         "basehead": f"main...{pull.head}",
+        "ref": f"heads/{pull.branch}",
         "pull_number": 1,
         "issue_number": 1,
         "comment_id": github.comment(pull, "Hi").id,
