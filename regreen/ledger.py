@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from pydantic import ValidationError
 
-from regreen.repair.types import Outcome, Tally, Usage
+from regreen.repair.types import Outcome, Source, Tally, Usage
 from regreen.settings.policy import Policy
 from regreen.settings.worker import Settings
 from regreen.values import Frozen, clip
@@ -54,6 +54,7 @@ class Record(Frozen):
     version: Literal[1] = 1
     budgets: dict[str, Budget] = {}  # by `updates.budget_key`, the latest last
     head: str = ""  # the commit that the outcome concerns
+    base: str = ""  # and the tip that it was merged with
     outcome: Outcome | None = None  # None while a repair runs
     reason: str = ""
     circumstances: str = ""
@@ -66,18 +67,22 @@ class Record(Frozen):
     rerun: Request | None = None
     enqueue: Request | None = None
 
-    def settles(self, head: str, circumstances: str, now: datetime) -> bool:
+    def settles(self, head: str, base: str, circumstances: str, now: datetime) -> bool:
         """Whether another repair of this head would only repeat the recorded one."""
         if self.outcome in (None, Outcome.SUPERSEDED) or self.head != head:
             return False
         if self.outcome == Outcome.FIXED:
             return head not in self.commits  # a head of ours stays ours to mend, should it conflict or turn red
+        if self.outcome == Outcome.BASE_RED:
+            return self.base == base
         if self.retry_after:
             return now < self.retry_after
         return self.outcome not in _WAITS_FOR_SETTINGS or self.circumstances == circumstances
 
-    def opened(self, head: str, circumstances: str) -> Self:
-        return self.but(head=head, circumstances=circumstances, outcome=None, reason="", retry_after=None)
+    def opened(self, source: Source, circumstances: str) -> Self:
+        return self.but(
+            head=source.head, base=source.base, circumstances=circumstances, outcome=None, reason="", retry_after=None
+        )
 
     def spending(self, key: str, budget: Budget) -> Self:
         others = [(name, spent) for name, spent in self.budgets.items() if name != key]

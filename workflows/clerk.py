@@ -29,7 +29,7 @@ _Out = TypeVar("_Out")
 class Clerk:
     def __init__(self, pull: PullRef, view: PullView, plan: Plan, pause: Pause) -> None:
         self.pull, self.view, self.plan, self.pause = pull, view, plan, pause
-        self.record = (view.pull.ledger or Record()).opened(plan.source.head, view.circumstances)
+        self.record = (view.pull.ledger or Record()).opened(plan.source, view.circumstances)
         self.tip = plan.source.head  # what the next commit builds on
         self._has_comment = view.pull.ledger is not None
 

@@ -232,7 +232,7 @@ def _repair(view: PullView, problem: str) -> Decision:
 
 def _settled(view: PullView, commit: str) -> Decision | None:
     record = _record(view)
-    if not record.settles(commit, view.circumstances, view.now):
+    if not record.settles(commit, view.base.tip, view.circumstances, view.now):
         return None
     reason = record.reason or f"The last repair ended as {record.outcome}. `regreen retry` starts another."
     return wait(reason) if record.retry_after else hold(reason)

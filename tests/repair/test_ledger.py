@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from activities.github.ledger import MAX_COMMENT_CHARS
 from regreen.ledger import MARKER, Budget, Fix, Record, read_comment, story_of, write_comment
-from regreen.repair.types import Outcome, RepairResult, Trial, Verdict
+from regreen.repair.types import Outcome, RepairResult, Source, Trial, Verdict
 from regreen.repair.wording import commit_message, ledger_story
 from regreen.updates import Update
 
@@ -68,17 +68,19 @@ def test_a_record_from_a_later_release_is_not_guessed_at():
         (Outcome.NEEDS_MODEL, True, False, True),
         (Outcome.CANNOT_RUN, True, False, True),
         (Outcome.NOT_REPRODUCED, True, True, True),
+        (Outcome.BASE_RED, True, True, True),
         (Outcome.CANCELLED, True, True, True),
         (Outcome.DEFERRED, True, True, False),
         (Outcome.SUPERSEDED, False, False, False),
     ],
 )
 def test_what_settles_a_head(outcome, as_it_was, with_new_settings, a_day_later):
-    record = Record().opened("head", "settings").closed(outcome, "", NOW)
-    assert record.settles("head", "settings", NOW) == as_it_was
-    assert record.settles("head", "other settings", NOW) == with_new_settings
-    assert record.settles("head", "settings", NOW + timedelta(days=1)) == a_day_later
-    assert not record.settles("another head", "settings", NOW)
+    record = Record().opened(Source(repo="acme/api", head="head", base="base"), "settings").closed(outcome, "", NOW)
+    assert record.settles("head", "base", "settings", NOW) == as_it_was
+    assert record.settles("head", "base", "other settings", NOW) == with_new_settings
+    assert record.settles("head", "base", "settings", NOW + timedelta(days=1)) == a_day_later
+    assert not record.settles("another head", "base", "settings", NOW)
+    assert record.settles("head", "another base", "settings", NOW) == (as_it_was and outcome != Outcome.BASE_RED)
 
 
 def test_deferrals_in_a_row_wait_ever_longer():
