@@ -6,15 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, takewhile, zip_longest
 from typing import NamedTuple
 
-from regreen.digest.signs import FILE_NAME, FOREIGN, LEADING_FRAME, LOCATION, Sign, unwrap
+from regreen.digest.frames import FILE_NAME, FOREIGN, LEADING_FRAME, LOCATION
+from regreen.digest.shapes import NO_DIGITS, message_of
+from regreen.digest.signs import Sign, unwrap
 from regreen.digest.steps import STEP_SETTINGS, Event, Line, Step
 
 Passage = Sequence[Line]  # shown whole or not at all
 
 _NEAR = 10
+_MANY = 30
 _SHORT_STEP = 100  # lines
+_MOST_ALIKE = 3
 _MESSAGE_GOES_ON = re.compile(r"E |[-+@?]|\s")
-_PARTICULARS = re.compile(r"""'[^']{0,80}'|"[^"]{0,80}"|`[^`]{0,80}`|(?<!\S)[^\s/\\]*+[/\\]\S*|\d+""")
 _SUMMARY_LINE = re.compile(r"((?:FAILED|ERROR) \S.*?) - (.+)")
 
 
@@ -47,6 +50,7 @@ def _lanes_of_failure(step: Step) -> Iterator[Lane]:
     totals = _events(step, Sign.TOTAL)[::-1]
     yield Lane(3, _singly(event.line for event in totals))
     yield Lane(0.5, chain.from_iterable(_singly(reversed(event.before)) for event in totals[:3]))
+    yield Lane(2, chain.from_iterable(_singly(event.after[:_NEAR]) for event in totals if _opens_a_list(event)))
 
     errors = _varied(_events(step, Sign.ERROR))
     distinct = _first_of_each_message(errors)
@@ -59,7 +63,8 @@ def _lanes_of_failure(step: Step) -> Iterator[Lane]:
     headings = _varied(_events(step, Sign.HEADING))
     yield Lane(5, _singly(_without_repeated_reasons(event.line for event in tests)))
     yield Lane(0.4, _singly(event.line for event in headings[:_NEAR]))
-    yield Lane(1, chain.from_iterable(_singly(_novel(event.after[:_NEAR])) for event in tests[:_NEAR]))
+    yield Lane(1, chain.from_iterable(_singly(_novel(event.after[:_NEAR])) for event in tests[:_MANY]))
+    yield Lane(0.3, chain.from_iterable(_singly(event.after[_NEAR:]) for event in tests[:_NEAR] if _is_diff(event)))
     yield from _lanes_of_last_resort(step, is_explained=bool(errors))
 
 
@@ -83,6 +88,14 @@ def _is_terse(step: Step) -> bool:
     return len(step.tail) <= _NEAR and not step.groups[Sign.TEST].all() and not step.groups[Sign.ERROR].all()
 
 
+def _opens_a_list(event: Event) -> bool:
+    return _uncounted(event).endswith(":")
+
+
+def _uncounted(event: Event) -> str:
+    return event.line.text.partition(" [x")[0]
+
+
 def _is_diff(event: Event) -> bool:
     """Whether what follows an error is still its message, rather than whatever was printed next."""
     return any(_MESSAGE_GOES_ON.match(line.text) for line in event.after[_NEAR - 3 : _NEAR + 3])
@@ -90,11 +103,14 @@ def _is_diff(event: Event) -> bool:
 
 def _novel(lines: Iterable[Line]) -> list[Line]:
     """Without repeats, or the kinds of line that have lanes of their own."""
-    firsts: dict[str, Line] = {}
+    alike: dict[str, dict[str, Line]] = {}
+    novel = []
     for line in lines:
-        if line.sign not in (Sign.ERROR, Sign.TEST, Sign.HEADING, Sign.WARNING):
-            firsts.setdefault(line.text, line)
-    return list(firsts.values())
+        seen = alike.setdefault(line.text.translate(NO_DIGITS), {})
+        has_own_lane = line.sign in (Sign.ERROR, Sign.TEST, Sign.HEADING, Sign.WARNING)
+        if not has_own_lane and len(seen) < _MOST_ALIKE and seen.setdefault(line.text, line) is line:
+            novel.append(line)
+    return novel
 
 
 def _lanes_of_bystander(step: Step, *, with_tail: bool) -> Iterator[Lane]:
@@ -139,7 +155,7 @@ def _from_both_ends(events: list[Event]) -> Iterator[Event]:
 
 
 def _message(event: Event) -> str:
-    return _PARTICULARS.sub("", unwrap(event.line.text.partition(" [x")[0]))
+    return message_of(unwrap(_uncounted(event)))
 
 
 def _first_of_each_message(events: Sequence[Event]) -> list[Event]:
@@ -151,7 +167,7 @@ def _first_of_each_message(events: Sequence[Event]) -> list[Event]:
 
 def _with_location(event: Event) -> Passage:
     """The line, the rest of its sentence, and the nearest places in the project's own code."""
-    continuation = event.after[:1] if event.line.text.partition(" [x")[0].endswith(":") else []
+    continuation = event.after[:1] if _opens_a_list(event) else []
     if LOCATION.search(event.line.text):
         return [event.line, *continuation]
     below = next(filter(_is_own_place, event.after), None)

@@ -9,23 +9,24 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from regreen.digest.cleaning import shorten
-from regreen.digest.signs import FOREIGN, LEADING_FRAME, TRAILING_FRAME, Sign, sign_of, unwrap
+from regreen.digest.shapes import Shape, message_of, shape_of, without_incidentals
+from regreen.digest.signs import Sign, unwrap
 
 _LONGEST_LINE = 1_000
 _STEPS_KEPT = 16
 _EDGE_LINES = 250  # at the start and at the end of a step
 _GROUPS_AT_EACH_END = 150
+_MOST_MESSAGES = 400
 _EXAMPLES = 6
 _LINES_AFTER = 40
 
+_ANNOTATION = "##[error]"
 _STEP_START = "##[group]Run "
 STEP_SETTINGS = ("shell: ", "with:", "env:")
 _CLEAN_UP = ("Post job cleanup.", "Cleaning up orphan processes")
 _STEP_FAILED = re.compile(r"##\[error\](?:Process completed with|The (?:operation was|job|runner|action)\b)")
-_SOURCE_FOLLOWS = re.compile(r'^File "|:\d+: in ')
+_SOURCE_FOLLOWS = re.compile(r'^File "|:: in ')  # in a shape's key, which has no digits
 _JOB_FACTS = ("Complete job name: ", "Secret source: Dependabot", "Secret source: None")
-_NO_DIGITS = str.maketrans("", "", "0123456789")
-_INCIDENTAL = re.compile(r"0x[0-9a-f]+|\b[0-9a-f-]{12,}| \(?\d[\d.]* ?m?s\)?$")  # addresses, ids and durations
 
 
 class Line(NamedTuple):
@@ -45,7 +46,7 @@ class Event:
 
     @cached_property
     def gist(self) -> list[str]:
-        return [_INCIDENTAL.sub("", line.text.strip()) for line in (*self.frames[-2:], self.line)]
+        return [without_incidentals(line.text) for line in (*self.frames[-2:], self.line)]
 
 
 @dataclass
@@ -57,21 +58,30 @@ class Group:
 
 
 class Groups:
-    """When there are too many, those in the middle go: the first tend to be the cause, and the last the verdict."""
+    """Of too many, it keeps the first (the cause), the last (the verdict), and between them one of each message."""
 
     def __init__(self) -> None:
-        self._first: dict[str, Group] = {}
+        self._kept: dict[str, Group] = {}
         self._last: dict[str, Group] = {}
+        self._messages: set[str] = set()
 
     def group_for(self, key: str) -> Group:
-        has_room = key in self._first or len(self._first) < _GROUPS_AT_EACH_END
-        group = (self._first if has_room else self._last).setdefault(key, Group())
-        if len(self._last) > _GROUPS_AT_EACH_END:
+        if group := self._kept.get(key) or self._last.get(key):
+            return group
+        if self._is_new_message(key) or len(self._kept) < _GROUPS_AT_EACH_END:
+            return self._kept.setdefault(key, Group())
+        if len(self._last) == _GROUPS_AT_EACH_END:
             del self._last[next(iter(self._last))]
-        return group
+        return self._last.setdefault(key, Group())
+
+    def _is_new_message(self, key: str) -> bool:
+        known = len(self._messages)
+        if known < _MOST_MESSAGES:
+            self._messages.add(message_of(key))
+        return len(self._messages) > known
 
     def all(self) -> list[Group]:
-        return [*self._first.values(), *self._last.values()]
+        return [*self._kept.values(), *self._last.values()]
 
 
 class Step:
@@ -88,7 +98,7 @@ class Step:
         self._frames: deque[Line] = deque(maxlen=6)
         self._heading: list[Line] = []
         self._open: Event | None = None
-        self._previous = ""
+        self._previous = Shape(Sign.PLAIN)
         self._alike = 0
 
     @property
@@ -102,66 +112,62 @@ class Step:
             self.number += 1
 
     def read(self, text: str) -> None:
-        words = unwrap(text)
-        line = Line(self.number, text, sign_of(words))
-        if line.sign is Sign.NOISE or self._is_deep_frame(words):
+        shape = shape_of(unwrap(text))
+        # Of a library's frames, only the one that threw is of use.
+        is_deep_frame = shape.is_foreign_frame and shape.is_trailing_frame and self._previous.is_trailing_frame
+        if shape.sign is Sign.NOISE or is_deep_frame:
             return
+        line = Line(self.number, text, self._sign_in_context(text, shape))
         self.number += 1
         if text.startswith(_JOB_FACTS):
             self.facts = [*self.facts[:2], line]
         elif _STEP_FAILED.match(text):
             self.verdict = line._replace(sign=Sign.TOTAL)
         else:
-            self._follow(self._in_context(line, words), words)
-        self._previous = words
+            self.has_annotation |= text.startswith(_ANNOTATION)
+            self._follow(line, shape)
+        self._previous = shape
 
-    def _in_context(self, line: Line, words: str) -> Line:
-        if line.text.startswith("##[error]"):
-            self.has_annotation = True
-            return line if line.sign in (Sign.TEST, Sign.TOTAL) else line._replace(sign=Sign.ERROR)
-        if words.startswith("E  "):  # pytest marks every line of a message, and only the first is the headline
-            is_headline = not self._previous.startswith("E  ")
-            has_own_error = sign_of(words[1:].lstrip()) is Sign.ERROR
-            return line._replace(sign=Sign.ERROR if is_headline or has_own_error else Sign.PLAIN)
-        return line
+    def _sign_in_context(self, text: str, shape: Shape) -> Sign:
+        if text.startswith(_ANNOTATION) and shape.sign not in (Sign.TEST, Sign.TOTAL):
+            return Sign.ERROR
+        if shape.key.startswith("E  "):  # pytest marks every line of a message, and only the first is the headline
+            is_headline = not self._previous.key.startswith("E  ")
+            return Sign.ERROR if is_headline or shape_of(unwrap(text)[1:].lstrip()).sign is Sign.ERROR else Sign.PLAIN
+        return shape.sign
 
-    def _follow(self, line: Line, words: str) -> None:
-        key = words.translate(_NO_DIGITS)
-        self._alike = self._alike + 1 if key == self._previous.translate(_NO_DIGITS) else 0
+    def _follow(self, line: Line, shape: Shape) -> None:
+        self._alike = self._alike + 1 if shape.key == self._previous.key else 0
         if line.sign is not Sign.PLAIN:
-            self._note(line, words)
+            self._note(line, shape.key)
         if self._alike >= _EXAMPLES:
             return
         if self._open and self._open.line is not line and len(self._open.after) < _LINES_AFTER:
             self._open.after.append(line)
-        self._trace(line, words)
+        self._trace(line, shape)
         self._recent.append(line)
         self.tail.append(line)
         if len(self.head) < _EDGE_LINES:
             self.head.append(line)
 
-    def _is_deep_frame(self, words: str) -> bool:
-        """Of a library's frames, only the one that threw is of use."""
-        return bool(TRAILING_FRAME.match(words) and TRAILING_FRAME.match(self._previous) and FOREIGN.search(words))
-
-    def _trace(self, line: Line, words: str) -> None:
+    def _trace(self, line: Line, shape: Shape) -> None:
         if line.sign in (Sign.TEST, Sign.HEADING):
             self._heading = [line]
             self._frames.clear()
-        elif words.startswith("Traceback"):
+        elif shape.key.startswith("Traceback"):
             self._frames.clear()
-        elif LEADING_FRAME.match(words) and not FOREIGN.search(words):
+        elif shape.is_own_leading_frame:
             if self._recent and self._recent[-1].text.startswith(">"):  # pytest's long form puts the source first
                 self._frames.append(self._recent[-1])
             self._frames.append(line)
-        elif self._frames and self._frames[-1].number == line.number - 1 and _SOURCE_FOLLOWS.search(self._previous):
+        elif self._previous.is_own_leading_frame and _SOURCE_FOLLOWS.search(self._previous.key):
             self._frames.append(line)
 
-    def _note(self, line: Line, words: str) -> None:
-        group = self.groups[line.sign].group_for(_INCIDENTAL.sub("", words).translate(_NO_DIGITS))
+    def _note(self, line: Line, key: str) -> None:
+        group = self.groups[line.sign].group_for(key)
         group.count += 1
         event = Event(line, tuple(self._frames), (*self._heading, *self._recent))
-        is_new = len(group.examples) < _EXAMPLES and event.gist not in (seen.gist for seen in group.examples)
+        is_new = len(group.examples) < _EXAMPLES and all(event.gist != seen.gist for seen in group.examples)
         if is_new:
             group.examples.append(event)
         elif line.sign is Sign.TOTAL:
@@ -181,7 +187,7 @@ def read_steps(lines: Iterable[str]) -> list[Step]:
                 steps.remove(min(steps[1:], key=lambda step: step.blame))
             steps.append(Step(number))
             in_script = text not in _CLEAN_UP
-        in_script = in_script and not text.startswith(("##[endgroup]", "##[error]"))
+        in_script = in_script and not text.startswith(("##[endgroup]", _ANNOTATION))
         if in_script:
             steps[-1].read_script(text)
         else:
@@ -190,7 +196,7 @@ def read_steps(lines: Iterable[str]) -> list[Step]:
 
 
 def _starts_step(text: str, following: str) -> bool:
-    """A script can open a group called `Run …` as well, but only the runner goes on to echo the command or its settings."""
+    """A script can open a group called `Run …` too, but only the runner then echoes the command or its settings."""
     return text.startswith(_STEP_START) and (
         following.startswith((*STEP_SETTINGS, "##[endgroup]")) or following.strip() == text[len(_STEP_START) :].strip()
     )
