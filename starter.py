@@ -1,11 +1,16 @@
 """The command line's entry point, installed as `regreen`."""
 
+import io
 import sys
 
 from commands.app import app
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # A job may be started with no input, or in a locale that lacks some character of a title.
+    sys.stdin = sys.stdin or io.StringIO()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(arguments, prog_name="regreen")
     except Exception as error:

@@ -7,12 +7,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import structlog
 from temporalio import activity, worker
 from temporalio.client import Client
+from temporalio.common import MetricMeter
 from temporalio.exceptions import ApplicationError, CancelledError
 
 from activities.faults import Final
 from regreen.redaction import redact
+from regreen.repair.types import Assignment
 from regreen.settings.worker import Settings
 from regreen.values import UserError, clip
 
@@ -41,6 +44,13 @@ def ask_temporal(question: Callable[[Client], Coroutine[Any, Any, _T]]) -> _T:
         raise RuntimeError("No Temporal client was lent to this activity.")
     client, loop = temporal
     return asyncio.run_coroutine_threadsafe(question(client), loop).result()
+
+
+def worker_meter() -> MetricMeter:
+    """For a gauge. An activity's own meter would split it by activity, and leave stale values behind."""
+    loan = _loan.get(None)
+    runtime = loan and loan.temporal and loan.temporal[0].service_client.config.runtime
+    return runtime.metric_meter if runtime else MetricMeter.noop
 
 
 def save_checkpoint(state: object) -> None:
@@ -83,6 +93,8 @@ class _Lending(worker.ActivityInboundInterceptor):
             settings = self.lender.read_settings()
         except UserError as error:
             raise Final(str(error)) from None
+        if input.args and isinstance(assignment := input.args[0], Assignment):
+            structlog.contextvars.bind_contextvars(attempt=assignment.number)  # each activity has a context of its own
         with lending(settings, self.lender.client):
             _loan.get().checkpoint = tuple(activity.info().heartbeat_details)
             pulse = asyncio.create_task(_keep_beating(self.outbound))

@@ -134,7 +134,7 @@ def _install_missing(folder: Path) -> None:
         return
     from_apt = sorted({package.apt for package in packages})
     if os.geteuid() == 0 and shutil.which("apt-get"):
-        log.info("Installing with apt (once)", packages=from_apt)
+        log.info(f"Installing {', '.join(from_apt)} with apt (once)...")
         _install(["apt-get", "update"])
         _install(["apt-get", "install", "--yes", "--no-install-recommends", *from_apt])
         _usable_node.cache_clear()
@@ -154,12 +154,12 @@ def _install_from_conda_forge(packages: set[str], folder: Path) -> bool:
     names = sorted(packages)
     prefix = folder / "-".join(names)
     wanted = [f"nodejs>={OLDEST_NODE[0]}.{OLDEST_NODE[1]}" if name == "nodejs" else name for name in names]
-    log.info("Installing from conda-forge (once)", packages=names, into=str(prefix))
+    log.info(f"Installing {', '.join(names)} from conda-forge into {folder} (once)...")
     shutil.rmtree(prefix, ignore_errors=True)
     try:
         _install([conda, "create", "--yes", "--prefix", prefix, "--override-channels", "-c", "conda-forge", *wanted])
     except _InstallFailed as error:
-        log.warning("conda-forge did not work; trying the next source", cause=str(error))
+        log.warning(f"{error}\nTrying the next source.")
         return False
     (prefix / _STAMP).touch()
     return True
@@ -173,7 +173,7 @@ def _download_temporal(prefix: Path) -> None:
         server = await WorkflowEnvironment.start_local(download_dest_dir=str(prefix), dev_server_log_level="never")
         await server.shutdown()
 
-    log.info("Downloading the Temporal CLI (once)", into=str(prefix))
+    log.info(f"Downloading the Temporal CLI into {prefix.parent} (once)...")
     shutil.rmtree(prefix, ignore_errors=True)
     (prefix / "bin").mkdir(parents=True)
     try:
@@ -191,7 +191,7 @@ def _ensure_srt(folder: Path, node: Path, npm: Path) -> Path:
     if not (prefix / _STAMP).exists():
         with _installing(folder, "srt"):
             if not (prefix / _STAMP).exists():
-                log.info("Installing srt from npm (once)", into=str(prefix))
+                log.info(f"Installing srt from npm into {folder} (once)...")
                 prefix.mkdir(exist_ok=True)
                 for name in ("package.json", "package-lock.json"):
                     shutil.copyfile(_SRT_LOCK / name, prefix / name)
@@ -216,4 +216,4 @@ def _install(command: Iterable[str | Path], folder: Path = Path("/"), first_on_p
         )
     except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
         said = clip(redact((error.output or b"").decode(errors="replace")), 1_500).strip()
-        raise _InstallFailed(f"`{' '.join(words)}` failed. Mend this, then run `regreen setup`:\n{said}") from None
+        raise _InstallFailed(f"`{' '.join(words)}` failed; `regreen setup` tries again. It said:\n{said}") from None

@@ -19,6 +19,7 @@ from commands.options import (
     Yes,
     owner_filter,
     policy_flags,
+    switch,
 )
 
 TRY, ACT, LOOK, HOST = "Try it", "Act on repositories", "See what happened", "Run and check the service"
@@ -41,16 +42,14 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def regreen(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
-    ] = False,
+    version: Annotated[bool, switch("--version", does="Print the version.", callback=_print_version)] = False,
 ) -> None:
     """Merges green Dependabot and Renovate pull requests, gets conflicted ones rebased, and repairs red ones."""
 
 
 @app.command(rich_help_panel=TRY)
 def demo(
-    keep: Annotated[bool, typer.Option("--keep", help="Leave Temporal's UI up afterwards, until Ctrl-C.")] = False,
+    keep: Annotated[bool, switch("--keep", does="Leave Temporal's UI up afterwards, until Ctrl-C.")] = False,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
@@ -82,8 +81,8 @@ def fix(
     base: Annotated[
         str, typer.Option(metavar="BRANCH", help="What the update is for; the default branch unless given.")
     ] = "",
-    apply: Annotated[bool, typer.Option("--apply", help="Write the patch into the checkout.")] = False,
-    brief: Annotated[bool, typer.Option("--brief", help="Stop at what the model would be told.")] = False,
+    apply: Annotated[bool, switch("--apply", does="Write the patch into the checkout.")] = False,
+    brief: Annotated[bool, switch("--brief", does="Stop at what the model would be told.")] = False,
     patch: Annotated[
         str | None, typer.Option(metavar="FILE", help="Put this patch through the gates; - for standard input.")
     ] = None,
@@ -216,7 +215,7 @@ def status(
 @app.command(rich_help_panel=LOOK)
 def show(
     pull: Pull,
-    transcript: Annotated[bool, typer.Option(help="Include what the model said and did.")] = True,
+    no_transcript: Annotated[bool, switch("--no-transcript", does="Leave out what the model said and did.")] = False,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
@@ -225,7 +224,7 @@ def show(
     from commands.show import show
 
     session = Session(config)
-    run(show(session, session.pull(pull), transcripts=transcript, as_json=as_json))
+    run(show(session, session.pull(pull), transcripts=not no_transcript, as_json=as_json))
 
 
 @app.command(rich_help_panel=HOST)
@@ -245,7 +244,7 @@ def serve(
     from commands.server import Ports
     from commands.session import Session, run
 
-    session = Session(config, concurrency=concurrency, overrides=flags, log_level="info")
+    session = Session(config, concurrency=concurrency, overrides=flags, is_worker=True)
     run(serve(session, Hosting(None, drain, metrics_address, health_address), Ports(service=port, ui=ui_port)))
 
 
@@ -267,7 +266,7 @@ def worker(
     from commands.hosting import Hosting, work
     from commands.session import Session, run
 
-    session = Session(config, concurrency=concurrency, overrides=flags, log_level="info")
+    session = Session(config, concurrency=concurrency, overrides=flags, is_worker=True)
     run(work(session, Hosting(kind, drain, metrics_address, health_address)))
 
 

@@ -7,19 +7,20 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, NamedTuple, TypeVar
 
-from temporalio.client import Client, WorkflowHandle
+from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
+from temporalio.exceptions import CancelledError, TerminatedError
 
-from activities.faults import Wait
-from activities.temporal.runs import count_workers, release_stranded, unless_ended
+from activities.temporal.runs import cause_of, count_workers, release_stranded
 from commands.connection import Temporal
 from commands.output import Failure, tell
-from commands.progress import Progress
+from commands.progress import Check, Progress
 from commands.session import Session
 from regreen.names import PRIVATE_PREFIX, Kind, Queues
+from regreen.repair.types import Outcome, RepairResult
 from regreen.settings.policy import Flags
 from regreen.targets import Target, target_of
 
-FIRST_STEP_ATTEMPTS = 5  # about 15 seconds
+RepairHandle = WorkflowHandle[Any, RepairResult]
 _Result = TypeVar("_Result")
 
 
@@ -36,28 +37,27 @@ class Crew(NamedTuple):
     def is_fleet(self) -> bool:
         return self.queues == Queues()
 
-    async def follow(self, handle: WorkflowHandle[Any, _Result], *kinds: Kind, is_ours: bool = False) -> _Result:
+    async def follow(self, handle: WorkflowHandle[Any, _Result], *kinds: Kind, also: Check | None = None) -> _Result:
         """Waits for the result, for as long as workers of these kinds poll."""
 
         async def check() -> None:
             if missing := [kind for kind in kinds if not await self._is_served(kind)]:
                 raise Failure(f"{handle.id} has to wait. {self.temporal.no_worker(missing)}")
-            if is_ours:
-                await _give_up_if_github_is_down(handle)
+            if also:
+                await also()
 
         return await self.progress.follow(handle, str(target_of(handle.id)), check)
 
+    async def follow_repair(self, handle: RepairHandle, also: Check | None = None) -> RepairResult:
+        try:
+            return await self.follow(handle, *Kind, also=also)
+        except WorkflowFailureError as error:
+            pull, was_stopped = target_of(handle.id), isinstance(error.cause, CancelledError | TerminatedError)
+            outcome = Outcome.CANCELLED if was_stopped else Outcome.CANNOT_RUN
+            return RepairResult(repo=pull.path, number=pull.number, outcome=outcome, reason=cause_of(error))
+
     async def _is_served(self, kind: Kind) -> bool:
         return not self.is_fleet or await count_workers(self.client, self.queues.of(kind)) > 0
-
-
-async def _give_up_if_github_is_down(handle: WorkflowHandle[Any, Any]) -> None:
-    """A workflow retries for hours, which suits a fleet but not someone at a prompt. Its first step writes nothing."""
-    for step in (await handle.describe()).raw_description.pending_activities:
-        is_rate_limit = step.last_failure.application_failure_info.type == Wait.__name__
-        if step.activity_id == "1" and step.attempt >= FIRST_STEP_ATTEMPTS and not is_rate_limit:
-            await unless_ended(handle.terminate(reason=step.last_failure.message))
-            raise Failure(f"{step.last_failure.message.removeprefix('Unavailable: ')} Nothing was done.")
 
 
 @asynccontextmanager

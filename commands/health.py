@@ -13,7 +13,7 @@ REQUEST_SECONDS = 5
 @asynccontextmanager
 async def serving_health(address: str, is_ready: Callable[[], Awaitable[bool]]) -> AsyncIterator[None]:
     async def status_of(path: bytes) -> HTTPStatus:
-        if path in (b"/readyz", b"/healthz"):
+        if path == b"/readyz":
             return HTTPStatus.OK if await is_ready() else HTTPStatus.SERVICE_UNAVAILABLE
         return HTTPStatus.OK if path == b"/livez" else HTTPStatus.NOT_FOUND
 

@@ -9,6 +9,7 @@ import structlog
 from structlog.typing import EventDict
 from temporalio import activity, workflow
 
+from commands.output import tell
 from regreen.redaction import redact
 from regreen.targets import target_of
 from regreen.terminal import printable
@@ -16,7 +17,7 @@ from regreen.terminal import printable
 _CHATTY = ("github", "git", "urllib3", "httpx", "httpx2", "httpcore", "google_genai", "asyncio")
 
 
-def configure_logging(level: str, secrets: Callable[[], Iterable[str]] = tuple) -> None:
+def configure_logging(level: str, secrets: Callable[[], Iterable[str]] = tuple, *, is_worker: bool = False) -> None:
     """`secrets` is asked for each line, as a worker's credentials can change while it runs."""
 
     def scrub(_: object, __: str, event: EventDict) -> EventDict:
@@ -49,8 +50,10 @@ def configure_logging(level: str, secrets: Callable[[], Iterable[str]] = tuple) 
     logging.captureWarnings(True)
     for name in _CHATTY:
         logging.getLogger(name).setLevel(max(logging.WARNING, logging.root.level))
-    # A first run installs programs, and would seem to hang if it did not say so.
-    logging.getLogger("activities.programs").setLevel(min(logging.INFO, logging.root.level))
+    # A first run installs programs, and would seem to hang if it did not say so. A command says it in plain words.
+    installer = logging.getLogger("activities.programs")
+    installer.setLevel(min(logging.INFO, logging.root.level))
+    installer.propagate, installer.handlers = is_worker, [] if is_worker else [_PlainWords()]
     activity.logger.activity_info_on_message = workflow.logger.workflow_info_on_message = False
 
 
@@ -59,6 +62,11 @@ class _CurrentStderr(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         sys.stderr.write(self.format(record) + "\n")
+
+
+class _PlainWords(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.msg["event"] if isinstance(record.msg, dict) else record.getMessage())
 
 
 def _drop_replayed(_: object, __: str, event: EventDict) -> EventDict:
@@ -70,7 +78,7 @@ def _drop_replayed(_: object, __: str, event: EventDict) -> EventDict:
 def _bind_temporal(_: object, __: str, event: EventDict) -> EventDict:
     if activity.in_activity():
         info = activity.info()
-        bound = {"workflow": info.workflow_id, "activity": info.activity_type, "attempt": info.attempt}
+        bound = {"workflow": info.workflow_id, "activity": info.activity_type, "activity_try": info.attempt}
     elif workflow.in_workflow():
         bound = {"workflow": workflow.info().workflow_id}
     else:

@@ -8,7 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+def switch(*names: str, does: str, **options: Any) -> Any:
+    """Without the empty metavar, help would show `<bool>`, as if a value had to follow."""
+    return typer.Option(*names, help=does, metavar="", show_default=False, **options)
+
+
+Json = Annotated[bool, switch("--json", does="Print the result as JSON.")]
 Config = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="The settings file, instead of regreen.toml in this folder.", show_default=False),
@@ -16,8 +22,8 @@ Config = Annotated[
 Concurrency = Annotated[
     int | None, typer.Option(min=1, max=256, metavar="N", help="How many repairs work at once.", show_default=False)
 ]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before acting on a whole owner.")]
-Check = Annotated[bool, typer.Option("--check", help="Exit with 3 if anything needs a person.")]
+Yes = Annotated[bool, switch("--yes", "-y", does="Do not ask before acting on a whole owner.")]
+Check = Annotated[bool, switch("--check", does="Exit with 3 if anything needs a person.")]
 Target = Annotated[str, typer.Argument(metavar="TARGET", help="OWNER, OWNER/REPO or a GitHub URL.", show_default=False)]
 AnyTarget = Annotated[
     str | None, typer.Argument(metavar="[TARGET]", help="OWNER, OWNER/REPO or a GitHub URL.", show_default=False)
@@ -34,7 +40,7 @@ def owner_filter(metavar: str, does: str) -> Any:
 
 
 def _switch(*names: str, does: str) -> Any:
-    return Annotated[bool | None, typer.Option(*names, help=does, show_default=False, rich_help_panel="Policy")]
+    return Annotated[bool | None, switch(*names, does=does, rich_help_panel="Policy")]
 
 
 def _value(kind: type, metavar: str, does: str) -> Any:

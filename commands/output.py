@@ -62,7 +62,8 @@ def print_patch(patch: str) -> None:
     if out.is_terminal:
         out.print(Syntax(printable(patch).rstrip("\n"), "diff", theme="ansi_dark", word_wrap=True))
     else:
-        sys.stdout.write(patch)
+        sys.stdout.flush()
+        sys.stdout.buffer.write(patch.encode())
 
 
 @contextmanager

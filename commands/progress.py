@@ -18,6 +18,7 @@ from commands.output import err, text
 
 LOOK_SECONDS = 1
 MAX_LINES = 12
+Check = Callable[[], Awaitable[None]]
 _Result = TypeVar("_Result")
 log = structlog.get_logger()
 
@@ -46,9 +47,7 @@ class Progress:
     def done(self, subject: str) -> None:
         self._steps.pop(subject, None)
 
-    async def follow(
-        self, handle: WorkflowHandle[Any, _Result], subject: str, check: Callable[[], Awaitable[None]] | None = None
-    ) -> _Result:
+    async def follow(self, handle: WorkflowHandle[Any, _Result], subject: str, check: Check | None = None) -> _Result:
         """Waits for the workflow's result. `check` is called now and then, and may raise to end the wait."""
         result = asyncio.create_task(handle.result())
         self.step(subject, "")

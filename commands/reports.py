@@ -10,7 +10,7 @@ from rich.text import Text
 
 from commands.output import out, print_patch, say, text
 from regreen.fleet import spell_duration
-from regreen.overview import Item, Overview
+from regreen.overview import Item, Overview, folded
 from regreen.repair.types import RepairResult, Trial, Usage
 from regreen.triage.report import Action, PullReport, TriageReport
 from regreen.values import count
@@ -19,7 +19,7 @@ MAX_LISTED = 20
 _COLOURS = {
     "green": {"merge", "merged", "enqueue", "fixed", "verified"},
     "yellow": {"hold", "held", "review", "paused", "needs_model", "base_red", "deferred"},
-    "red": {"failed", "no_worker", "handed_over", "gave_up", "refused", "rejected", "cannot_run"},
+    "red": {"failed", "no_worker", "handed_over", "gave_up", "refused", "rejected", "cannot_run", "fails_locally"},
     "dim": {"ignore", "wait", "superseded", "cancelled"},
 }
 _DONE = {
@@ -90,11 +90,11 @@ def _pull_row(pull: PullReport, repair: RepairResult | None, *, dry_run: bool) -
 def print_overview(overview: Overview, window: timedelta) -> None:
     lately = f"in the last {spell_duration(window)}"
     if overview.needs_person:
-        _print_items("Needs a person", overview.needs_person, len(overview.needs_person))
+        _print_items("Needs a person", overview.needs_person, folded(overview.needs_person))
     else:
         say("Nothing needs a person.\n", "green")
-    _print_items(f"Merged {lately}", overview.merges, MAX_LISTED)
-    _print_items(f"Repairs {lately}", overview.repairs, MAX_LISTED)
+    _print_items(f"Merged {lately}", overview.merges, overview.merges[:MAX_LISTED])
+    _print_items(f"Repairs {lately}", overview.repairs, overview.repairs[:MAX_LISTED])
     merges, repairs = count(len(overview.merges), "merge"), count(len(overview.repairs), "repair")
     say(f"{merges} and {repairs} {lately}: {spent(overview.usage)}.")
     if overview.watched:
@@ -107,13 +107,13 @@ def print_overview(overview: Overview, window: timedelta) -> None:
         say(f"Temporal UI: {overview.ui_url}", "dim")
 
 
-def _print_items(title: str, items: Sequence[Item], limit: int) -> None:
+def _print_items(title: str, items: Sequence[Item], shown: Sequence[Item]) -> None:
     if not items:
         return
     say(f"{title} ({len(items):,})", "bold underline")
-    _print_rows((item.subject, _badge(item.kind), [text(item.reason), _links(item)]) for item in items[:limit])
-    if len(items) > limit:
-        say(f"  and {len(items) - limit:,} more; --json lists them all", "dim")
+    _print_rows((item.subject, _badge(item.kind), [text(item.reason), _links(item)]) for item in shown)
+    if len(shown) < len(items):
+        say(f"  --json lists all {len(items):,}.", "dim")
     say()
 
 
@@ -133,9 +133,10 @@ def print_repair(result: RepairResult, *, state: str = "running", link: str = ""
     _print_facts(
         ("Reason", [result.reason]),
         ("Concern", result.concerns),
-        ("Spent", [f"{count(result.attempts, 'attempt')}, {spent(result.usage)}"]),
+        ("Spent", [f"{count(result.attempts, 'attempt')}, {spent(result.usage)}"] if result.usage.calls else []),
         ("Commit", [result.commit]),
-        ("Link", [result.url, link]),
+        ("GitHub", [result.url]),
+        ("History", [link]),
     )
     for trial in result.trials:
         _print_trial(trial, transcripts=transcripts)

@@ -1,26 +1,25 @@
 """`retry`: a repair of one pull request now, with a fresh budget."""
 
-from typing import Any
+from temporalio.client import Client
+from temporalio.exceptions import WorkflowAlreadyStartedError
 
-from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
-from temporalio.exceptions import CancelledError, TerminatedError, WorkflowAlreadyStartedError
-
+from activities.faults import Wait
 from activities.temporal.attributes import are_registered, first_labels
 from activities.temporal.pause import pause_note
-from activities.temporal.runs import REPAIR, cause_of
+from activities.temporal.runs import REPAIR, unless_ended
 from activities.temporal.schedules import read_watch
 from commands.connection import open_temporal
-from commands.crew import Crew, crew_for
-from commands.output import Exit, print_json
+from commands.crew import Crew, RepairHandle, crew_for
+from commands.output import Exit, Failure, print_json
 from commands.reports import print_repair
 from commands.session import Session
-from regreen.names import Kind, repair_id
+from regreen.names import repair_id
 from regreen.repair.types import Outcome, RepairRequest, RepairResult
 from regreen.settings.policy import Flags
-from regreen.targets import Target, target_of
+from regreen.targets import Target
 from regreen.values import UserError
 
-_RepairHandle = WorkflowHandle[Any, RepairResult]
+FIRST_STEP_TRIES = 5  # about 15 seconds
 
 
 async def retry(session: Session, pull: Target, flags: Flags, *, as_json: bool) -> int:
@@ -28,7 +27,7 @@ async def retry(session: Session, pull: Target, flags: Flags, *, as_json: bool) 
         request = await _request(session, temporal.client, pull, flags)
         async with crew_for(session, temporal, pull, request.flags) as crew:
             handle = await _start(crew, pull, request)
-            result = await follow_repair(crew, handle, is_ours=True)
+            result = await crew.follow_repair(handle, lambda: _give_up_if_github_is_down(handle))
     if as_json:
         print_json(result)
     else:
@@ -46,7 +45,7 @@ async def _request(session: Session, client: Client, pull: Target, flags: Flags)
     return RepairRequest(repo=pull.path, number=pull.number, flags=flags, fresh_budget=True)
 
 
-async def _start(crew: Crew, pull: Target, request: RepairRequest) -> _RepairHandle:
+async def _start(crew: Crew, pull: Target, request: RepairRequest) -> RepairHandle:
     workflow_id = repair_id(pull.path, pull.number)
     try:
         return await crew.client.start_workflow(
@@ -65,10 +64,10 @@ async def _start(crew: Crew, pull: Target, request: RepairRequest) -> _RepairHan
         raise UserError(f"A repair of {pull} is running. Wait for it, or cancel it in the Temporal UI.") from None
 
 
-async def follow_repair(crew: Crew, handle: _RepairHandle, *, is_ours: bool = False) -> RepairResult:
-    try:
-        return await crew.follow(handle, *Kind, is_ours=is_ours)
-    except WorkflowFailureError as error:
-        pull, was_stopped = target_of(handle.id), isinstance(error.cause, CancelledError | TerminatedError)
-        outcome = Outcome.CANCELLED if was_stopped else Outcome.CANNOT_RUN
-        return RepairResult(repo=pull.path, number=pull.number, outcome=outcome, reason=cause_of(error))
+async def _give_up_if_github_is_down(handle: RepairHandle) -> None:
+    """A repair waits out an outage for hours, which suits no one at a prompt. Its first step writes nothing."""
+    for step in (await handle.describe()).raw_description.pending_activities:
+        is_rate_limit = step.last_failure.application_failure_info.type == Wait.__name__
+        if step.activity_id == "1" and step.attempt >= FIRST_STEP_TRIES and not is_rate_limit:
+            await unless_ended(handle.terminate(reason=step.last_failure.message))
+            raise Failure(f"{step.last_failure.message.removeprefix('Unavailable: ')} Nothing was done.")

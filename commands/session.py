@@ -56,13 +56,14 @@ class Session:
         trust_folder: bool = True,
         concurrency: int | None = None,
         overrides: Flags | None = None,
-        log_level: str = "warning",
+        is_worker: bool = False,
     ) -> None:
         """Without `trust_folder`, the working folder's `.env` and `regreen.toml` are not read."""
         self.folder = Path.cwd() if trust_folder else None
         self.config, self.concurrency, self.overrides = config, concurrency, overrides or {}
         self.settings = self.read_settings()
-        configure_logging(self.settings.log_level or log_level, lambda: self.settings.secrets())
+        level = self.settings.log_level or ("info" if is_worker else "warning")
+        configure_logging(level, lambda: self.settings.secrets(), is_worker=is_worker)
 
     def read_settings(self) -> Settings:
         """Anew each time, so that a worker follows an edit."""

@@ -11,17 +11,17 @@ from temporalio.client import (
     WorkflowFailureError,
 )
 
-from activities.temporal.runs import DISCOVERY, REPAIR, TRIAGE, a_few_at_once, cause_of, count_workers, find_runs
+from activities.temporal.runs import REPAIR, TRIAGE, a_few_at_once, cause_of, count_workers, find_runs
 from activities.temporal.schedules import fires, list_schedules
 from commands.connection import Temporal, open_temporal
 from commands.output import Exit, print_json, working
 from commands.reports import print_overview
 from commands.session import Session
 from regreen import overview
-from regreen.names import Kind, Queues
+from regreen.names import Kind, Queues, repair_id
 from regreen.overview import GIST_KEY, Item, Need, Overview, Run
 from regreen.repair.types import RepairResult, Usage
-from regreen.targets import Target, target_of
+from regreen.targets import Target, parse_target, target_of
 from regreen.triage.report import TriageReport
 
 IDS_PER_QUERY = 200
@@ -53,7 +53,8 @@ async def read_overview(temporal: Temporal, target: Target | None, since: dateti
     )
     workers = {kind: await count_workers(client, Queues().of(kind)) for kind in Kind}
     watched = [target_of(each.id) for each in schedules if each.schedule and fires(each.schedule.spec)]
-    needs = [*overview.needs_in(latest + busy, repairs), *_pauses(schedules)]
+    older = await _older_repairs(temporal, overview.needs_in(latest + busy, repairs), repairs)
+    needs = [*overview.needs_in(latest + busy, repairs + older), *_pauses(schedules)]
     if missing := await _unserved(temporal, workers, is_watching=bool(watched)):
         needs.append(Item(subject="workers", kind=Need.NO_WORKER, reason=temporal.no_worker(missing)))
     return Overview(
@@ -92,10 +93,19 @@ def _pauses(schedules: list[ScheduleListDescription]) -> list[Item]:
 async def _latest_scheduled(temporal: Temporal, schedules: list[ScheduleListDescription]) -> list[Run]:
     """Each Schedule's last two runs, as the last may not have finished."""
     actions = (done.action for each in schedules if each.info for done in each.info.recent_actions[-2:])
-    ids = [f"'{action.workflow_id}'" for action in actions if isinstance(action, ScheduleActionExecutionStartWorkflow)]
-    batches = (", ".join(ids[start : start + IDS_PER_QUERY]) for start in range(0, len(ids), IDS_PER_QUERY))
-    ours = f"WorkflowType IN ('{TRIAGE}', '{DISCOVERY}')"
-    found = await a_few_at_once(_runs(temporal, None, f"{ours} AND WorkflowId IN ({batch})") for batch in batches)
+    ids = [action.workflow_id for action in actions if isinstance(action, ScheduleActionExecutionStartWorkflow)]
+    return await _runs_of(temporal, ids)
+
+
+async def _older_repairs(temporal: Temporal, needs: list[Item], recent: list[Run]) -> list[Run]:
+    """A fix can wait for its review far longer than `--since` looks back."""
+    pulls = map(parse_target, {item.subject for item in needs} - {run.subject for run in recent})
+    return await _runs_of(temporal, [repair_id(pull.path, pull.number) for pull in pulls if pull.number])
+
+
+async def _runs_of(temporal: Temporal, ids: list[str]) -> list[Run]:
+    batches = ("', '".join(ids[start : start + IDS_PER_QUERY]) for start in range(0, len(ids), IDS_PER_QUERY))
+    found = await a_few_at_once(_runs(temporal, None, f"WorkflowId IN ('{batch}')") for batch in batches)
     return [run for runs in found for run in runs]
 
 

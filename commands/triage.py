@@ -27,7 +27,6 @@ from commands.crew import Crew, crew_for
 from commands.output import Exit, Failure, confirm, print_json, say, warn, working
 from commands.progress import LOOK_SECONDS
 from commands.reports import print_pass, repositories, spent
-from commands.retry import follow_repair
 from commands.session import Session
 from regreen.fleet import OwnerWatch
 from regreen.names import Kind, triage_id
@@ -116,7 +115,7 @@ async def _pass(crew: Crew, request: TriageRequest, labelled: bool) -> TriageRep
     # A Schedule runs only with its own flags, and only on the fleet's queue.
     if watch and crew.is_fleet and request.flags == watch.flags:
         return await crew.follow(await _trigger(crew.client, request.repo), Kind.TRIAGE)
-    return await crew.follow(await _start(crew, request, labelled), Kind.TRIAGE, is_ours=True)
+    return await crew.follow(await _start(crew, request, labelled), Kind.TRIAGE)
 
 
 async def _scheduled_pass_ends(crew: Crew, repo: str) -> None:
@@ -183,7 +182,7 @@ async def _result_of(crew: Crew, repair_id: str) -> RepairResult | None:
     if (await handle.describe()).task_queue != crew.queues.triage:
         return None
     try:
-        return await follow_repair(crew, handle)
+        return await crew.follow_repair(handle)
     except Failure as error:
         warn(str(error))
         return None

@@ -1,6 +1,6 @@
 """The fleet at a glance, from the gists that workflows leave in their memos, which need no worker to read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from enum import StrEnum
 
@@ -11,6 +11,7 @@ from regreen.values import Frozen, count
 GIST_KEY = "regreen"
 MAX_GIST_PULLS = 40
 MAX_GIST_CHARS = 400
+MAX_ALIKE = 3
 _GIST_OF_REPAIR = ("repo", "number", "url", "outcome", "attempts", "usage", "merged", "dry_run")
 _UNSOLVED = {
     Outcome.GAVE_UP,
@@ -19,6 +20,7 @@ _UNSOLVED = {
     Outcome.NEEDS_MODEL,
     Outcome.CANNOT_RUN,
     Outcome.BASE_RED,
+    Outcome.FAILS_LOCALLY,
 }
 
 
@@ -163,6 +165,19 @@ def merges_in(runs: Iterable[Run], since: datetime) -> list[Item]:
                 subject = f"{run.subject}#{pull.number}"
                 found[subject] = merged.but(subject=subject, reason=pull.title, url=pull.url)
     return list(found.values())
+
+
+def folded(items: Sequence[Item]) -> list[Item]:
+    """An expired token fails every repository alike, and a thousand lines of that would bury the rest."""
+    alike: dict[tuple[str, str], list[Item]] = {}
+    for item in items:
+        is_pull = "#" in item.subject
+        alike.setdefault((item.kind, item.subject if is_pull else item.reason), []).append(item)
+    shown = []
+    for first, *rest in alike.values():
+        is_many = len(rest) >= MAX_ALIKE
+        shown += [first.but(subject=f"{first.subject} and {len(rest):,} more")] if is_many else [first, *rest]
+    return shown
 
 
 def by_urgency(items: Iterable[Item]) -> tuple[Item, ...]:

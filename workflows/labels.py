@@ -1,30 +1,45 @@
-"""What a workflow shows of itself: search attributes for Temporal's lists, a memo for `status`, and metrics."""
+"""What a workflow shows of itself: search attributes for Temporal's lists, a memo for `status`, logs, metrics."""
 
 from collections import Counter
+from typing import Any
 
+import structlog
 from temporalio import workflow
-from temporalio.common import TypedSearchAttributes
+from temporalio.common import SearchAttributeKey, TypedSearchAttributes
 
 from activities.temporal.attributes import DEPENDENCY, OUTCOME, PULL, REPO, first_labels
 from regreen.overview import GIST_KEY, gist_of_pass, gist_of_repair
 from regreen.repair.types import RepairResult
-from regreen.triage.report import TriageReport
+from regreen.triage.report import Action, TriageReport
 
 _KEYWORD_LIMIT = 200
+_NO_NEWS = (Action.WAIT, Action.HOLD, Action.IGNORE)  # these would be logged again at every pass
+_COUNTERS = {
+    "passes": "Triage passes, by result",
+    "pulls": "Decisions about pull requests, by action",
+    "repairs": "Repairs that ended, by outcome",
+    "attempts": "Fix attempts by the model",
+}
+
+log = structlog.get_logger()
 
 
 def label(*, number: int = 0, dependency: str = "", outcome: str = "") -> None:
     """Sets the search attributes that are given, if whoever started this workflow found them registered."""
     present = workflow.info().typed_search_attributes
-    wanted = {PULL: number, DEPENDENCY: dependency[:_KEYWORD_LIMIT], OUTCOME: str(outcome)}
+    wanted: dict[SearchAttributeKey[Any], Any] = {
+        PULL: number,
+        DEPENDENCY: dependency[:_KEYWORD_LIMIT],
+        OUTCOME: str(outcome),
+    }
     changes = [key.value_set(value) for key, value in wanted.items() if value and value != present.get(key)]
-    if REPO in present and changes:
+    if present.get(REPO) and changes:
         workflow.upsert_search_attributes(changes)
 
 
 def child_labels(repo: str) -> TypedSearchAttributes:
     """For `start_child_workflow(search_attributes=...)`: children inherit none."""
-    return first_labels(repo, registered=REPO in workflow.info().typed_search_attributes)
+    return first_labels(repo, registered=bool(workflow.info().typed_search_attributes.get(REPO)))
 
 
 def publish_pass(report: TriageReport) -> TriageReport:
@@ -32,6 +47,9 @@ def publish_pass(report: TriageReport) -> TriageReport:
     gist = gist_of_pass(report)
     if gist.pulls or gist.problem or gist.paused:
         workflow.upsert_memo({GIST_KEY: gist})
+    for pull in report.pulls:
+        if pull.action not in _NO_NEWS:
+            log.info(pull.reason, pr=pull.number, action=pull.action, dry_run=report.dry_run)
     _count("passes", 1, result="paused" if report.paused else "failed" if report.problem else "completed")
     for action, pulls in Counter(pull.action for pull in report.pulls).items():
         _count("pulls", pulls, action=action, dry_run=str(report.dry_run).lower())
@@ -45,6 +63,8 @@ def publish_repair(result: RepairResult) -> RepairResult:
         return result
     workflow.upsert_memo({GIST_KEY: gist})
     label(number=result.number, outcome=result.outcome or "")
+    if result.outcome:
+        log.info(gist.reason, outcome=result.outcome, attempts=result.attempts, tokens=result.usage.tokens)
     if result.outcome and result.outcome != before.outcome:
         _count("repairs", 1, outcome=result.outcome)
     _count("attempts", result.attempts - before.attempts)
@@ -53,5 +73,5 @@ def publish_repair(result: RepairResult) -> RepairResult:
 
 def _count(name: str, amount: int, **labels: str) -> None:
     if amount > 0:
-        counter = workflow.metric_meter().create_counter(f"regreen_{name}")
+        counter = workflow.metric_meter().create_counter(f"regreen_{name}", _COUNTERS[name])
         counter.add(amount, {key: str(value) for key, value in labels.items()})

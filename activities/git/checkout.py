@@ -80,7 +80,7 @@ class Checkout:
             largest = max(sizes, key=sizes.__getitem__)
             raise BadPatch(f"The changed files exceed {MAX_CHANGED_BYTES:,} bytes; the largest is {largest}.")
         with tempfile.TemporaryDirectory(dir=self.private) as folder:
-            git = replace(self.git, index=shutil.copy2(self.git.git_dir / "index", Path(folder, "index")))
+            git = replace(self.git, index=Path(shutil.copy2(self.git.git_dir / "index", folder)))
             git("update-index", "--force-remove", "-z", "--stdin", stdin=_listed(set(touched) - sizes.keys()))
             git("update-index", "--add", "--replace", "-z", "--stdin", stdin=_listed(sizes))
             return git.line("write-tree")

@@ -63,7 +63,7 @@ class Git:
         with tempfile.TemporaryFile() as given:
             given.write(stdin)
             given.seek(0)
-            status, output, errors = git.Git(self.work_tree or self.git_dir).execute(  # type: ignore[call-overload]
+            status, output, errors = git.Git(self.work_tree or self.git_dir).execute(
                 [*_DIES_WITH_WORKER, *command, *words],
                 istream=given,
                 env=variables,

@@ -14,8 +14,10 @@ from github import Github
 from github.Requester import Requester
 from temporalio import activity
 
+from activities.context import worker_meter
 from activities.faults import Final, Wait
 
+TIMEOUT_SECONDS = 15  # GitHub itself gives up on a request after ten
 _LONGEST_WAIT = 3_660  # primary limits renew every hour
 _TRIES_IN_AN_OUTAGE = 4
 _this_thread = threading.local()
@@ -54,6 +56,7 @@ def requester(api_url: str) -> Requester:
             base_url=api_url.rstrip("/"),
             user_agent="regreen",
             api_version="2022-11-28",
+            timeout=TIMEOUT_SECONDS,
             retry=None,
             seconds_between_requests=None,
             seconds_between_writes=None,
@@ -125,6 +128,6 @@ def _time_to_wait(headers: Mapping[str, str]) -> timedelta:
 
 def _record_quota(headers: Mapping[str, str]) -> None:
     left = headers.get("x-ratelimit-remaining", "")
-    if left.isdecimal() and activity.in_activity():
-        gauge = activity.metric_meter().create_gauge("regreen_github_rate_limit_left", "Requests or points left")
+    if left.isdecimal():
+        gauge = worker_meter().create_gauge("regreen_github_rate_limit_left", "Requests or points left")
         gauge.set(int(left), {"resource": headers.get("x-ratelimit-resource", "core")})

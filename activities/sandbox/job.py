@@ -26,7 +26,10 @@ _STARTED = "regreen: the command started"
 # Standard error carries only the sandbox's own messages, so that its failure is never taken for a red test.
 # srt starts its end of the proxy beside the command, and a quick command could get there first.
 _LAUNCHER = """\
-until (: <>/dev/tcp/127.0.0.1/3128) 2>/dev/null; do ((SECONDS < 30)) || exit; sleep 0.005; done
+until (: <>/dev/tcp/127.0.0.1/3128) 2>/dev/null; do
+  ((SECONDS < 30)) || {{ echo "socat, which leads to the proxy, does not run in it." >&2; exit 1; }}
+  sleep 0.005
+done
 ulimit -c 0 -d {memory_kb} -f {file_kb} -u {processes} 2>/dev/null
 echo 1000 >/proc/self/oom_score_adj  # when memory runs out, the kernel ends this and not the worker
 echo {started} >&2
@@ -149,7 +152,7 @@ class Job:
                 path.unlink(missing_ok=True)
 
     def _execute(self, line: str, stdin: str, seconds: float) -> tuple[int, Watched]:
-        dies_with_worker = [self._programs.setpriv, "--pdeathsig", "KILL", *namespaces(self._programs)]
+        dies_with_worker = [str(self._programs.setpriv), "--pdeathsig", "KILL", *namespaces(self._programs)]
         with tempfile.TemporaryFile(dir=self.private) as given:
             given.write(stdin.encode(errors="replace"))
             given.seek(0)

@@ -50,7 +50,7 @@ def srt_settings(settings: Settings, programs: SandboxPrograms, hosts: Iterable[
         },
         "filesystem": {"denyRead": [], "allowRead": [], "allowWrite": [], "denyWrite": []},
         "bwrapPath": str(programs.bwrap),
-        "socatPath": str(programs.socat),
+        "socatPath": str(programs.socat.resolve()),  # it runs inside too, where a link on the way may be hidden
         "ripgrep": {"command": str(programs.rg)},
     }
     return merge(ours, _operators_settings(settings.srt_settings)) if settings.srt_settings else ours

@@ -49,7 +49,7 @@ def build_view(settings: Settings, programs: SandboxPrograms, links: Path) -> Vi
     installations = {installation_of(program) for program in (*tools.values(), programs.socat)}
     env = {name: os.environ[name] for name in _CERTIFICATE_VARIABLES if os.environ.get(name, "").startswith("/")}
     certificates = [Path(path) for path in env.values()]
-    readable = {*_SYSTEM, *installations, *certificates, programs.socat, programs.srt.resolve()}
+    readable = {*_SYSTEM, *installations, *certificates, programs.srt.resolve()}
     logins = [folder / name for folder in (Path("/etc"), Path("/usr"), *installations) for name in _PACKAGE_SETTINGS]
     hidden = [path.resolve() for path in (*_own_files(settings), *logins) if os.path.exists(path)]  # noqa: PTH110 (never raises)
     return View(
@@ -62,7 +62,8 @@ def build_view(settings: Settings, programs: SandboxPrograms, links: Path) -> Vi
 def _own_files(settings: Settings) -> list[Path]:
     """These matter when they lie inside what is shown, as /etc/regreen/app.pem or /usr/src/app/.env do."""
     named = [value for name, value in os.environ.items() if _NAMES_A_SECRET.search(name) and value.startswith("/")]
-    keys = [Path(key) for key in (*named, settings.github_app_private_key_file) if key and os.path.isfile(key)]  # noqa: PTH113
+    named.append(str(settings.github_app_private_key_file or ""))
+    keys = map(Path, filter(os.path.isfile, named))
     needed = [Path(folder).resolve() for folder in (*_SYSTEM, *SYSTEM_PATH.split(":"))]
     folders = [home for home in (Path.home().resolve(), Path.cwd()) if not any(p.is_relative_to(home) for p in needed)]
     return [settings.cache_dir, settings.data_dir, *folders, Path.cwd() / ".env", *keys]

@@ -127,11 +127,12 @@ def inline(regreen, capsys, monkeypatch):
 
     def call(*arguments):
         capsys.readouterr()
-        with monkeypatch.context() as patch, _process_state_kept(), pytest.raises(SystemExit) as ending:
+        with monkeypatch.context() as patch, _process_state_kept():
             patch.chdir(regreen.folder)
             for name, value in regreen.environ.items():
                 patch.setenv(name, value)
-            starter.main(list(arguments))
+            with pytest.raises(SystemExit) as ending:
+                starter.main(list(arguments))
         return Ran(ending.value.code, *capsys.readouterr())
 
     return call

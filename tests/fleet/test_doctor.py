@@ -44,6 +44,7 @@ def test_without_a_model_there_is_only_a_warning(regreen, inline):
 def test_each_missing_permission_is_named(regreen, inline, settings):
     with open_stage(settings, auth="app") as stage:
         regreen.environ |= stage.environ | {"REGREEN_GITHUB_TOKEN": "", "REGREEN_SANDBOX": "false"}
-        stage.github.add("acme/api", denied=["checks:read", "workflows:write"])
+        stage.github.add("acme/api")
+        stage.github.access.app_permissions |= {"checks": "none", "workflows": "read"}
         ran = inline("doctor", "acme/api", "--json")
     assert sorted(detail.split()[0] for _, detail in details(ran, "failed")) == ["Checks", "Workflows"]

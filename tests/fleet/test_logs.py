@@ -34,11 +34,14 @@ def test_an_activitys_lines_say_what_they_are_about(capsys):
     environment.info = replace(environment.info, workflow_id="repair/acme/api/7")
     environment.run(lambda: structlog.get_logger().info("Working"))
     [line] = lines(capsys)
-    assert (line["repo"], line["pr"], line["workflow"], line["attempt"]) == ("acme/api", 7, "repair/acme/api/7", 1)
+    assert (line["repo"], line["pr"], line["workflow"], line["activity_try"]) == ("acme/api", 7, "repair/acme/api/7", 1)
 
 
-def test_a_quiet_command_still_says_what_it_installs(capsys):
+def test_a_quiet_command_says_what_it_installs_in_plain_words_and_a_worker_in_json(capsys):
     configure_logging("warning")
     structlog.get_logger("activities.github").info("Routine")
+    structlog.get_logger("activities.programs").info("Installing")
+    assert capsys.readouterr().err == "Installing\n"
+    configure_logging("warning", is_worker=True)
     structlog.get_logger("activities.programs").info("Installing")
     assert [line["event"] for line in lines(capsys)] == ["Installing"]

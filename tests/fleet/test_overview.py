@@ -77,6 +77,13 @@ def test_gists_stay_small_and_say_what_they_leave_out():
     assert len(overview.gist_of_repair(long.repair).model_dump_json()) < 1_000
 
 
+def test_one_cause_that_fails_many_repositories_takes_one_line():
+    failures = [Item(subject=f"acme/r{n}", kind=Need.FAILED, reason="Bad credentials") for n in range(1_000)]
+    held = [Item(subject=f"acme/api#{n}", kind=Need.HELD, reason="It is major.") for n in range(9)]
+    assert overview.folded(failures + held) == [failures[0].but(subject="acme/r0 and 999 more"), *held]
+    assert overview.folded(failures[:3]) == failures[:3]
+
+
 def test_a_missing_worker_comes_first_and_a_pause_last():
     items = [Item(subject="a", kind=kind, reason="") for kind in (Need.PAUSED, Need.REVIEW, Need.NO_WORKER)]
     assert [item.kind for item in overview.by_urgency(items)] == [Need.NO_WORKER, Need.REVIEW, Need.PAUSED]

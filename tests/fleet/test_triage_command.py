@@ -3,7 +3,7 @@
 import asyncio
 import signal
 
-from commands import crew
+from commands import retry
 
 
 def workflow_ids(client, prefix):
@@ -89,13 +89,13 @@ def test_one_repositorys_trouble_does_not_stop_an_owner(fleet, inline):
     assert good.pulls[1].merged
 
 
-def test_an_outage_ends_the_command_with_its_cause(fleet, inline, monkeypatch):
-    monkeypatch.setattr(crew, "FIRST_STEP_ATTEMPTS", 2)
+def test_an_outage_ends_a_retry_with_its_cause(fleet, inline, monkeypatch):
+    monkeypatch.setattr(retry, "FIRST_STEP_TRIES", 2)
     fleet.stage.github.add("down/api", pull=[{}])
     with fleet.stage.github.faults.outage():
-        ran = inline("triage", "down/api")
+        ran = inline("retry", "down/api#1")
     assert ran.code == 1
-    assert "GitHub answered 503. Nothing was done." in ran.out
+    assert "GitHub answered 503. Nothing was done." in ran.err
 
 
 def test_an_interrupted_command_carries_on_when_run_again(regreen, stage, temporal, temporal_environ):

@@ -45,8 +45,9 @@ def test_a_worker_reports_on_itself_and_drains(regreen, inline, stage, temporal_
 
     log = [json.loads(line) for line in ran.err.splitlines()]
     [fault] = [line for line in log if line["level"] != "info"]
-    assert (fault["repo"], fault["workflow"], fault["attempt"]) == ("acme/api", "triage/acme/api", 1)
+    assert (fault["repo"], fault["workflow"], fault["activity_try"]) == ("acme/api", "triage/acme/api", 1)
     assert "502" in fault["event"]
+    assert ("acme/api", 1, "merge") in [(line.get("repo"), line.get("pr"), line.get("action")) for line in log]
 
 
 async def test_work_left_on_a_private_queue_is_released(temporal, queues, monkeypatch):

@@ -105,7 +105,7 @@ def test_an_overwritten_fix_is_recovered_on_the_new_head(project, checkout_of):
     overwrite(project)
     remedy = recover_patch(Recovery(source=project.source, commits=ours))
     (change,) = checkout_of(project.source, remedy.patch).changes()
-    assert [line.text for line in change.added] == ["fixed", "mended"]
+    assert list(change.added.values()) == ["fixed", "mended"]
 
 
 def test_what_no_longer_fits_is_left_out_and_named(project, checkout_of):

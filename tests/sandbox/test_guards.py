@@ -16,13 +16,14 @@ from regreen.settings.worker import Settings
 from regreen.values import UserError
 
 SLOW_READERS = """
-import base64, http.client, os, sys, time, urllib.parse
+import http.client, os, sys, time, urllib.parse
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 def is_whole(number):
     login, _, proxy = urllib.parse.unquote(os.environ["https_proxy"]).removeprefix("http://").rpartition("@")
     tunnel = http.client.HTTPConnection(proxy)
-    tunnel.set_tunnel(sys.argv[1], headers={"Proxy-Authorization": "Basic " + base64.b64encode(login.encode()).decode()})
+    tunnel.set_tunnel(sys.argv[1], headers={"Proxy-Authorization": f"Basic {b64encode(login.encode()).decode()}"})
     tunnel.request("GET", "/")
     reply, size = tunnel.getresponse(), 0
     while piece := reply.read(100_000 + number * 10_000):
