@@ -32,7 +32,7 @@ async def reset(regreen, to_event):
     ]
     request = ResetWorkflowExecutionRequest(
         namespace=regreen.client.namespace,
-        workflow_execution=WorkflowExecution(workflow_id=history.workflow_id, run_id=history.run_id),
+        workflow_execution=WorkflowExecution(workflow_id=history.workflow_id),
         workflow_task_finish_event_id=tasks[-1],
         request_id=str(uuid.uuid4()),
     )
