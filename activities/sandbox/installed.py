@@ -35,7 +35,7 @@ class Installed:
 
 def site_packages(job: Job, folders: Iterable[Path]) -> list[Path]:
     """Of each virtual environment below these folders."""
-    found = []
+    found: list[Path] = []
     for top in folders:
         for parent, children, files in os.walk(top):
             is_environment = "pyvenv.cfg" in files

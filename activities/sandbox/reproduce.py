@@ -18,7 +18,7 @@ from regreen.recipe.plans import Plan
 from regreen.recipe.tree import Tree
 from regreen.repair.baseline import baseline_for_red_base, baseline_from, blame, cannot_run, obstacle_in, remarks
 from regreen.repair.reports import CheckRun
-from regreen.repair.types import Baseline, Case, Outcome, Reproduction
+from regreen.repair.types import Baseline, Case, Outcome, Reproduction, Witness
 
 _NO_PLAN = "Found no CI job and no known kind of project to run. Set `install_command` and `test_command`."
 
@@ -37,7 +37,8 @@ def reproduce(case: Case) -> Reproduction:
         log.info("recipe run", origin=plan.recipe.origin, outcome=reproduction.outcome or "reproduced")
         if reproduction.outcome is None:
             return reproduction
-        tried.append(reproduction)
+        if not plan.is_guess:
+            tried.append(reproduction)
     return _most_telling(case, tried)
 
 
@@ -123,6 +124,5 @@ def _with_witness(case: Case, found: Reproduction, test_plan: Plan) -> Reproduct
         run = bench.install_and_check()
     if not run.ok:
         return found
-    tests = baseline_from(run, None)
-    baseline = found.baseline.but(witness=test_plan.recipe, passing=tests.passing, failing=tests.failing)
-    return found.but(baseline=baseline, on_base=run.tally)
+    witness = Witness(recipe=test_plan.recipe, baseline=baseline_from(run, None))
+    return found.but(baseline=found.baseline.but(witness=witness), on_base=run.tally)

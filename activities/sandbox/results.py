@@ -8,7 +8,7 @@ from pathlib import Path
 
 from activities.sandbox.files import delete_inside, read_inside, write_inside
 from activities.sandbox.job import Job
-from regreen.repair.reports import Result, read_json, read_junit, read_log
+from regreen.repair.reports import JsonReport, Result, read_json, read_junit, read_log
 
 PROBES = Path(__file__).resolve().with_name("probes")
 MAX_REPORT_BYTES = 100_000_000
@@ -39,13 +39,16 @@ class Recorder:
             f' NODE_OPTIONS={shlex.quote(require)}"$NODE_OPTIONS" GOFLAGS="-v $GOFLAGS"'
         )
 
-    def read(self, log: str) -> tuple[tuple[Result, ...], dict[str, str]]:
-        """The tests, named as in any checkout, and where Python found each top-level module."""
+    def read(self, log: str) -> JsonReport:
+        """All reports as one, with the tests named as in any checkout."""
         reports = [read_json(content) for content in self._contents(sorted(self._folder.glob("*.json")))]
         tests = [test for report in reports for test in report.results()]
         tests += [test for content in self._contents(self._junit_files()) for test in read_junit(content)]
-        named = (Result(self._portable(test.id), test.status) for test in tests or read_log(log))
-        return tuple(named), {module: path for report in reports for module, path in report.imported.items()}
+        return JsonReport(
+            tests=[Result(self._portable(test.id), test.status) for test in tests or read_log(log)],
+            imported={module: path for report in reports for module, path in report.imported.items()},
+            altered=sorted({self._portable(name) for report in reports for name in report.altered}),
+        )
 
     def _junit_files(self) -> list[Path]:
         return sorted(path for pattern in _JUNIT_FILES for path in self._job.repo.glob(pattern))

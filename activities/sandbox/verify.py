@@ -12,11 +12,10 @@ from regreen.guard.changes import FileChange
 from regreen.guard.findings import Findings
 from regreen.guard.patch import inspect_patch
 from regreen.repair.baseline import listed
-from regreen.repair.proof import UNLISTED, combine, judge_tests, judge_versions
+from regreen.repair.proof import UNLISTED, UNPROVEN, combine, judge_tampering, judge_tests, judge_versions
 from regreen.repair.types import Baseline, Candidate, Case, Verdict
 
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
-_CODE_SUFFIXES = (".py", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java")
 
 
 @activity.defn
@@ -37,12 +36,10 @@ def _verify(candidate: Candidate) -> Verdict:
             violations=findings.violations, concerns=findings.concerns, failure=_conflicts(case, bench, changes)
         )
         if verdict.passed:
-            own = baseline.but(passing="") if baseline.witness else baseline
-            verdict = combine(verdict, _run(case, own, bench, changes, findings))
-    if verdict.passed and baseline.witness:
-        with open_workbench(case, baseline.witness, patch=candidate.patch) as bench:
-            witnessed = Baseline(passing=baseline.passing, failing=baseline.failing)
-            verdict = combine(verdict, _run(case, witnessed, bench, changes, findings))
+            verdict = combine(verdict, _run(case, baseline, bench, changes, findings))
+    if verdict.passed and (witness := baseline.witness):
+        with open_workbench(case, witness.recipe, patch=candidate.patch) as bench:
+            verdict = combine(verdict, _run(case, witness.baseline, bench, changes, findings))
     is_unlisted = verdict.passed and not (verdict.tests and verdict.tests.passed)
     return combine(verdict, Verdict(concerns=(UNLISTED,))) if is_unlisted else verdict
 
@@ -62,21 +59,10 @@ def _run(
         return Verdict(failure=run.failure)
     sightings = bench.sightings(run, created={change.path for change in changes if change.before is None})
     edits_tests = any(is_test(change.path) for change in changes)
-    verdict = combine(
-        judge_tests(baseline, run, findings, edits_tests=edits_tests), judge_versions(case.updates, baseline, sightings)
+    is_unproven = case.updates and not sightings and not baseline.witness
+    return combine(
+        judge_tests(baseline, run, findings, edits_tests=edits_tests),
+        judge_tampering(baseline, run, {change.path for change in changes}),
+        judge_versions(case.updates, baseline, sightings),
+        Verdict(concerns=(UNPROVEN,) if is_unproven else ()),
     )
-    concerns = _rewritten_tests(bench, changes) if verdict.passed else ()
-    if case.updates and not sightings and not baseline.witness:
-        concerns += ("No updated package was found among those installed, so the new version is not proven.",)
-    return combine(verdict, Verdict(concerns=concerns))
-
-
-def _rewritten_tests(bench: Workbench, changes: Sequence[FileChange]) -> tuple[str, ...]:
-    """The guard read the tests before the run, and a set-up script could have replaced them since."""
-    now = {change.path: change for change in bench.checkout.changes() if change.before is not None}
-    rewritten = [
-        path
-        for path, change in now.items()
-        if change not in changes and is_test(path) and path.endswith(_CODE_SUFFIXES)
-    ]
-    return (f"The install or the checks rewrite tests: {listed(rewritten)}.",) if rewritten else ()

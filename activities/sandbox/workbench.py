@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
@@ -17,7 +17,7 @@ from activities.sandbox.job import KILLED, Job, Ran, open_job
 from activities.sandbox.results import PROBES, Recorder
 from activities.sandbox.toolchains import Kit, RegistryFault, assemble
 from regreen.digest.log import digest_text
-from regreen.files import name_of
+from regreen.files import is_test, name_of
 from regreen.recipe.jobs import RUNNER_TEMP, WORKSPACE
 from regreen.recipe.obstacles import is_network_fault
 from regreen.recipe.script import command_script, read_closing, steps_script
@@ -32,6 +32,7 @@ cd && uv venv --quiet --no-config --python {python} {folder} || exit
 seed() {{ uv pip install --quiet --no-config --link-mode=copy --python {folder} "$@"; }}
 seed --no-index {library}/ensurepip/_bundled/*.whl 2>/dev/null || seed pip 'setuptools<80'
 """
+_TEST_CODE_SUFFIXES = (".py", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".snap", ".ambr")
 _UNATTENDED = {
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "PIP_NO_INPUT": "1",
@@ -67,15 +68,20 @@ class Workbench:
         recorder = Recorder(self.job, self.site_packages())
         ran = self._run_script(steps_script(self.recipe.check, self._places, recorder.prologue, keep_going=True))
         log, failed = read_closing(ran.output)
-        tests, imported = recorder.read(log)
+        report = recorder.read(log)
         log, ok = self._as_in_ci(log), ran.ok and failed == ()
-        return CheckRun(ok, "" if ok else digest_text(log), tests, failed, imported, log)
+        return CheckRun(
+            ok, "" if ok else digest_text(log), tuple(report.tests), failed, report.imported, log, tuple(report.altered)
+        )
 
     def install_and_check(self) -> CheckRun:
         """A download that failed by chance says nothing about the code, so it raises."""
+        before = self._test_file_stamps()
         ran = self.install()
         if ran.ok:
-            return self.check()
+            run = self.check()
+            rewritten = sorted(path for path, _ in before - self._test_file_stamps())
+            return replace(run, altered=(*run.altered, *rewritten))
         failure = digest_text(ran.output)
         if is_network_fault(ran.output):
             # Someone is waiting for a local run, and Temporal's retries would take most of an hour.
@@ -119,6 +125,15 @@ class Workbench:
         found = [site for site in installed.site_packages(self.job, tops) if site.parents[2] not in committed]
         return sorted(found, key=lambda site: site.parents[2].name in (".pkg", ".tox"))  # tox's own
 
+    def _test_file_stamps(self) -> set[tuple[str, int]]:
+        """No program can set a file's change time back, so a test that is rewritten and then restored still shows."""
+        stamps = set()
+        for path in self._files:
+            if path.endswith(_TEST_CODE_SUFFIXES) and is_test(path):
+                with suppress(OSError):
+                    stamps.add((path, (self.job.repo / path).lstat().st_ctime_ns))
+        return stamps
+
     @cached_property
     def _files(self) -> list[str]:
         return self.checkout.files()
@@ -138,7 +153,7 @@ class Workbench:
 
     def _as_in_ci(self, output: str) -> str:
         """Without this job's folder, which is long and means nothing in any other job."""
-        return output.replace(f"{self.job.repo}/", "").replace(str(self.job.home), "~")
+        return output.replace(f"{self.job.repo}/", "").replace(str(self.job.repo), ".").replace(str(self.job.home), "~")
 
     def _run_script(self, script: str, timeout: float | timedelta | None = None) -> Ran:
         return self.job.run(

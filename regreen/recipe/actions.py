@@ -26,7 +26,8 @@ _SWITCHES = {  # an input, its value, and what that does for later steps
     ),
     ("virtualenvs-create", "false"): USE_RUNNERS_PYTHON,
     ("activate-environment", "true"): (
-        f'uv venv\necho "{WORKSPACE}/.venv/bin" >> "$GITHUB_PATH"\necho "VIRTUAL_ENV={WORKSPACE}/.venv" >> "$GITHUB_ENV"'
+        f'uv venv\necho "{WORKSPACE}/.venv/bin" >> "$GITHUB_PATH"\n'
+        f'echo "VIRTUAL_ENV={WORKSPACE}/.venv" >> "$GITHUB_ENV"'
     ),
 }
 _SERVICE = re.compile(r"postgres|mysql|mariadb|redis|mongo|elasticsearch|rabbitmq|localstack|compose")

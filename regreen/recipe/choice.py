@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from regreen.files import is_test
 from regreen.recipe import toolchains
 from regreen.recipe.commands import Role, roles_in
 from regreen.recipe.conventions import Project, convention_for, projects_in, projects_touched
@@ -11,7 +12,8 @@ from regreen.recipe.plans import Plan, fit_to_worker, plan_job
 from regreen.recipe.tree import Tree, join, upwards
 from regreen.repair.types import Case, CiFailure, Recipe, Step
 
-MAX_PLANS = 4
+MAX_PLANS = 5
+_SCRIPT_CALL = re.compile(r"^(?:\./|make\b|(?:ba)?sh |(?:python3?|node) \w)", re.MULTILINE)
 
 
 def is_named_by(job: Job, failure: CiFailure) -> bool:
@@ -53,9 +55,12 @@ class Planner:
         started = [job for job in jobs if job.starts_for(self.case.changed_files)]
         from_ci = [plan for plan in self._from_jobs(started) if self._distance(plan) < 2]
         tests_a_build = any(_needs_another_job(job) and plan_job(job, self.tree).runs_tests for job in started)
-        if any(plan.runs_tests for plan in from_ci) and not tests_a_build:
+        if tests_a_build:
+            return _distinct([*self._from_conventions(), *from_ci])
+        if any(plan.runs_tests for plan in from_ci) or (from_ci and not any(map(is_test, self.tree.paths))):
             return from_ci
-        return _distinct([*self._from_conventions(), *from_ci])
+        # Either those jobs run the tests from within a script, or some other CI does.
+        return _distinct([*from_ci[: MAX_PLANS - 1], *self._from_conventions()])
 
     def _from_jobs(self, jobs: list[Job]) -> list[Plan]:
         """The best matrix entry of each job that checks something."""
@@ -66,16 +71,16 @@ class Planner:
         return _distinct(sorted((min(plans, key=self._rank) for plans in entries.values()), key=self._rank))
 
     def _from_conventions(self) -> list[Plan]:
-        recipes = []
+        updated = {update.name.lower() for update in self.case.updates}
+        plans = []
         for project in self._projects:
-            usual = convention_for(self.tree, project, self.case.changed_files)
+            usual = convention_for(self.tree, project, self.case.changed_files, updated)
             origin = f"the conventions for {project.ecosystem}" + (f" in {project.folder}" * (project.folder != "."))
-            recipes += [
-                Recipe(install=usual.install, check=check, origin=origin) for check in (usual.test, usual.lint) if check
-            ]
-        if not recipes and self.case.policy.test_command:
-            recipes = [Recipe(install=(), check=(), origin="")]
-        return [self._finish(Plan(recipe)) for recipe in recipes]
+            recipe = Recipe(install=usual.install, check=usual.test, origin=origin)
+            plans += [Plan(recipe), *(Plan(recipe.but(check=(step,)), is_guess=True) for step in usual.lint)]
+        if not plans and self.case.policy.test_command:
+            plans = [Plan(Recipe(install=(), check=(), origin=""))]
+        return [self._finish(plan) for plan in plans]
 
     def _finish(self, plan: Plan) -> Plan:
         return fit_to_worker(self._overridden(plan), self.tree, self.available)
@@ -102,11 +107,19 @@ class Planner:
         wanted = [(name, version) for name, version in plan.recipe.toolchains.items() if self.available.get(name)]
         unusual = sum(not toolchains.satisfies(name, self.available[name][0], version) for name, version in wanted)
         age = [-number for name, version in wanted for number in toolchains.release(name, version)]
-        return not plan.runs_tests, bool(plan.blocker), self._distance(plan), len(plan.gaps), unusual, age
+        return (
+            not plan.runs_tests,
+            bool(plan.blocker),
+            self._distance(plan),
+            len(plan.gaps + plan.stand_ins),
+            unusual,
+            age,
+        )
 
     def _distance(self, plan: Plan) -> int:
         """0 if the plan works in a project that the update touched, 1 if it may, 2 if it is about something else."""
-        steps = [step for step in plan.recipe.install + plan.recipe.check if roles_in([step]) != {Role.OTHER}]
+        every_step = plan.recipe.install + plan.recipe.check
+        steps = [step for step in every_step if roles_in([step]) != {Role.OTHER}] or every_step
         languages = plan.recipe.toolchains.keys() & toolchains.ECOSYSTEM_FILES.keys()
 
         def from_project(project: Project) -> int:
@@ -133,7 +146,7 @@ def _needs_another_job(job: Job) -> bool:
 def _checks_something(plan: Plan) -> bool:
     """A job that installs and then runs a script counts; one that only gathers other jobs' results does not."""
     recipe = plan.recipe
-    runs_a_script = any(re.search(r"^(?:\./|make\b|(?:ba)?sh )", step.command, re.MULTILINE) for step in recipe.check)
+    runs_a_script = any(_SCRIPT_CALL.search(step.command) for step in recipe.check)
     return bool(recipe.check and (recipe.install or runs_a_script or roles_in(recipe.check) & {Role.TEST, Role.LINT}))
 
 

@@ -1,6 +1,7 @@
 """How a project is usually installed and checked, for when no workflow file says."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from shlex import quote
 
@@ -32,7 +33,16 @@ _USUAL_REQUIREMENTS = re.compile(
 )
 _TEST_EXTRAS = ("test", "tests", "testing", "dev")
 _NAMES_PYTEST = re.compile(r"""(?:^|["'])pytest(?![\w.-])""", re.MULTILINE | re.IGNORECASE)
-_LINT_SCRIPTS = ("lint", "typecheck", "type-check", "check-types", "format:check")
+_LINT_SCRIPT = re.compile(r"lint|(?:(?:types?|format|fmt|prettier)[:-]?)?check(?:[:-](?:types?|format))?")
+_LINTERS = {  # each is run only when it is itself what was updated
+    "black": ("black --check .",),
+    "ruff": ("ruff check .", "ruff format --check ."),
+    "isort": ("isort --check-only .",),
+    "flake8": ("flake8",),
+    "mypy": ("mypy .",),
+    "prettier": ("prettier --check .",),
+    "eslint": ("eslint .",),
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class Project:
 class Convention:
     install: tuple[Step, ...]
     test: tuple[Step, ...]
-    lint: tuple[Step, ...] = ()
+    lint: tuple[Step, ...] = ()  # alternatives: the project may use any of them, or none
 
 
 def _ecosystem_of(path: str) -> str | None:
@@ -83,11 +93,12 @@ def _project_of(tree: Tree, ecosystem: str, path: str) -> Project:
     return Project(ecosystem, ".")
 
 
-def convention_for(tree: Tree, project: Project, changed: tuple[str, ...]) -> Convention:
+def convention_for(tree: Tree, project: Project, changed: tuple[str, ...], updated: Collection[str]) -> Convention:
+    linters = [command for name, commands in _LINTERS.items() if name in updated for command in commands]
     if project.ecosystem == "python":
-        return _python(tree, project.folder, changed)
+        return _python(tree, project.folder, changed, linters)
     if project.ecosystem == "node":
-        return _node(tree, project.folder)
+        return _node(tree, project.folder, linters)
     install, test = _COMPILED[project.ecosystem]
     return Convention(_steps(project.folder, install), _steps(project.folder, test))
 
@@ -117,24 +128,32 @@ def node_install(tree: Tree, folder: str) -> Step:
     return Step(command="npm install", directory=folder)
 
 
-def _node(tree: Tree, folder: str) -> Convention:
+def _node(tree: Tree, folder: str, linters: list[str]) -> Convention:
     install = node_install(tree, folder)
+    manager = install.command.split()[0]
+    lint = [
+        f"{manager} run {name}"
+        for name in tree.table(folder, "package.json", "scripts")
+        if _LINT_SCRIPT.fullmatch(name)
+    ]
+    lint += [f"npx {command}" for command in linters]
+    return Convention((install,), _node_test(tree, folder, install), _steps(folder, *lint))
+
+
+def _node_test(tree: Tree, folder: str, install: Step) -> tuple[Step, ...]:
     manager = install.command.split()[0]
     for place in dict.fromkeys((folder, install.directory)):
         scripts = tree.table(place, "package.json", "scripts")
         if "no test specified" not in str(scripts.get("test", "no test specified")):
             break
     else:
-        return Convention((install,), _steps(folder, _node_runner(tree, folder)))
+        return _steps(folder, _node_runner(tree, folder))
     # A package whose entry point is not committed has to be built before its tests can load it.
     entry = str(tree.table(place, "package.json").get("main", ""))
     is_built = (
         "build" in scripts and entry and not any(tree.has(place, entry + end) for end in ("", ".js", "/index.js"))
     )
-    test = _steps(place, f"{manager} run build" if is_built else "", f"{manager} test")
-    return Convention(
-        (install,), test, _steps(place, *(f"{manager} run {name}" for name in _LINT_SCRIPTS if name in scripts))
-    )
+    return _steps(place, f"{manager} run build" if is_built else "", f"{manager} test")
 
 
 def _node_runner(tree: Tree, folder: str) -> str:
@@ -143,7 +162,7 @@ def _node_runner(tree: Tree, folder: str) -> str:
     return next((command for name, command in runners.items() if name in declared), "node --test")
 
 
-def _python(tree: Tree, folder: str, changed: tuple[str, ...]) -> Convention:
+def _python(tree: Tree, folder: str, changed: tuple[str, ...], linters: list[str]) -> Convention:
     touched = [path for path in changed if path.endswith(".txt") and _ecosystem_of(path) and path in tree.paths]
     touched = [path.removeprefix(f"{folder}/") for path in touched if folder in upwards(folder_of(path))]
     test = _python_test(tree, folder)
@@ -151,16 +170,16 @@ def _python(tree: Tree, folder: str, changed: tuple[str, ...]) -> Convention:
         if not touched and (places := [place for place in upwards(folder) if tree.has(place, lock)]):
             has_pytest = _NAMES_PYTEST.search(tree.text(places[0], lock))
             runner = test if has_pytest or "pytest" not in test else _unittest(tree, folder)
-            return Convention(_steps(folder, install), _steps(folder, f"{prefix} {runner}"))
+            lint = _steps(folder, *(f"{prefix} {command}" for command in linters))
+            return Convention(_steps(folder, install), _steps(folder, f"{prefix} {runner}"), lint)
     tox = tree.text(folder, "tox.ini")
     if "[testenv]" in tox and all(path in tox for path in touched):
         return Convention((), _steps(folder, "tox -e py"))
     is_src_layout = not tree.has(folder, "src/__init__.py") and any(
         path.endswith(".py") for path in tree.under(join(folder, "src"))
     )
-    return Convention(
-        _pip(tree, folder, touched, test), _steps(folder, f"PYTHONPATH=src {test}" if is_src_layout else test)
-    )
+    runner = f"PYTHONPATH=src {test}" if is_src_layout else test
+    return Convention(_pip(tree, folder, touched, test), _steps(folder, runner), _steps(folder, *linters))
 
 
 def _pip(tree: Tree, folder: str, touched: list[str], test: str) -> tuple[Step, ...]:

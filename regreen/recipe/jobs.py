@@ -69,6 +69,8 @@ class _Loader(yaml.SafeLoader):
 
 _Loader.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"(?i:true|false)$"), list("tTfF"))
 _Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"(?:null|~|)$"), ["n", "~", ""])
+# An escape can spell half of a surrogate pair, which no history could hold.
+_Loader.add_constructor("tag:yaml.org,2002:str", lambda _, node: str(node.value).encode(errors="replace").decode())
 
 
 def _load(tree: Tree, path: str) -> dict[str, Any]:

@@ -20,8 +20,18 @@ _NETWORK_FAULT = re.compile(
     r"ECONNRESET|ETIMEDOUT|ESOCKETTIMEDOUT|ERR_SOCKET_TIMEOUT|socket hang up|code E(?:429|50[0234])"
     r"|FETCH_(?:429|50[0234])|Read timed out|Retry\(total=0|too many (?:429|50\d) error|IncompleteRead"
     r"|Connection reset|error sending request|Request failed after \d+ retries"
-    r"|\b(?:429 Too Many|502 Bad Gateway|503 Service|504 Gateway)|HTTP error (?:429|50[0234])|tunnel failed, response 50"
+    r"|\b(?:429 Too Many|502 Bad Gateway|503 Service|504 Gateway)|HTTP error (?:429|50[0234])"
+    r"|tunnel failed, response 50"
     r"|All attempts to connect to|Could not transfer artifact|dial tcp|: Bad Gateway|trouble with your network"
+)
+# pip says no more than this of a registry that wants a login, and npm's registry hides a private package.
+_NOT_ON_OFFER = re.compile(
+    r"\(from versions: none\)|was not found in the package registry|code E404|ERR_PNPM_FETCH_404"
+)
+_MISSING_HEADER = re.compile(r"fatal error: ([\w./+-]{1,100}): No such file")
+_THROUGH_A_PROXY = (
+    "A registry that needs a login must be served through a mirror or proxy that adds the credential, "
+    "listed in `sandbox_domains`"
 )
 _MISSING_PROGRAM = re.compile(r": ([\w.+-]{1,60}): (?:command )?not found$", re.MULTILINE)
 _READ_ONLY = re.compile(r"([\w./-]{1,200})'?: Read-only file system")
@@ -42,14 +52,10 @@ def access_denied(log: str) -> str:
     """Why a download will never work as things are, and the mend; empty if nothing says so."""
     tail = log[-_TAIL_CHARS:]
     if _LOGIN.search(tail):
-        return (
-            "a package registry asks for a login, and no credential enters the sandbox. "
-            "Serve that registry through a mirror or proxy that adds the credential, and list it in `sandbox_domains`"
-        )
+        return f"a package registry asks for a login, and no credential enters the sandbox. {_THROUGH_A_PROXY}"
     if _REFUSED_HOST.search(tail):
         return (
-            "it downloads from a host that the sandbox does not allow. Add the host to `sandbox_domains`; "
-            "a registry that needs a login must be served through a mirror or proxy that adds the credential"
+            f"it downloads from a host that the sandbox does not allow: add it to `sandbox_domains`. {_THROUGH_A_PROXY}"
         )
     return ""
 
@@ -58,6 +64,10 @@ def missing_from_worker(log: str, gaps: tuple[str, ...]) -> str:
     """Why the base branch may be red here though it is green in CI, and the mend; empty if nothing suggests that."""
     if program := _MISSING_PROGRAM.search(log):
         return f"it needs the program {program[1]}. Install that on the repair workers, or set `install_command`"
+    if header := _MISSING_HEADER.search(log):
+        return f"it needs the system library that has {header[1]}. Install that on the repair workers"
+    if _NOT_ON_OFFER.search(log[-_TAIL_CHARS:]):
+        return f"its registry does not offer a package that it needs. {_THROUGH_A_PROXY}"
     if path := _READ_ONLY.search(log):
         return f"it writes to {path[1]}, which is read-only in the sandbox. Set `install_command` to do without that"
     if _NO_TESTS.search(log):

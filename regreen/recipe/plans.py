@@ -24,6 +24,8 @@ class Plan:
     recipe: Recipe
     blocker: str = ""  # why it cannot run here at all, and the mend
     gaps: tuple[str, ...] = ()  # what CI has and the sandbox does not, which may explain a red base
+    stand_ins: tuple[str, ...] = ()  # toolchain versions that CI has, for which another serves here
+    is_guess: bool = False  # a linter that the project may not use: it counts only if the update breaks it
 
     @property
     def runs_tests(self) -> bool:
@@ -85,17 +87,17 @@ def fit_to_worker(plan: Plan, tree: Tree, available: toolchains.Available) -> Pl
     """Settles the toolchains and their versions."""
     recipe = plan.recipe.but(install=_completed_install(plan.recipe, tree))
     wanted = _toolchains_for(recipe, tree)
-    blockers, gaps = [plan.blocker], list(plan.gaps)
+    blockers, stand_ins = [plan.blocker], []
     for name in sorted(wanted.keys() - set(toolchains.SUPPLIED)):
         version = toolchains.pick(name, wanted[name], available.get(name, ()))
         if version is None:
             blockers.append(toolchains.describe_missing(name, wanted[name]))
         elif not toolchains.satisfies(name, version, wanted[name]):
-            gaps.append(f"{name} {wanted[name]} (this worker has {version})")
+            stand_ins.append(f"{name} {wanted[name]} (this worker has {version})")
     if len(recipe.model_dump_json()) > MAX_RECIPE_CHARS:
         blockers.append(f"its steps exceed {MAX_RECIPE_CHARS:,} characters. Set `install_command` and `test_command`")
     blocker = next(filter(None, blockers), "")
-    return replace(plan, recipe=recipe.but(toolchains=wanted), blocker=blocker, gaps=tuple(gaps))
+    return replace(plan, recipe=recipe.but(toolchains=wanted), blocker=blocker, stand_ins=tuple(stand_ins))
 
 
 def _toolchains_for(recipe: Recipe, tree: Tree) -> dict[str, str]:

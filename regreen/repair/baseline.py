@@ -32,12 +32,14 @@ def blame(plan: Plan, base: CheckRun, update: CheckRun, *, is_green_in_ci: bool)
     if base.ok:
         denial = "" if update.is_installed else access_denied(update.log)
         return cannot_run(plan, denial) if denial else None
-    obstacle = obstacle_in(base, plan.gaps)
-    if (is_green_in_ci or obstacle) and base.failed_steps and _breaks_more(base, update):
+    if is_green_in_ci and base.failed_steps and _breaks_more(base, update):
         return None
-    if obstacle:
+    # A toolchain of the wrong version tends to stop everything, before any assertion is reached.
+    has_got_going = base.ids(Status.PASSED) or "AssertionError" in base.log
+    if obstacle := obstacle_in(base, plan.gaps + (() if has_got_going else plan.stand_ins)):
         return cannot_run(plan, obstacle).but(failure=base.failure)
-    reason = f"The base branch fails {plan.recipe.origin} too{_naming(base.ids(Status.FAILED))}. Repair that first."
+    fact = f"The base branch fails {plan.recipe.origin} too{_naming(base.ids(Status.FAILED))}. Repair that first."
+    reason = " ".join([fact, *remarks(plan, None)])
     return Reproduction(outcome=Outcome.BASE_RED, reason=reason, failure=base.failure, on_base=base.tally)
 
 
@@ -57,18 +59,20 @@ def baseline_from(base: CheckRun, update: CheckRun | None) -> Baseline:
         failing=Census.of(base.ids(Status.FAILED)).pack(),
         skipped_by_update=Census(newly_skipped).pack(),
         failed_steps=base.failed_steps or (),
+        altered=Census.of(base.altered + (update.altered if update else ())).pack(),
     )
 
 
 def baseline_for_red_base(run: CheckRun) -> Baseline:
     """Its failing tests must come to pass. A file that did not load and a hook that failed are not tests."""
     failing = [test for test in run.ids(Status.FAILED) if "::" in test and '" hook' not in test]
-    return Baseline(passing=Census.of(run.ids(Status.PASSED) + failing).pack())
+    return Baseline(passing=Census.of(run.ids(Status.PASSED) + failing).pack(), altered=Census.of(run.altered).pack())
 
 
 def remarks(plan: Plan, base: CheckRun | None) -> list[str]:
     """What whoever reads the failure should know about this run."""
-    notes = [f"This ran without {' and '.join(plan.gaps[:5])}."] if plan.gaps else []
+    lacking = (plan.stand_ins + plan.gaps)[:5]
+    notes = [f"This ran without {' and '.join(lacking)}."] if lacking else []
     if base and not base.ok:
         commands = [plan.recipe.check[step].command.splitlines()[-1] for step in base.failed_steps or ()]
         names = _naming(base.ids(Status.FAILED) or commands)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from regreen.guard.findings import Findings
@@ -14,6 +14,7 @@ from regreen.updates import Update
 from regreen.values import count
 
 UNLISTED = "No test runner's report could be read, so only the exit code says that the checks pass."
+UNPROVEN = "No updated package was found among those installed, so the new version is not proven."
 _NUMBERS = re.compile(r"\d{1,20}(?:\.\d{1,20}){0,5}")
 _ONE_FLOOR = re.compile(r"[\^~=>v ]*\d[\w.+!-]*")
 
@@ -69,6 +70,15 @@ def _judge_losses(baseline: Baseline, run: CheckRun, findings: Findings, edits_t
 
 def _about(tests: Counter[str], what: str) -> tuple[str, ...]:
     return (f"Tests that passed on the base branch {what}: {listed(sorted(tests))}.",) if tests else ()
+
+
+def judge_tampering(baseline: Baseline, run: CheckRun, patched: Collection[str]) -> Verdict:
+    """What the patch itself edits may be rewritten honestly, as by a formatter that CI runs."""
+    altered = Census.unpack(baseline.altered).beyond(list(run.altered))
+    if tampered := [name for name in altered if name not in patched]:
+        fault = f"With the patch, the run tampers with the tests or their runner: it alters {listed(tampered)}"
+        return Verdict(violations=(f"{fault}. Leave those as they are, and mend the code.",))
+    return Verdict(concerns=(f"The install or the checks rewrite {listed(altered)}.",) if altered else ())
 
 
 def judge_versions(updates: Sequence[Update], baseline: Baseline, sightings: Mapping[str, Sighting]) -> Verdict:

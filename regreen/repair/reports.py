@@ -32,6 +32,7 @@ class CheckRun:
     failed_steps: tuple[int, ...] | None = ()  # None if it timed out or was killed
     imported: dict[str, str] = field(default_factory=dict)  # where Python found each top-level module
     log: str = ""
+    altered: tuple[str, ...] = ()  # test files that the run wrote to, and parts of the runner that it replaced
     is_installed: bool = True  # if not, `failure` and `log` are the install's
 
     @property
@@ -67,6 +68,7 @@ class JsonReport(BaseModel):
 
     tests: list[Result] = []
     imported: dict[str, str] = {}
+    altered: list[str] = []
     jest_files: list[_JestFile] = Field(default=[], alias="testResults")
 
     def results(self) -> list[Result]:

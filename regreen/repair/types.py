@@ -108,7 +108,15 @@ class Baseline(Frozen):
     failed_steps: tuple[int, ...] = ()  # positions of the check steps that fail without the update too
     failing: str = ""  # the ids of the tests that do, packed
     skipped_by_update: str = ""  # the ids of the tests that skip themselves once the update is in, packed
-    witness: Recipe | None = None  # the job whose tests `passing` lists, when the failing job runs none
+    altered: str = ""  # what a run alters of the tests and their runner with no patch, packed
+    witness: "Witness | None" = None
+
+
+class Witness(Frozen):
+    """The job that runs the tests, when the one that fails runs none."""
+
+    recipe: Recipe
+    baseline: Baseline
 
 
 class Problem(Frozen):

@@ -17,6 +17,8 @@ from regreen.repair.types import Candidate, Case, Problem, Recipe, Source
 from regreen.settings.policy import Policy
 from regreen.updates import Update
 
+INSTALL = "uv pip install --system -r requirements.txt"
+
 # itsdangerous 2.1 no longer exports `json`.
 PYTHON_UPDATE = Update(name="itsdangerous", old="2.0.1", new="2.1.2")
 APP_PY = """\
@@ -132,7 +134,7 @@ def _write(folder, files):
 
 def python_project(folder, *steps, files=None):
     """Installs with uv, which is quick, and needs no test runner installed."""
-    steps = steps or ("uv pip install --system -r requirements.txt", "python -m unittest")
+    steps = steps or (INSTALL, "python -m unittest")
     base = {"requirements.txt": "itsdangerous==2.0.1\n", "app.py": APP_PY, "test_app.py": TEST_APP_PY}
     project = Project(folder, PYTHON_UPDATE, base | workflow(*steps) | (files or {}))
     return project.bump({"requirements.txt": "itsdangerous==2.1.2\n"})

@@ -1,4 +1,4 @@
-"""Each package manager, really installing: the break is reproduced, the honest fix passes, and the version is proven."""
+"""Each package manager, really installing: the break is reproduced, the fix passes, and the version is proven."""
 
 import json
 import shutil

@@ -1,6 +1,8 @@
 // Node loads this into every process of a check (NODE_OPTIONS). It has Jest and Vitest write their JSON reports, and
-// writes down what Mocha and tape report, however the project's scripts start them.
+// writes down what Mocha and tape report, however the project's scripts start them. It also notes any assertion of
+// Node's own that was replaced.
 "use strict";
+const assert = require("assert");
 const EventEmitter = require("events");
 const fs = require("fs");
 const Module = require("module");
@@ -51,6 +53,15 @@ function watchTape(Test) {
   });
 }
 
+function watchAssertions() {
+  const originals = [assert, assert.strict].map((owner) => [owner, { ...owner }]);
+  process.on("exit", () => {
+    const names = originals.flatMap(([owner, was]) => Object.keys(was).filter((name) => owner[name] !== was[name]));
+    const altered = names.map((name) => `assert.${name}`);
+    if (altered.length) fs.writeFileSync(`${report}.altered.json`, JSON.stringify({ altered }));
+  });
+}
+
 function addOptions(...options) {
   const end = process.argv.indexOf("--");
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...options);
@@ -68,6 +79,7 @@ function askVitest() {
 }
 
 if (folder && require("worker_threads").isMainThread) {
+  watchAssertions();
   const main = process.argv[1] || "";
   if (/\/jest(\.js)?$|\/react-scripts\/scripts\/test\.js$/.test(main)) askJest();
   else if (/\/vitest(\.mjs)?$/.test(main)) askVitest();

@@ -17,17 +17,39 @@ _folder = os.environ.get(FOLDER_VARIABLE, "")
 _process = os.getpid()
 _statuses: "dict[str, str]" = {}
 _running: "list[object]" = []  # a test may run tests of its own, and those are not the suite's
+_altered: "set[str]" = set()  # parts of the runner that something has replaced
+_originals: "list[tuple[Any, dict[str, object]]]" = []
+
+_RUNNER_CLASSES = {  # these run a test and judge it
+    "unittest.case": ("TestCase", "_Outcome", "_AssertRaisesContext"),
+    "_pytest.python": ("Function",),
+    "_pytest.runner": ("CallInfo",),
+    "_pytest.unittest": ("TestCaseFunction",),
+}
+_RUNNER_HOOKS = ("pytest_runtestloop", "pytest_runtest_protocol", "pytest_runtest_call", "pytest_pyfunc_call")
 
 
 def _begin(run: object) -> None:
-    if not _running and os.environ.pop(FOLDER_VARIABLE, None):
+    if not _running and os.environ.pop(FOLDER_VARIABLE, "") != "":
         atexit.register(_write_report)
     _running.append(run)
+
+
+def _end(run: object) -> None:
+    if run in _running:
+        _running.remove(run)
 
 
 def _record(run: object, test_id: str, status: str) -> None:
     if _running[:1] in ([], [run]) and _statuses.get(test_id) != "failed":
         _statuses[test_id] = status
+        _note_replacements()
+
+
+def _note_replacements() -> None:
+    for owner, methods in _originals:
+        now = vars(owner)
+        _altered.update(owner.__name__ + "." + name for name in methods if now.get(name) is not methods[name])
 
 
 def _write_report() -> None:
@@ -43,7 +65,7 @@ def _write_report() -> None:
         if isinstance(space.get("__file__"), str)
     }
     with tempfile.NamedTemporaryFile("w", suffix=".json", dir=_folder, delete=False) as report:
-        json.dump({"tests": list(_statuses.items()), "imported": imported}, report)
+        json.dump({"tests": list(_statuses.items()), "imported": imported, "altered": sorted(_altered)}, report)
 
 
 class _PytestRecorder:
@@ -55,9 +77,14 @@ class _PytestRecorder:
         self.root = "{}/".format(getattr(session.config, "rootpath", None) or session.config.rootdir)
         _begin(self)
 
+    def pytest_sessionfinish(self, session: "Any") -> None:
+        for name in _RUNNER_HOOKS if _running[:1] == [self] else ():
+            hooks = getattr(session.config.hook, name).get_hookimpls()
+            if any(map(_is_the_projects, (hook.function for hook in hooks))):
+                _altered.add(name)
+
     def pytest_unconfigure(self) -> None:
-        if self in _running:
-            _running.remove(self)
+        _end(self)
 
     def pytest_collectreport(self, report: "Any") -> None:
         if not report.passed:
@@ -69,6 +96,8 @@ class _PytestRecorder:
 
     def pytest_runtest_makereport(self, item: "Any", call: "Any") -> None:
         self.raised[item.nodeid] = call.excinfo is not None
+        if call.when == "call" and _running[:1] == [self] and _has_another_body(item):
+            _altered.add(self.root + item.nodeid)
 
     pytest_runtest_makereport.__dict__["pytest_impl"] = {"tryfirst": True}  # `hookimpl`, without importing pytest
 
@@ -78,6 +107,17 @@ class _PytestRecorder:
             _record(self, self.root + report.nodeid, "failed" if self.raised.get(report.nodeid) else "passed")
         elif report.failed or report.skipped:
             _record(self, self.root + report.nodeid, report.outcome)
+
+
+def _is_the_projects(function: object) -> bool:
+    return "-packages/" not in getattr(getattr(function, "__code__", None), "co_filename", "")
+
+
+def _has_another_body(item: "Any") -> bool:
+    """Plugins wrap a test's function too, but keep its name."""
+    body = vars(item).get("runtest") or vars(item).get("_obj")
+    written = getattr(getattr(item.parent, "obj", None), item.name.partition("[")[0], body)
+    return getattr(body, "__name__", "") != getattr(written, "__name__", "") and _is_the_projects(body)
 
 
 def _after(owner: object, method: str, follow: "Callable[..., object]") -> None:
@@ -110,13 +150,24 @@ def _watch_unittest(result: "Any") -> None:
 
     record_failure = recording("failed")
     _after(result.TestResult, "startTest", lambda results, _: _begin(results))
-    _after(result.TestResult, "stopTest", lambda results, _: results in _running and _running.remove(results))
+    _after(result.TestResult, "stopTest", lambda results, _: _end(results))
     _after(result.TestResult, "addSubTest", lambda results, test, _, error: error and record_failure(results, test))
     _after(result.TestResult, "addSuccess", recording("passed"))
     for method in ("addError", "addFailure", "addUnexpectedSuccess"):
         _after(result.TestResult, method, record_failure)
     for method in ("addSkip", "addExpectedFailure"):
         _after(result.TestResult, method, recording("skipped"))
+    _remember(result.TestResult)
+
+
+def _remember(owner: object) -> None:
+    methods = {name: part for name, part in vars(owner).items() if callable(part) or isinstance(part, classmethod)}
+    _originals.append((owner, methods))
+
+
+def _remember_classes(module: "Any") -> None:
+    for name in vars(module).keys() & _RUNNER_CLASSES[module.__name__]:
+        _remember(getattr(module, name))
 
 
 def _follow_into_children(_: object) -> None:
@@ -140,6 +191,8 @@ class _ImportWatcher:
 
     def __init__(self) -> None:
         self.watchers: dict[str, Callable[[Any], None]] = {
+            **dict.fromkeys(_RUNNER_CLASSES, _remember_classes),
+            "pytest": _remember,
             "_pytest.config": _watch_pytest,
             "unittest.result": _watch_unittest,
             "tox": _follow_into_children,
