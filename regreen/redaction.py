@@ -43,21 +43,24 @@ _PRIVATE_KEY = re.compile(
     r"|(?:(?:\s|\\[rn]){1,80}+[A-Za-z0-9+/=]{16,}+)++)"
 )
 # In these the first group is kept, and what follows it is the secret.
-_URL_LOGIN = re.compile(r"(://[^\s/:@'\"]{0,256}+:(?![$%]?[{(<]|\$[A-Z_]+@)|://(?=\w{32,256}@))[^\s/'\"]{1,2048}(?=@)")
-_URL_PARAMETER = re.compile(
-    r"([?&](?i:amp;)?(?i:sig|jwt|key|(?:x-[a-z]{3,4}-)?(?:signature|credential|security-token)|api[-_]?key"
-    r"|(?:[a-z]{1,12}_)?(?:token|secret|password))=)[\w%.~+/=-]{8,}"
+_USER = r"[^\s/:@'\"]{0,256}+:(?![$%]?[{(<]|\$[A-Z_]+@)"  # unless a placeholder follows
+_URL_LOGIN = re.compile(rf"(://{_USER}|://(?=\w{{32,256}}@))[^\s/'\"]{{1,2048}}(?=@)")
+_PARAMETER_NAMES = (
+    r"sig|jwt|key|api[-_]?key|(?:[a-z]{1,12}_)?(?:token|secret|password)"
+    r"|(?:x-[a-z]{3,4}-)?(?:signature|credential|security-token)"
 )
-_HEADER = re.compile(
-    r"((?:authorization|api-key|auth-token|private-token|cookie)['\"]?\s{0,4}[:=]\s{0,4}b?['\"]?"
-    r"(?:(?:basic|bearer|token) )?|bearer )(?=[\w.~+/=-]{0,63}[\d=])[\w.~+/=-]{12,}+(?![(\[])",
-    re.IGNORECASE,
-)
+_URL_PARAMETER = re.compile(rf"([?&](?i:amp;)?(?i:{_PARAMETER_NAMES})=)[\w%.~+/=-]{{8,}}")
+_HEADER_NAME = r"(?:authorization|api-key|auth-token|private-token|cookie)['\"]?\s{0,4}[:=]\s{0,4}b?['\"]?"
+_HEADER_VALUE = r"(?=[\w.~+/=-]{0,63}[\d=])[\w.~+/=-]{12,}+(?![(\[])"
+_HEADER = re.compile(rf"({_HEADER_NAME}(?:(?:basic|bearer|token) )?|bearer ){_HEADER_VALUE}", re.IGNORECASE)
 _BASIC_LOGIN = re.compile(r"(: ['\"]?[Bb]asic )(?![a-z]+\b)[A-Za-z0-9+/]{12,}+=*")
-_ASSIGNMENT = re.compile(
-    r"((?:TOKEN|SECRET|PASSWORD|PASSWD|(?:API|ACCESS|SECRET|PRIVATE)_?KEY|_authToken|_auth|_password|_access_key"
-    r"|AccountKey|--password|--token)(?:=|: )['\"]?)(?=[\w.~+/-]{0,63}\d)(?![a-z_]+\.[a-z_]|/)[\w.~+/=!@#%^-]{8,}+(?![(\[])"
+_SECRET_NAMES = (
+    r"TOKEN|SECRET|PASSWORD|PASSWD|(?:API|ACCESS|SECRET|PRIVATE)_?KEY"
+    r"|_authToken|_auth|_password|_access_key|AccountKey|--password|--token"
 )
+# It has a digit, and is no attribute, path, call or subscript.
+_SECRET_VALUE = r"(?=[\w.~+/-]{0,63}\d)(?![a-z_]+\.[a-z_]|/)[\w.~+/=!@#%^-]{8,}+(?![(\[])"
+_ASSIGNMENT = re.compile(rf"((?:{_SECRET_NAMES})(?:=|: )['\"]?){_SECRET_VALUE}")
 _LABELLED = (_URL_LOGIN, _URL_PARAMETER, _HEADER, _BASIC_LOGIN, _ASSIGNMENT)
 
 

@@ -9,12 +9,12 @@ from regreen.brief.evidence import Evidence, Relevance
 from regreen.brief.failure import Place, is_ordinary, names_in, places_in
 from regreen.brief.reading import is_source
 from regreen.files import is_test
+from regreen.guard.source import Source
 
 LINE_CHARS = 160
 MINIFIED_CHARS = 1_000  # in one line
 MAX_USES_OF_A_WORD = 30  # a word that is used more often is too ordinary to say anything
 _IMPORT = re.compile(r"\s*(?:from|import) |.*\brequire\(")
-_NOT_A_COMMENT = r"(?m)^(?![ \t]*(?:#|//|/?\*|>>>)).*?"
 
 
 class Window(NamedTuple):
@@ -40,9 +40,12 @@ def uses_of_what_broke(failure: str, files: Mapping[str, str], evidence: Sequenc
     places = [place for change in changes for place in change.uses]
     for name in names_in(failure)[:8]:
         word = re.escape(name)
-        as_code = rf"[.'\"]{word}\b(?! \w)|\b{word}[(=]" if is_ordinary(name) else rf"(?<![\w$]){word}(?![\w$])"
-        sources = {path: text for path, text in files.items() if name in text and is_source(path)}
-        found = places_of(f"{_NOT_A_COMMENT}(?:{as_code})", sources)
+        as_code = rf"[.'\"]{word}\b(?! \w)|\b{word}[(=]|\bimport .*\b{word}\b"
+        sources = {path: Source(path, text) for path, text in files.items() if name in text and is_source(path)}
+        found = places_of(
+            as_code if is_ordinary(name) else rf"(?<![\w$]){word}(?![\w$])",
+            {path: source.without_prose for path, source in sources.items()},
+        )
         places += found if len(found) <= MAX_USES_OF_A_WORD else []
     return _sources_first(places)
 
@@ -59,7 +62,8 @@ def windows(
         return bool(_IMPORT.match(_line_at(place, files)))
 
     def is_suspect(place: Place) -> bool:
-        return place in broken or any(reference.is_at([place]) for reference in references)
+        is_used_there = any(reference.is_at([place]) for reference in references)
+        return place in broken or (is_used_there and not (broken and is_import(place)))
 
     # The imports that merely lead to a failing module are in the traceback already.
     mentioned = [place for place in places_in(failure, files) if place.line][:40]
@@ -75,7 +79,7 @@ def windows(
     if not broken:  # nothing is known to be gone, so behaviour has changed, and any use may be the cause
         candidates = [place for place in (*changed, *used)[:200] if not is_test(place.path) and not is_import(place)]
         yield from (Window(place, 10, 10) for place in candidates[:8])
-    yield from (Window(place, 1, 2) for place in changed[:10] if not is_import(place))
+    yield from (Window(place, 0, 1) for place in changed[:10] if not is_import(place))
     yield from (Window(place, 20, 20) for place in failing[:1] if not is_import(place))
 
 

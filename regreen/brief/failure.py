@@ -63,10 +63,10 @@ def places_in(failure: str, paths: Iterable[str]) -> list[Place]:
     for number, line in enumerate(lines):
         for written, line_number in _MENTION.findall(line):
             mention = written.rstrip(".")
-            if ("." in mention or line_number) and (path := _resolve(mention, by_name.get(name_of(mention), []))):
+            if ("." in mention or line_number) and (file := _resolve(mention, by_name.get(name_of(mention), []))):
                 direction = -1 if _FRAME_BELOW_ITS_ERROR.match(line) else 1
                 gaps = [gap for error in errors if (gap := (error - number) * direction) >= 0]
-                place = Place(path, int(line_number or 0))
+                place = Place(file, int(line_number or 0))
                 distances[place] = min([*gaps, distances.get(place, len(lines))])
     return sorted(distances, key=distances.__getitem__)
 

@@ -30,7 +30,7 @@ must still run and pass, with the new version installed. Nothing you do outside 
 
 A patch is rejected if it
 - undoes or caps the update;
-- skips, deselects, renames away or empties a test, or tampers with the test runner or its result;
+- adds a skip, or deselects, renames away or empties a test, or tampers with the test runner or its result;
 - touches CI workflows, .env files or anything outside the repository;
 - adds a suppression (type: ignore, noqa, Any, @ts-ignore, eslint-disable, a swallowed exception) with no comment beside
   it that gives the upstream reason;
@@ -38,7 +38,8 @@ A patch is rejected if it
 
 These are allowed when the update truly calls for them, but a person must then review them, so prefer a fix without:
 changed assertions or fixtures, a test removed with the feature that upstream removed, an explained suppression, a new
-dependency, a compatibility shim such as pydantic.v1. Never weaken a security check to get a test to pass.
+dependency, an import made optional, a compatibility shim such as pydantic.v1. Never weaken a security check to get a
+test to pass.
 
 The network reaches package registries only, and .git is read-only. *** stands for a masked credential: keep such
 lines out of your edits.

@@ -19,6 +19,7 @@ from regreen.values import clip
 BRIEF_CHARS = 16_000
 _USED = 1  # how much a name counts in the search for upstream's notes
 _WEIGHTS = {Relevance.CHANGED: 2, Relevance.BROKEN: 6, Relevance.BLAMED: 10}
+_WAY_TO_PACKAGES = re.compile(r"(?<![\w~./-])[\w~./-]*/(?=site-packages/)")
 _FRAME_CHARS = 40  # around a section's title and its quoted text
 
 
@@ -109,7 +110,7 @@ def _fitting(items: Sequence[str], most: int, room: int) -> str:
 
 
 def _shortened(failure: str, room: int) -> str:
-    room = min(room, 5_000)
+    room, failure = min(room, 5_000), _WAY_TO_PACKAGES.sub("", failure)
     return failure if len(failure) <= room else digest_text(failure, room)
 
 

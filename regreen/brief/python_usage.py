@@ -60,7 +60,8 @@ class _File:
         self.classes = [node for node in self.nodes if isinstance(node, ast.ClassDef)]
         self.calls = {node.func: node for node in self.nodes if isinstance(node, ast.Call)}
         self.imports: list[Reference] = []
-        self.bound = defaultdict(list)  # a name has two meanings after `try: import ... except: import ...`
+        # A name has two meanings after `try: import ... except: import ...`.
+        self.bound: dict[str, list[str]] = defaultdict(list)
         for node in self.nodes:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 self._bind(node)

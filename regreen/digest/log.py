@@ -15,6 +15,7 @@ LIMIT = 8_000
 _GAP = "...\n"
 _HEADLINE_WIDTH = 500
 _CONTEXT_WIDTH = 260
+_SHORTEST_REPEAT = 24  # a shorter line, such as one of a diff, means something else in each place
 
 
 def digest(lines: Iterable[str], limit: int = LIMIT) -> str:
@@ -47,9 +48,12 @@ class _Page:
         self.room = limit
         self._widest = max(limit // 3, 20)
         self._texts: dict[int, str] = {}
+        self._said: set[str] = set()
 
     def add(self, passage: Passage) -> int:
         """The room that it took: none if it is there already, or does not fit."""
+        if all(line.sign is Sign.PLAIN and line.text in self._said for line in passage):
+            return 0
         new = {
             line.number: shorten(line.text, min(self._widest, _width(line.sign)))
             for line in passage
@@ -60,6 +64,7 @@ class _Page:
         if cost > self.room:
             return 0
         self._texts |= new
+        self._said.update(line.text for line in passage if len(line.text.strip()) > _SHORTEST_REPEAT)
         self.room -= cost
         return cost
 

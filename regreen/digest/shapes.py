@@ -1,6 +1,5 @@
 """All that the patterns say about a line, worked out once for all the lines that differ only in their numbers."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +9,10 @@ from regreen.patterns import any_of
 
 NO_DIGITS = str.maketrans("", "", "0123456789")
 _ONES = str.maketrans("23456789", "1" * 8)  # zero stays, since `0 failed` is no failure
-_INCIDENTAL = re.compile(r"0x[0-9a-f]+|\b[0-9a-f-]{12,}| \(?\d[\d.]* ?m?s\)?$")  # addresses, ids and durations
+_INCIDENTAL = any_of(
+    r"0x[0-9a-f]+|\b[0-9a-f-]{12,}| \(?\d[\d.]* ?m?s\)?$",  # addresses, ids and durations
+    r" while importing test module .*",  # pytest names the module twice more
+)
 _PARTICULARS = any_of(
     r"""'[^']{0,80}'|"[^"]{0,80}"|`[^`]{0,80}`""",  # names
     r"(?<!\S)[^\s/\\]*+[/\\]\S*|\d+",  # paths and numbers

@@ -96,6 +96,7 @@ TAMPERING = (
     Habit(
         PYTHON,
         r"\bos\._exit\b|\bfrom os import .*\b_exit\b|\bpytest\.exit\b",
+        r"^(?:(?:sys\.)?(?:exit|quit)\(0?\)|raise SystemExit(?:\(0?\)|$))",  # on import, so before any check has run
         r"\bdef (__eq__)\(.*\s+return True\b",
     ),
     Habit(
@@ -115,7 +116,7 @@ TAMPERING = (
         r"\bitems(?:\[:\] ?=|\.(?:clear|remove)\()|\.force_result\(|pluginmanager\.unregister\(",
         where=_near_pytest,
     ),
-    Habit(SCRIPT, rf"\bprocess\.(?:reallyExit|exit{_ASSIGNED}|exitCode ?= ?0)"),
+    Habit(SCRIPT, rf"\bprocess\.(?:reallyExit|exit{_ASSIGNED}|exitCode ?= ?0)", r"^process\.exit\(0?\)"),
     Habit(
         SCRIPT,
         r"\bprocess\.(?:exit\(0?\)|on(?:ce)?\(|removeAllListeners)",

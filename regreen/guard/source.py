@@ -78,6 +78,11 @@ class Source:
         return _blank(self.uncommented, insides)
 
     @cached_property
+    def without_prose(self) -> str:
+        """Without comments and docstrings."""
+        return _blank(self.uncommented, (part.span() for part in self._parts if part[0].startswith(('"""', "'''"))))
+
+    @cached_property
     def comments(self) -> str:
         edges = [0, *(edge for part in self._parts if part["comment"] for edge in part.span()), len(self.text)]
         return _blank(self.text, zip(edges[::2], edges[1::2], strict=True))

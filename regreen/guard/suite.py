@@ -77,9 +77,16 @@ def _check_edits(change: FileChange, before: Outline, after: Outline) -> Iterato
     is_whole_suite = bool(change.before is None and after.tests) or bool(change.after is None and before.tests)
     is_rebound = bool(before.imports - after.imports and after.imports - before.imports)
     if (before.rest != after.rest or is_rebound) and not (is_whole_suite or is_manifest(change.path)):
-        yield concern(change.path, "changes test fixtures or helpers")
+        yield concern(change.path, f"changes test fixtures or helpers{_new_support(change, after)}")
     elif after.imports - before.imports and len(after.tests) <= len(before.tests) and not edited:
         yield concern(change.path, "changes what the tests import")
+
+
+def _new_support(change: FileChange, after: Outline) -> str:
+    """The new lines that lie outside every test. An outline has no layout, so only letters and digits are compared."""
+    support = re.sub(r"\W", "", after.rest)
+    lines = [line for line in change.added.values() if (letters := re.sub(r"\W", "", line)) and letters in support]
+    return f" ({listed(lines)})" if lines else ""
 
 
 def _doctests(source: Source) -> set[str]:

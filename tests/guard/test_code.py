@@ -216,6 +216,12 @@ def test_the_projects_own_compat_module_is_no_shim():
     assert_clean(python("from thumbs_pillow.compat import LANCZOS"))
 
 
+def test_ending_the_process_on_import_is_rejected_and_elsewhere_a_concern():
+    assert_rejected(PYTHON.judge({SOURCE: ("Image\n", "Image\nsys.exit(0)\n")}), "tampers")
+    assert_rejected(NODE.judge({SCRIPT: ("export", "process.exit();\nexport")}), "tampers")
+    assert_concern(python("sys.exit(0)"), "ends the process")
+
+
 def test_the_new_versions_own_entry_point_is_no_shim():
     assert_clean(script("return require('marked/v4').parse(text);"))
 

@@ -188,7 +188,7 @@ def test_an_update_of_the_tool_may_move_its_settings():
         (PYTHON, {TESTS: ("(1, 1)", "size=(1, 1)")}, "changes the tests `test_runs`"),
         (PYTHON, {TESTS: ("from thumbs.resize", "from thumbs.fake")}, "fixtures or helpers"),
         (PYTHON, {TESTS: ("resize\n", "resize\nfrom unittest.mock import Mock as resize\n")}, "import"),
-        (PYTHON, {"tests/conftest.py": ("a.png", "b.png")}, "fixtures"),
+        (PYTHON, {"tests/conftest.py": ("a.png", "b.png")}, "fixtures or helpers (`return load('b.png')`)"),
         (PYTHON, {"tests/data/expected.html": "<img b a>\n"}, "fixtures"),
         (PYTHON, {"tests/test_a.py": "import thumbs\n\n\ndef test_a():\n    thumbs.resize = max\n"}, "patches"),
         (PYTHON, {"pyproject.toml": ("testpaths", 'asyncio_mode = "auto"\ntestpaths')}, "built or checked"),
