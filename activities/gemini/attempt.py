@@ -45,7 +45,7 @@ def attempt_fix(assignment: Assignment) -> Attempt:
     ):
         toolbox = Toolbox(problem, bench, conversation.patch)
         attempt = _Loop(model, toolbox, conversation, assignment.token_allowance).run()
-    log.info("attempt ended", attempt=assignment.number, ending=attempt.ending.value, calls=conversation.usage.calls)
+    log.info("attempt ended", ending=attempt.ending.value, calls=conversation.usage.calls)
     return attempt.but(
         patch=conversation.patch,
         cause=clip(_masked(attempt.cause), 2_000),

@@ -104,9 +104,7 @@ def _client(settings: Settings) -> genai.Client:
             http_options=types.HttpOptions(
                 base_url=settings.gemini_base_url or None,
                 timeout=int(CALL_TIMEOUT / timedelta(milliseconds=1)),
-                retry_options=types.HttpRetryOptions(
-                    attempts=1
-                ),  # the library's own retries ignore the delay it is told
+                retry_options=types.HttpRetryOptions(attempts=1),  # its own retries ignore the delay that it is told
             ),
         )
     except ValueError as error:  # default credentials that name no project

@@ -131,7 +131,11 @@ def select(candidates: Sequence[Passage], weights: Mapping[str, int]) -> list[Pa
     scores = {passage: sum(names.values()) for passage, names in shares.items()}
     ranked = sorted(scores, key=lambda passage: -scores[passage] / max(len(passage.text) / PASSAGE_CHARS, 1) ** 0.5)
     worthwhile = [passage for passage in ranked if scores[passage] >= scores[ranked[0]] / 8][:MAX_PASSAGES]
-    return [_around(passage, max(shares[passage], key=weights.__getitem__)) for passage in worthwhile]
+    # The best one is often a long entry that lists a whole redesign.
+    return [
+        _around(passage, max(shares[passage], key=weights.__getitem__), PASSAGE_CHARS * (1 if rank else 2))
+        for rank, passage in enumerate(worthwhile)
+    ]
 
 
 def _alarm(passage: Passage) -> int:
@@ -148,9 +152,11 @@ def _mentions(name: str, texts: Mapping[Passage, str]) -> list[Passage]:
     return as_code or [item for item in having if _WARNING_HEADING.search(item.heading)]
 
 
-def _around(passage: Passage, name: str) -> Passage:
+def _around(passage: Passage, name: str, size: int) -> Passage:
     text = passage.text
-    if len(text) <= PASSAGE_CHARS:
+    if len(text) <= size:
         return passage
-    start = max(text.find(name) - PASSAGE_CHARS // 2, 0)
-    return passage._replace(text=f"{'... ' if start else ''}{text[start : start + PASSAGE_CHARS]} ...")
+    start = max(text.find(name) - size // 2, 0)
+    part = text[start : start + size]
+    part = re.sub(r"^\S*+\s", "... ", part) if start else part
+    return passage._replace(text=f"{part.rsplit(maxsplit=1)[0]} ..." if start + size < len(text) else part)

@@ -39,15 +39,24 @@ def uses_of_what_broke(failure: str, files: Mapping[str, str], evidence: Sequenc
     changes = [change for item in evidence for change in item.changes if change.relevance <= Relevance.BROKEN]
     places = [place for change in changes for place in change.uses]
     for name in names_in(failure)[:8]:
-        word = re.escape(name)
-        as_code = rf"[.'\"]{word}\b(?! \w)|\b{word}[(=]|\bimport .*\b{word}\b"
-        sources = {path: Source(path, text) for path, text in files.items() if name in text and is_source(path)}
-        found = places_of(
-            as_code if is_ordinary(name) else rf"(?<![\w$]){word}(?![\w$])",
-            {path: source.without_prose for path, source in sources.items()},
-        )
-        places += found if len(found) <= MAX_USES_OF_A_WORD else []
+        places += _uses_of_word(name, files)
     return _sources_first(places)
+
+
+def _uses_of_word(name: str, files: Mapping[str, str]) -> list[Place]:
+    word = re.escape(name)
+    as_code = rf"[.'\"]{word}\b(?! \w)|\b{word}[(=]|\bimport .*\b{word}\b"
+    code = {path: Source(path, text).without_prose for path, text in files.items() if name in text and is_source(path)}
+    found = places_of(as_code if is_ordinary(name) else rf"(?<![\w$]){word}(?![\w$])", code)
+    return found if len(found) <= MAX_USES_OF_A_WORD else []
+
+
+def _uses_of_noted_names(evidence: Sequence[Evidence], files: Mapping[str, str]) -> Iterator[Place]:
+    """A version note names attributes and keys, which are used on instances that cannot be traced."""
+    for change in (change for item in evidence for change in item.changes):
+        users = {path: files[path] for path, _ in change.uses if not is_test(path)}
+        for name in dict.fromkeys(re.findall(r"`(\w{3,})`", change.description)):
+            yield from _uses_of_word(name, users)
 
 
 def windows(
@@ -78,8 +87,10 @@ def windows(
     yield from (Window(place, 2, 1) for place in failing[2:5])
     if not broken:  # nothing is known to be gone, so behaviour has changed, and any use may be the cause
         candidates = [place for place in (*changed, *used)[:200] if not is_test(place.path) and not is_import(place)]
-        yield from (Window(place, 10, 10) for place in candidates[:8])
-    yield from (Window(place, 0, 1) for place in changed[:10] if not is_import(place))
+        yield from (Window(place, 10, 10) for place in candidates[:4])
+        yield from [Window(place, 3, 3) for place in _uses_of_noted_names(evidence, files)][:8]
+        yield from (Window(place, 10, 10) for place in candidates[4:8])
+    yield from (Window(place, 0, 1) for place in changed[:10] if not is_import(place) and not is_test(place.path))
     yield from (Window(place, 20, 20) for place in failing[:1] if not is_import(place))
 
 

@@ -92,7 +92,7 @@ def _sections(material: Material) -> Iterator[Section]:
     yield Section("API changes that it touches", 5, partial(_fitting, [item.description for item in changes], 3_500))
     yield Section("Upstream's notes on those names", 5, partial(_fitting, _notes(failure, evidence), 3_500))
     yield Section(
-        "Files that use what broke (with lines), are in the failure, or import the package",
+        "Files that use what broke (at these lines), are in the failure, or import the package",
         5,
         partial(_fitting, code.index([*broken, *mentioned, *users]), 3_500),
     )

@@ -26,7 +26,7 @@ class Search(Tool):
 
     pattern: str = Field(description="A regular expression.")
     glob: str = Field(default="", description="Only files that match, such as *.py or src/**.")
-    context: int = Field(default=0, ge=0, le=20, description="Lines to show around each match.")
+    context: int = Field(default=0, ge=0, description="Lines to show around each match.")
     package: _Package = ""
 
 
@@ -76,7 +76,8 @@ class RevertFile(Tool):
 
 class Run(Tool):
     """Runs bash in the repository, with its dependencies installed. Changes to existing files go into the patch, so it
-    serves for lock files, builds and edits across many files. Files that it creates stay out until keep_files."""
+    serves for lock files, builds and edits across many files. Files that it creates stay out until keep_files.
+    Output past 8,000 characters is cut, so read files with read_file."""
 
     command: _Said
     directory: str = Field(default="", description="From the repository's root. By default, where the checks run.")

@@ -58,6 +58,14 @@ def test_the_brief_holds_the_evidence_and_nothing_beside_the_point():
     assert "prose.py" not in text
 
 
+def test_when_only_behaviour_changed_the_names_in_a_version_note_lead_to_the_code():
+    files = {"app.py": "login = paint.Login(text)\n" + "\n" * 50 + "secret = login['token']\n"}
+    note = "paint.Login: changed\n  The `token` attribute was added."
+    evidence = Evidence(UPDATE, changes=[ApiChange("Login", Relevance.CHANGED, note, (Place("app.py", 1),))])
+
+    assert "52: secret = login['token']" in brief(failure="AssertionError", files=files, evidence=(evidence,))
+
+
 def test_the_maintainers_hint_is_an_instruction_and_not_data():
     assert "Use blend." in own_words(brief(CASE.but(policy=Policy(hint="Use blend."))))
 
