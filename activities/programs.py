@@ -56,16 +56,8 @@ class SandboxPrograms(Frozen):
     unshare: Path
 
 
-class Programs(SandboxPrograms):
-    temporal: Path
-
-
 class _InstallFailed(UserError):
     pass
-
-
-def ensure_programs(settings: Settings) -> Programs:
-    return Programs(**dict(ensure_sandbox_programs(settings)), temporal=ensure_temporal(settings))
 
 
 def ensure_temporal(settings: Settings) -> Path:

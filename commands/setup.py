@@ -3,18 +3,19 @@
 import sys
 from pathlib import Path
 
-from activities.programs import ensure_programs, ensure_temporal
+from activities.programs import ensure_sandbox_programs, ensure_temporal
+from commands.connection import cluster_config
 from commands.output import print_json, say, warn, working
 from commands.session import Session
 
 
 def install_programs(config: Path | None, *, as_json: bool) -> None:
-    settings = Session(config).settings
+    session = Session(config)
     with working("Looking for programs"):
+        found = {} if cluster_config(session) else {"temporal": ensure_temporal(session.settings)}
         if sys.platform == "linux":
-            found = dict(ensure_programs(settings))
+            found |= dict(ensure_sandbox_programs(session.settings))
         else:
-            found = {"temporal": ensure_temporal(settings)}
             warn("The sandbox needs Linux. Here, --no-sandbox merges and rebases but repairs nothing.")
     if as_json:
         print_json({"programs": found})

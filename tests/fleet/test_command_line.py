@@ -1,5 +1,6 @@
 """Help, completion, and input that is refused before anything is done."""
 
+import io
 import os
 import re
 import subprocess
@@ -88,7 +89,18 @@ def test_temporals_settings_are_read_from_dotenv(inline, regreen, temporal_envir
     assert not (regreen.folder / "data").exists()
 
 
-def test_setup_names_the_programs(regreen):
-    ran = regreen("setup", "--json")
+def test_setup_names_the_programs_and_a_cluster_needs_no_server(inline, regreen):
+    ran = inline("setup", "--json")
     assert ran.code == 0
     assert {"temporal", "srt", "bwrap"} <= {name for name, path in ran.json["programs"].items() if Path(path).exists()}
+    regreen.environ["TEMPORAL_ADDRESS"] = "temporal.test:7233"
+    assert "temporal" not in inline("setup", "--json").json["programs"]
+
+
+def test_no_input_and_a_poor_locale_are_no_crash(inline, fleet, monkeypatch):
+    fleet.stage.github.add("plain/api", pull=[{"title": "⬆ Bump six from 1.15.0 to 1.17.0"}])
+    monkeypatch.setattr(sys, "stdin", None)
+    assert "add --yes" in inline("watch", "plain").err
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), encoding="ascii"))
+    assert inline("triage", "plain/api", "--dry-run").code == 0
+    assert b"? Bump six" in written.getvalue()

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from pydantic import SecretStr
 
+from activities.programs import ensure_sandbox_programs
 from activities.sandbox.job import check_sandbox, open_job
 from regreen.settings.worker import Settings
 from regreen.values import UserError
@@ -221,6 +222,12 @@ def test_an_operators_settings_add_to_ours(settings, tmp_path, server):
 def test_bad_srt_settings_are_refused_by_name(settings, tmp_path, content, message):
     with pytest.raises(UserError, match=message):
         check_sandbox(with_srt_settings(settings, tmp_path, content))
+
+
+def test_programs_are_found_through_a_link(settings, tmp_path):
+    ensure_sandbox_programs(settings)
+    (tmp_path / "data").symlink_to(settings.data_dir)
+    check_sandbox(settings.but(data_dir=tmp_path / "data"))
 
 
 def test_the_check_tells_a_working_sandbox_from_a_broken_one(settings, tmp_path):

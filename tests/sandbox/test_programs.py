@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from activities import programs
-from activities.programs import ensure_programs, ensure_sandbox_programs, ensure_temporal
+from activities.programs import ensure_sandbox_programs, ensure_temporal
 from regreen.values import UserError
 
 
@@ -42,8 +42,8 @@ def calls(path):
 
 def test_what_is_missing_comes_from_conda_forge_once(machine, fresh):
     script(machine / "micromamba", 'mkdir -p "$4/bin"; cp /bin/true "$4/bin/$(echo "$8" | sed s/io-cli//)"')
-    found = ensure_programs(fresh)
-    assert found == ensure_programs(fresh)
+    found, temporal = ensure_sandbox_programs(fresh), ensure_temporal(fresh)
+    assert (found, temporal) == (ensure_sandbox_programs(fresh), ensure_temporal(fresh))
     assert found.bwrap == machine / "bwrap"
     assert found.socat.is_relative_to(fresh.data_dir / "programs")
     assert [call.split()[-2:] for call in calls(machine / "micromamba")] == [
