@@ -11,7 +11,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from activities.context import Lender
 from activities.github.registry import TRIAGE_QUEUE
-from regreen.names import Queues, repair_id
+from regreen.names import Queues
 from regreen.repair.types import RepairRequest
 from regreen.settings.policy import parse_flags
 from regreen.triage.report import TriageReport, TriageRequest
@@ -34,22 +34,18 @@ def renovate(old="1.0.0", new="1.0.1", box=REBASE_BOX, **more):
 class EndlessRepair:
     @workflow.run
     async def run(self, request: RepairRequest) -> None:
-        self.request = request
         await workflow.wait_condition(lambda: False)
-
-    @workflow.query
-    def purpose(self) -> str:
-        return self.request.purpose
 
 
 @dataclass
 class Triage:
     client: Client
+    queues: Queues
 
     async def start(self, repo, **flags):
         request = TriageRequest(repo=repo, flags=parse_flags(flags))
         return await self.client.start_workflow(
-            TriageRepository.run, request, id=f"pass-{uuid.uuid4()}", task_queue=Queues().triage
+            TriageRepository.run, request, id=f"pass-{uuid.uuid4()}", task_queue=self.queues.triage
         )
 
     async def __call__(self, repo="acme/api", **flags) -> TriageReport:
@@ -60,16 +56,18 @@ class Triage:
         assert not report.problem
         return [str(pull.action) for pull in report.pulls]
 
-    def repair(self, repo="acme/api", number=1):
-        return self.client.get_workflow_handle(repair_id(repo, number))
+    async def end_repairs(self, reports):
+        for workflow_id in {pull.repair_id for report in reports for pull in report.pulls} - {""}:
+            await self.client.get_workflow_handle(workflow_id).terminate()
 
 
 @asynccontextmanager
 async def triaging(client, stage):
+    queues = Queues(prefix=uuid.uuid4().hex)
     with ThreadPoolExecutor(8) as threads:
         async with Worker(
             client,
-            task_queue=Queues().triage,
+            task_queue=queues.triage,
             workflows=[TriageRepository, EndlessRepair],
             activities=TRIAGE_QUEUE,
             activity_executor=threads,
@@ -77,4 +75,13 @@ async def triaging(client, stage):
             interceptors=[Lender(lambda: stage.settings, client)],
             workflow_runner=UnsandboxedWorkflowRunner(),
         ):
-            yield Triage(client)
+            yield Triage(client, queues)
+
+
+def deeds(reports, writes):
+    """In order, and without the ledger, which must be one comment."""
+    kinds = ["rebase" if write.asks_rebase else {"review": "approve"}.get(write.kind, write.kind) for write in writes]
+    started = [pull for report in reports for pull in report.pulls if pull.repair_id and pull.action != "wait"]
+    if {"rebase", "rerun", "enqueue"} & set(kinds):
+        kinds.remove("comment")
+    return " ".join(kinds + ["repair"] * len(started)) or "nothing"

@@ -42,6 +42,7 @@ SITUATIONS = {
     "person": case("nothing", "not among the allowed bots", author="sam", author_type="User"),
     "person-named-like-the-bot": case("nothing", author="dependabot", author_type="User"),
     "other-app": case("nothing", author="helper[bot]"),
+    "deleted-account": case("nothing", "deleted account", author="ghost"),
     "fork": case("nothing", "fork", fork=True),
     "draft": case("nothing", "draft", draft=True),
     "self-hosted-user": case("merge", policy={"bots": ["Updater"]}, author="updater", author_type="User"),
@@ -55,12 +56,20 @@ SITUATIONS = {
     "invalid-signature": case("nothing", "signature", commits=[{"signature": "invalid"}]),
     "unsigned-as-github": case("nothing", "signature", commits=[{"signature": "none"}]),
     "unsigned-as-dependabot": case("nothing", "signature", commits=[{"committer": DEPENDABOT}]),
+    "look-alike-ledger": case("merge", comments=[{"author": "sam", "body": "<!-- regreen-ledger e30= -->"}]),
+    "ledger-edited-by-a-person": case(
+        "nothing",
+        "edited",
+        comments=[{"author": "regreen-bot", "editor": "sam", "body": "<!-- regreen-ledger e30= -->"}],
+    ),
     # What it changes
     "source-file": case("nothing", "src/app.py", files=["requirements.txt", "src/app.py"]),
     "source-file-on-page-two": case("nothing", "z.py", files=[*(f"p{n}/requirements.txt" for n in range(105)), "z.py"]),
     "action-version": case(
         "merge", repo={"contents": {WORKFLOW: STEPS}}, changes={WORKFLOW: STEPS.replace("@v4", "@v5")}
     ),
+    "image-version": case("merge", title="Bump node from 20 to 22", files=["Dockerfile", "compose.yaml", ".nvmrc"]),
+    "manifest-and-lock": case("merge", files=["web/package.json", "web/package-lock.json"]),
     "workflow-step": case(
         "nothing", WORKFLOW, repo={"contents": {WORKFLOW: STEPS}}, changes={WORKFLOW: STEPS.replace("make", "env")}
     ),
@@ -146,6 +155,12 @@ SITUATIONS = {
     ),
     "never-approves-red": case("repair", policy={"approve": True}, checks=FAILING),
     "changes-requested": case("nothing", "changes", reviews=[{"author": "sam", "state": "CHANGES_REQUESTED"}]),
+    "changes-requested-by-a-review-bot": case(
+        "nothing", "changes", reviews=[{"author": "reviewer[bot]", "state": "CHANGES_REQUESTED"}]
+    ),
+    "changes-requested-then-approved": case(
+        "merge", reviews=[{"author": "sam", "state": "CHANGES_REQUESTED"}, {"author": "sam", "state": "APPROVED"}]
+    ),
     "workflows-permission": case(
         "nothing",
         "Workflows permission",

@@ -7,7 +7,7 @@ import pytest_asyncio
 
 from regreen.settings.worker import Settings
 from rehearsal.stage import open_stage
-from tests.github.harness import triaging
+from tests.github.harness import deeds, triaging
 from tests.github.situations import SITUATIONS
 
 
@@ -19,20 +19,10 @@ async def results(temporal_server, tmp_path_factory):
             async def play(name, situation):
                 repo = stage.github.add(f"situations/{name}", **situation["repo"])
                 reports = [await triage(repo.name, **situation["policy"]) for _ in range(2)]
-                for workflow_id in {pull.repair_id for report in reports for pull in report.pulls} - {""}:
-                    await temporal_server.get_workflow_handle(workflow_id).terminate()
+                await triage.end_repairs(reports)
                 return name, (reports, [write for write in stage.github.writes if write.repo == repo.name])
 
             return dict(await asyncio.gather(*(play(*each) for each in SITUATIONS.items())))
-
-
-def deeds(reports, writes):
-    """In order, and without the ledger."""
-    kinds = ["rebase" if write.asks_rebase else {"review": "approve"}.get(write.kind, write.kind) for write in writes]
-    started = [pull for report in reports for pull in report.pulls if pull.repair_id and pull.action != "wait"]
-    if {"rebase", "rerun", "enqueue"} & set(kinds):
-        kinds.remove("comment")
-    return " ".join(kinds + ["repair"] * len(started)) or "nothing"
 
 
 @pytest.mark.parametrize("name", SITUATIONS)
