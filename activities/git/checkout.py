@@ -86,8 +86,9 @@ class Checkout:
             return git.line("write-tree")
 
     def _touched(self) -> list[str]:
-        entries = [entry.partition("\t") for entry in self.git.names("ls-files", "--modified", "--stage")]
-        changed = [path for mode, _, path in entries if not mode.startswith(SUBMODULE_MODE)]
+        modified = set(self.git.names("ls-files", "--modified"))  # with --stage, it would list every file
+        entries = [entry.partition("\t") for entry in self.git.names("ls-files", "--stage")]
+        changed = [path for mode, _, path in entries if path in modified and not mode.startswith(SUBMODULE_MODE)]
         new = self.git.names("ls-files", "--others", "--exclude-standard", "--exclude=node_modules/")
         marked = (path.rpartition("/") for path in new)
         not_source = tuple(f"{folder}/" for folder, _, name in marked if folder and name in _NOT_SOURCE)

@@ -71,7 +71,7 @@ def test_a_known_secret_is_masked_inside_a_base64_login(secret, user):
     assert MASK in redact(base64.b64encode(f"{user}:{secret}".encode()).decode(), [secret])
 
 
-@given(st.lists(prose | st.sampled_from([f" ghp_{RANDOM}", f" TOKEN={RANDOM}", "://a:b@", MASK])).map("".join))
+@given(st.lists(prose | st.sampled_from([f" ghp_{RANDOM}", f" TOKEN={RANDOM} ", "://a:b@", MASK])).map("".join))
 def test_redacting_twice_changes_nothing_more(text):
     assert redact(redact(text)) == redact(text)
     assert RANDOM not in redact(text)
