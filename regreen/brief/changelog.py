@@ -125,7 +125,8 @@ def select(candidates: Sequence[Passage], weights: Mapping[str, int]) -> list[Pa
     shares: dict[Passage, dict[str, float]] = defaultdict(dict)
     for name, weight in weights.items():
         found = _mentions(name, texts) if name else []
-        for passage in found:
+        # A guide covers many releases, so it counts only for a name that is known to have changed.
+        for passage in (passage for passage in found if passage.release or weight > 1):
             if alarm := _alarm(passage) + (weight > 1) + 2 * (name in passage.heading and weight > 1):
                 shares[passage][name] = weight * alarm / len(found) ** 0.5
     scores = {passage: sum(names.values()) for passage, names in shares.items()}

@@ -12,6 +12,7 @@ from regreen.files import is_test
 from regreen.guard.source import Source
 
 LINE_CHARS = 160
+SMALL_FILE_CHARS = 7_000
 MINIFIED_CHARS = 1_000  # in one line
 MAX_USES_OF_A_WORD = 30  # a word that is used more often is too ordinary to say anything
 _IMPORT = re.compile(r"\s*(?:from|import) |.*\brequire\(")
@@ -92,6 +93,9 @@ def windows(
         yield from (Window(place, 10, 10) for place in candidates[4:8])
     yield from (Window(place, 0, 1) for place in changed[:10] if not is_import(place) and not is_test(place.path))
     yield from (Window(place, 20, 20) for place in failing[:1] if not is_import(place))
+    for place in failing[:1]:
+        if len(files[place.path]) <= SMALL_FILE_CHARS and not is_test(place.path):  # which saves a turn to read it
+            yield Window(place, SMALL_FILE_CHARS, SMALL_FILE_CHARS)
 
 
 def conflict_windows(paths: Iterable[str], files: Mapping[str, str]) -> Iterator[Window]:

@@ -74,9 +74,8 @@ def _sections(material: Material) -> Iterator[Section]:
     conflicts = list(code.conflict_windows(case.conflicts, files))
     windows = list(code.windows(failure, files, evidence, broken))
     changes = sorted((change for item in evidence for change in item.changes), key=lambda change: change.relevance)
-    mentioned = [
-        Place(path) for path, _ in places_in(failure, material.paths) if not (is_test(path) and is_source(path))
-    ]
+    mentioned = [place for place in places_in(failure, material.paths) if not _is_test_code(place)]
+    changed = [place for change in changes for place in change.uses if not _is_test_code(place)]
     users = sorted({Place(use.place.path) for item in evidence for use in item.references}, key=_sources_first)
 
     yield Section("The update", 2, partial(_fitting, _about_the_update(material), 1_200))
@@ -87,14 +86,14 @@ def _sections(material: Material) -> Iterator[Section]:
     yield Section("Its warnings", 1, partial(_fitting, warnings_in(failure), 800))
     yield Section("Other errors in CI", 2, partial(_fitting, _only_in_ci(case, failure), 1_500))
     yield Section(
-        "The failing lines, and uses of what broke", 10, lambda room: code.excerpts(windows, files, min(room, 6_000))
+        "The failing lines, and uses of what broke", 10, lambda room: code.excerpts(windows, files, min(room, 8_500))
     )
     yield Section("API changes that it touches", 5, partial(_fitting, [item.description for item in changes], 3_500))
     yield Section("Upstream's notes on those names", 5, partial(_fitting, _notes(failure, evidence), 3_500))
     yield Section(
-        "Files that use what broke (at these lines), are in the failure, or import the package",
+        "Lines that fail or name what changed (some may be namesakes), and other files that import the package",
         5,
-        partial(_fitting, code.index([*broken, *mentioned, *users]), 3_500),
+        partial(_fitting, code.index([*broken, *mentioned, *changed, *users]), 3_500),
     )
 
 
@@ -112,6 +111,10 @@ def _fitting(items: Sequence[str], most: int, room: int) -> str:
 def _shortened(failure: str, room: int) -> str:
     room, failure = min(room, 5_000), _WAY_TO_PACKAGES.sub("", failure)
     return failure if len(failure) <= room else digest_text(failure, room)
+
+
+def _is_test_code(place: Place) -> bool:
+    return is_test(place.path) and is_source(place.path)
 
 
 def _sources_first(place: Place) -> tuple[bool, str]:
