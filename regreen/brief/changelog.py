@@ -54,7 +54,7 @@ def holds_notes(path: str, update: Update) -> bool:
 
 def notes_in_description(body: str) -> Document:
     """Dependabot quotes notes as HTML and Renovate as Markdown. Lists of commits and the bots' own help are noise."""
-    sections = re.split(r"(?=<details)", body)
+    sections = re.split(r"(?=<details)", body.partition("\nupdated-dependencies:")[0])
     text = "".join(part for part in sections if not re.match(r"<details>\s*<summary>(?:Commits|Dependabot)", part))
     for tag, replacement in _HTML.items():
         text = re.sub(tag, replacement, text)
@@ -137,6 +137,12 @@ def select(candidates: Sequence[Passage], weights: Mapping[str, int]) -> list[Pa
         _around(passage, max(shares[passage], key=weights.__getitem__), PASSAGE_CHARS * (1 if rank else 2))
         for rank, passage in enumerate(worthwhile)
     ]
+
+
+def breaking(candidates: Sequence[Passage]) -> list[Passage]:
+    """The start of upstream's own list of breaking changes, for a failure that names nothing."""
+    listed = [passage for passage in candidates if _WARNING_HEADING.search(passage.heading)]
+    return [_around(passage, "", PASSAGE_CHARS) for passage in listed[: MAX_PASSAGES // 2]]
 
 
 def _alarm(passage: Passage) -> int:

@@ -165,5 +165,6 @@ def _notes(failure: str, evidence: Iterable[Evidence]) -> list[str]:
         weights.pop(item.update.name.lower(), None)
         weights |= {change.name: _WEIGHTS[change.relevance] for change in reversed(item.changes)}
         weights |= dict.fromkeys([*names_in(failure), *jargon_in(failure)], _WEIGHTS[Relevance.BLAMED])
-        notes += map(str, changelog.select(changelog.passages(item.documents, item.update), weights))
+        passages = changelog.passages(item.documents, item.update)
+        notes += map(str, changelog.select(passages, weights) or ([] if item.changes else changelog.breaking(passages)))
     return notes

@@ -66,6 +66,15 @@ def test_when_only_behaviour_changed_the_names_in_a_version_note_lead_to_the_cod
     assert "52: secret = login['token']" in brief(failure="AssertionError", files=files, evidence=(evidence,))
 
 
+def test_a_failure_that_names_nothing_gets_upstream_s_list_of_breaking_changes():
+    notes = Document("CHANGES.md", "## 2.0.0\n\n### Breaking\n\n- Order is kept.\n\n### Fixes\n\n- Faster start.\n")
+
+    text = brief(failure="AssertionError", evidence=(Evidence(UPDATE, documents=[notes]),))
+
+    assert "Order is kept." in text
+    assert "Faster start" not in text
+
+
 def test_the_maintainers_hint_is_an_instruction_and_not_data():
     assert "Use blend." in own_words(brief(CASE.but(policy=Policy(hint="Use blend."))))
 
