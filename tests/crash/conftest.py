@@ -94,7 +94,8 @@ class Deployment:
         await self.until(lambda: self._have_ended(repair_id(REPO, 1)))
         await self.one_more_pass()
 
-        made = Counter((write.kind, write.number) for write in github.writes if write.kind != "edit_comment")
+        judged = (write for write in github.writes if write.kind != "edit_comment")
+        made = Counter(("rebase" if write.asks_rebase else write.kind, write.number) for write in judged)
         wanted = {(kind, number): 1 for kind, numbers in writes.items() for number in numbers}
         assert made == wanted
         budgets = read_comment(pull.comments[0].body).budgets.values()

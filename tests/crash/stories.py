@@ -15,7 +15,8 @@ def a_bit_of_everything(stage):
     ]
     stage.github.add(REPO, contents=FILES, pull=pulls)
     stage.gemini.script(attempts=[[read("app.py"), write("app.py", FIXED_APP), read("test_app.py"), finish()]])
-    return {"outcome": Outcome.FIXED, "attempts": 1, "push": [1], "merge": [2], "rerun": [4], "comment": [1, 3, 4]}
+    writes = {"push": [1], "merge": [2], "rebase": [3], "rerun": [4], "comment": [1, 3, 4]}
+    return {"outcome": Outcome.FIXED, "attempts": 1, **writes}
 
 
 def a_standalone_fix(stage):

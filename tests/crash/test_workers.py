@@ -96,7 +96,6 @@ async def test_killed_while_the_sandbox_runs(deployment, stage, activity):
     [
         (r"PUT .*/merge$", a_bit_of_everything),
         (r"POST .*/issues/1/comments$", a_bit_of_everything),
-        (r"POST .*/issues/3/comments$", a_bit_of_everything),
         (r"POST .*/rerun-failed-jobs$", a_bit_of_everything),
         (r"POST .*git-receive-pack$", a_bit_of_everything),
         (r"POST .*/pulls$", a_standalone_fix),
@@ -108,6 +107,19 @@ async def test_killed_between_a_write_and_its_reply(deployment, stage, write, st
     await deployment.watch()
     await deployment.until(held.reached.is_set)
     deployment.replace(worker)
+    await deployment.ends_with(**ending)
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("took_effect", [True, False])
+async def test_killed_between_the_two_comments_of_a_rebase_and_their_replies(deployment, stage, took_effect):
+    ending, comment = a_bit_of_everything(stage), r"POST .*/issues/3/comments$"
+    first, second = stage.github.faults.hold(comment), stage.github.faults.hold(comment, after=took_effect)
+    worker = deployment.start_worker()
+    await deployment.watch()
+    for held in (first, second):
+        await deployment.until(held.reached.is_set)
+        worker = deployment.replace(worker)
     await deployment.ends_with(**ending)
 
 
