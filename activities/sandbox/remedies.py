@@ -96,11 +96,9 @@ class _Mending:
 
     def _run_formatters(self) -> None:
         shop = self.shop
-        steps = (
-            fix_steps(shop.bench.recipe.check, shop.tree)
-            if self.failure and updates_a_formatter(shop.case.updates)
-            else []
-        )
+        if not self.failure or not updates_a_formatter(shop.case.updates):
+            return
+        steps = fix_steps(shop.bench.recipe.check, shop.tree)
         if not steps or not shop.bench.install().ok:
             return
         for step in steps:

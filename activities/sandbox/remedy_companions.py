@@ -66,9 +66,8 @@ class Companions:
             suspects = self.packages.suspects(failure)
 
         searched: set[str] = set()
-        while (name := next((name for name in suspects if name not in searched), None)) and len(
-            searched
-        ) < MAX_COMPANIONS:
+        while len(searched) < MAX_COMPANIONS and (waiting := [name for name in suspects if name not in searched]):
+            name = waiting[0]
             searched.add(name)
             if better := self._search(name, best.chosen if best else {}):
                 best, suspects = better, better.suspects

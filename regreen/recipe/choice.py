@@ -67,7 +67,7 @@ class Planner:
         entries: dict[tuple[str, str], list[Plan]] = {}
         for job in jobs:
             if not _needs_another_job(job) and _checks_something(draft := plan_job(job, self.tree)):
-                entries.setdefault((job.file, job.key), []).append(self._finish(draft))
+                entries.setdefault((job.file, job.key), []).append(self._finish(self._in_chosen_folder(draft)))
         return _distinct(sorted((min(plans, key=self._rank) for plans in entries.values()), key=self._rank))
 
     def _from_conventions(self) -> list[Plan]:
@@ -85,16 +85,23 @@ class Planner:
     def _finish(self, plan: Plan) -> Plan:
         return fit_to_worker(self._overridden(plan), self.tree, self.available)
 
+    def _in_chosen_folder(self, plan: Plan) -> Plan:
+        """Moves a job's steps from the root to `working_directory`, unless its checks go there by themselves."""
+        folder, recipe = join(".", self.case.policy.working_directory), plan.recipe
+        if any(folder in step.directory or folder in step.command for step in recipe.check):
+            return plan
+        install, check = (
+            tuple(step.but(directory=folder) if step.directory == "." else step for step in steps)
+            for steps in (recipe.install, recipe.check)
+        )
+        return replace(plan, recipe=recipe.but(install=install, check=check))
+
     def _overridden(self, plan: Plan) -> Plan:
         policy, recipe = self.case.policy, plan.recipe
         folder = join(".", policy.working_directory)
 
         def steps(command: str, found: tuple[Step, ...]) -> tuple[Step, ...]:
-            if command:
-                return (Step(command=command, directory=folder, env=found[-1].env if found else {}),)
-            # A convention is already in that folder, and so is a job that names it.
-            is_from_ci = recipe.origin.startswith("job") and folder not in recipe.model_dump_json(include={"check"})
-            return tuple(step.but(directory=folder) if is_from_ci and step.directory == "." else step for step in found)
+            return (Step(command=command, directory=folder, env=found[-1].env if found else {}),) if command else found
 
         install, check = steps(policy.install_command, recipe.install), steps(policy.test_command, recipe.check)
         if not policy.test_command:

@@ -21,8 +21,8 @@ _NETWORK_FAULT = re.compile(
     r"|FETCH_(?:429|50[0234])|Read timed out|Retry\(total=0|too many (?:429|50\d) error|IncompleteRead"
     r"|Connection reset|error sending request|Request failed after \d+ retries"
     r"|\b(?:429 Too Many|502 Bad Gateway|503 Service|504 Gateway)|HTTP error (?:429|50[0234])"
-    r"|tunnel failed, response 50"
-    r"|All attempts to connect to|Could not transfer artifact|dial tcp|: Bad Gateway|trouble with your network"
+    r"|tunnel failed, response 50|All attempts to connect to|Could not transfer artifact|dial tcp|: Bad Gateway"
+    r"|trouble with your network"
 )
 # pip says no more than this of a registry that wants a login, and npm's registry hides a private package.
 _NOT_ON_OFFER = re.compile(

@@ -147,9 +147,8 @@ def with_yarn_ranges(text: str, manifests: Iterable[str], hold: Versions) -> str
 
 def for_the_same_registry(lock: Lock, regenerated: str) -> str | None:
     """The worker's mirror must not end up in a repository. None where it cannot be taken out again."""
-    if set(_UV_REGISTRY.findall(regenerated)) - set(
-        _UV_REGISTRY.findall(lock.text) or _UV_REGISTRY.findall(regenerated)
-    ):
+    before, after = (set(_UV_REGISTRY.findall(text)) for text in (lock.text, regenerated))
+    if before and after - before:
         return None
     known = Counter(_TARBALL_REGISTRY.findall(lock.text))
     if not known:

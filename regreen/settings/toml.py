@@ -35,11 +35,13 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def parse_toml(text: str, where: str) -> dict[str, Any]:
+    # TOML refuses a no-break space, which text from a web page is full of, and a lone CR.
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\N{NO-BREAK SPACE}", " ")
     too_deep = UserError(f"{where} is nested too deeply. Keep it within {MAX_KEY_DEPTH} levels.")
     if _DEEP_KEY.search(text):
         raise too_deep
     try:
-        return tomllib.loads(text.removeprefix("\ufeff"))
+        return tomllib.loads(text)
     except RecursionError:
         raise too_deep from None
     except ValueError as error:

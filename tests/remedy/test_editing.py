@@ -16,7 +16,7 @@ from regreen.remedy.locking import Lock, for_the_same_registry
 MANIFESTS = {  # each asks for lib at the version in the braces, beside a package whose name ends alike
     "requirements.txt": "# lib 1.2.0\nmy-lib==1.2.0\nlib[extra] == {} ; python_version > '3'  # why\n",
     "pyproject.toml": '[project]\ndependencies = ["my-lib==1.2.0", "lib~={}"]\n',
-    "api/pyproject.toml": '[tool.poetry.dependencies]\nmy-lib = "^1.2.0"\nlib = {{ version = "^{}", optional = true }}\n',
+    "api/pyproject.toml": '[tool.poetry.dependencies]\nmy-lib = "^1.2.0"\nlib = {{ version = "^{}", extras = [] }}\n',
     "setup.py": "setup(install_requires=['my-lib==1.2.0', 'lib=={}'])\n",
     "setup.cfg": "[options]\ninstall_requires =\n    my-lib==1.2.0\n    lib=={}\n",
     "package.json": '{{\n\t"dependencies": {{"@my/lib": "^1.2.0", "lib": "^{}"}}\n}}\n',
