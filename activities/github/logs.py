@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from itertools import islice
-from typing import BinaryIO, cast
+from typing import cast
 
 import requests
 import urllib3
@@ -14,6 +14,7 @@ from activities.faults import Refused
 from activities.github.client import GitHub, connect
 from activities.github.transport import Unavailable, attempt_number
 from regreen.digest.log import digest, digest_text
+from regreen.digest.reading import lines_of
 from regreen.redaction import redact
 from regreen.repair.types import CiFailure
 from regreen.triage.snapshot import Check
@@ -22,7 +23,6 @@ from regreen.values import Frozen
 MAX_FAILURES = 30
 MAX_DIGESTS = 3
 MAX_LOG_CHARS = 200_000_000
-_LONGEST_LINE = 1_000_000
 _MAX_ANNOTATIONS = 50
 _TRIES_FOR_A_LOG = 3
 
@@ -73,16 +73,15 @@ def _job_log(github: GitHub, check: Check) -> str:
         with requests.get(reply.headers["location"], stream=True, timeout=60, auth=lambda bare: bare) as download:
             download.raise_for_status()
             download.raw.decode_content, download.raw.auto_close = True, False
-            log = io.TextIOWrapper(cast(BinaryIO, download.raw), encoding="utf-8-sig", errors="replace")
-            return digest(_bounded_lines(log))
+            return digest(_bounded(lines_of(io.BufferedReader(cast(io.RawIOBase, download.raw)))))
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         # The link is itself a credential, and these errors quote it.
         raise Unavailable(f"The download failed ({type(error).__name__}).") from None
 
 
-def _bounded_lines(log: io.TextIOBase) -> Iterator[str]:
+def _bounded(lines: Iterator[str]) -> Iterator[str]:
     room = MAX_LOG_CHARS
-    while room > 0 and (line := log.readline(_LONGEST_LINE)):
+    while room > 0 and (line := next(lines, "")):
         room -= len(line)
         yield line
 
