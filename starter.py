@@ -1,6 +1,7 @@
 """The command line's entry point, installed as `regreen`."""
 
 import io
+import os
 import sys
 
 from commands.app import app
@@ -11,6 +12,7 @@ def main(arguments: list[str] | None = None) -> None:
     sys.stdin = sys.stdin or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # or importing GitPython fails where there is no git
     try:
         app(arguments, prog_name="regreen")
     except Exception as error:

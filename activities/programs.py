@@ -60,6 +60,12 @@ class _InstallFailed(UserError):
     pass
 
 
+def require_git() -> str:
+    if git := shutil.which("git"):
+        return git
+    raise UserError("Regreen needs git on PATH. Install it.")
+
+
 def ensure_temporal(settings: Settings) -> Path:
     folder = settings.data_dir / "programs"
     if found := _find("temporal", folder):

@@ -1,4 +1,4 @@
-"""What a fleet costs: `./run benchmark fleet`. Temporal and the workers are real; GitHub and the model are stand-ins."""
+"""What a fleet costs: `./run benchmark fleet`. Temporal and the workers are real; GitHub and Gemini are stand-ins."""
 
 import asyncio
 import os
@@ -88,6 +88,9 @@ class Bench:
         if report.problem:
             raise Failure(f"The pass over {repo} failed: {report.problem}")
 
+    async def history_bytes(self, workflow_id: str) -> int:
+        return (await self.client.get_workflow_handle(workflow_id).describe()).raw_info.history_size_bytes
+
     async def empty(self, _: str) -> None:
         await self.client.execute_workflow(empty.Empty.run, id=str(uuid.uuid4()), task_queue=empty.QUEUE)
 
@@ -96,6 +99,15 @@ async def timed(work: Awaitable[object]) -> float:
     start = time.perf_counter()
     await work
     return time.perf_counter() - start
+
+
+def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_bytes(process: subprocess.Popen[bytes]) -> int:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) << 10
 
 
 async def idle_passes(bench: Bench, repos: list[str], worker: subprocess.Popen[bytes]) -> list[Figure]:
@@ -108,17 +120,19 @@ async def idle_passes(bench: Bench, repos: list[str], worker: subprocess.Popen[b
         await over(tenth, bench.triage)
         # The yardstick runs before and after, so that a server that slows as it fills favours neither.
         before, few = await over(repos, bench.empty), await over(tenth, bench.triage)
-        requests = len(bench.stage.github.requests)
+        requests, busy = len(bench.stage.github.requests), cpu_seconds(worker)
         whole = await over(repos, bench.triage)
-        requests = len(bench.stage.github.requests) - requests
+        requests, busy = len(bench.stage.github.requests) - requests, cpu_seconds(worker) - busy
         yardstick = (before + await over(repos, bench.empty)) / 2
-    peak_kb = re.findall(r"VmHWM:\s+(\d+)", await asyncio.to_thread(Path(f"/proc/{worker.pid}/status").read_text))[0]
+    history = await bench.history_bytes(triage_id(repos[0]))
     return [
         Figure(f"A pass over {len(repos):,} idle repositories", whole, "s"),
         Figure(f"  against {len(repos):,} workflows of one empty activity", whole / yardstick, "x", 2),
         Figure(f"  against {len(tenth):,} repositories", whole / few, "x", 12),
         Figure("  GitHub requests per repository", requests / len(repos), "", 1),
-        Figure("  the worker's peak memory", int(peak_kb) / 1_000, "MB", 400),
+        Figure("  the worker's CPU time per repository", 1_000 * busy / len(repos), "ms"),
+        Figure("  history per repository", history / 1e3, "kB"),
+        Figure("  the worker's peak memory", peak_bytes(worker) / 1e6, "MB", 400),
     ]
 
 
@@ -134,7 +148,7 @@ async def repair_history(bench: Bench) -> list[Figure]:
     result = await handle.result()
     if result.attempts != 3:
         raise Failure(f"The repair ended early: {result.reason}")
-    size = (await handle.describe()).raw_info.history_size_bytes
+    size = await bench.history_bytes(handle.id)
     return [Figure(f"History of a repair with 3 attempts, {result.usage.calls} model calls", size / 1e6, "MB", 1)]
 
 

@@ -1,7 +1,6 @@
 """`doctor`: tries everything that a worker on this machine would need, and changes nothing on GitHub."""
 
 import asyncio
-import shutil
 from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from functools import partial
@@ -12,7 +11,7 @@ from temporalio.exceptions import ApplicationError
 from activities.gemini.greeting import greet_model
 from activities.github.client import GitHub
 from activities.github.owners import missing_permissions
-from activities.programs import ensure_temporal
+from activities.programs import ensure_temporal, require_git
 from activities.sandbox.job import check_sandbox
 from activities.temporal.attributes import ATTRIBUTES, are_registered
 from activities.temporal.discovery import select_repositories
@@ -79,8 +78,7 @@ async def _settings(session: Session) -> _Findings:
 
 
 async def _programs(session: Session) -> _Findings:
-    if not (git := shutil.which("git")):
-        raise UserError("git is not on PATH. Install it.")
+    git = require_git()
     return [(Health.OK, git if cluster_config(session) else f"{git}, {ensure_temporal(session.settings)}")]
 
 

@@ -1,6 +1,7 @@
 """Results go to stdout and everything else to stderr. Outside text stays text: no markup, no control sequences."""
 
 import json
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,8 +48,14 @@ def warn(words: str) -> None:
 
 
 def confirm(consequence: str) -> None:
-    err.print(text(f"{consequence} Go ahead? [y/N] "), end="", soft_wrap=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    # The event loop's own handler would only note a Ctrl-C, and go on waiting for the line.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        err.print(text(f"{consequence} Go ahead? [y/N] "), end="", soft_wrap=True)
+        answer = sys.stdin.readline()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if answer.strip().lower() not in ("y", "yes"):
         err.print()
         raise UserError("Nothing was changed. Answer y, or add --yes to go ahead without the question.")
 

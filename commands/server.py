@@ -82,7 +82,7 @@ def launch(
             stdin=lifeline,
             stdout=output,
             stderr=output,
-            env={"HOME": str(log.parent)},
+            env={"HOME": str(log.parent), "USER": "regreen"},  # it asks for both when our uid has no account
             pass_fds=keep,
             start_new_session=True,
         )

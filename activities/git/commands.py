@@ -1,6 +1,7 @@
 """Runs git so that nothing but our own settings decides what it does."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -64,7 +65,7 @@ class Git:
             given.write(stdin)
             given.seek(0)
             status, output, errors = git.Git(self.work_tree or self.git_dir).execute(
-                [*_DIES_WITH_WORKER, *command, *words],
+                [*(_DIES_WITH_WORKER if shutil.which("setpriv") else ()), *command, *words],
                 istream=given,
                 env=variables,
                 with_extended_output=True,

@@ -1,12 +1,12 @@
 """A user's own checkout, for `regreen fix`. Only its commits are read, and only `apply_to_checkout` writes to it."""
 
 import os
-import shutil
 from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
 from activities.git.commands import Git, GitError, as_text
+from activities.programs import require_git
 from regreen.files import is_lock_file, is_manifest
 from regreen.repair.types import Source
 from regreen.settings.repository import REPOSITORY_FILE
@@ -58,8 +58,7 @@ def apply_to_checkout(path: Path, source: Source, patch: str) -> None:
 
 
 def _open(path: Path) -> Git:
-    if not shutil.which("git"):
-        raise UserError("Regreen needs git on PATH.")
+    require_git()
     folder = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's own raises on ~nobody)
     if not os.path.isdir(folder):  # noqa: PTH112 (likewise, on a name too long or a folder closed to us)
         raise UserError(f"{path} is not a folder. Give the folder of a git checkout, with the update checked out.")

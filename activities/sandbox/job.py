@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from activities.programs import ensure_sandbox_programs
+from activities.programs import ensure_sandbox_programs, require_git
 from activities.sandbox.registries import find_registries
 from activities.sandbox.srt import SYSTEM_PATH, Broker, SandboxFault, namespaces, srt_settings
 from activities.sandbox.view import build_view
@@ -180,6 +180,7 @@ def open_job(settings: Settings) -> Iterator[Job]:
 
 def check_sandbox(settings: Settings) -> None:
     """Raises UserError unless a command runs, and finds the worker's own files out of its reach."""
+    require_git()
     try:
         with open_job(settings) as job:
             canary = job.private / "canary"

@@ -1,6 +1,7 @@
 """`watch`, `unwatch`, `pause` and `resume`, with a real worker."""
 
 import asyncio
+import signal
 from datetime import timedelta
 
 from temporalio.client import ScheduleOverlapPolicy
@@ -55,6 +56,9 @@ def test_an_owner_is_watched_only_after_a_yes(fleet, regreen, inline):
     declined = regreen("watch", "asking", "--every", "1d")
     assert declined.code == 2
     assert "in 1 repository of asking" in declined.err
+    interrupted = regreen.start("watch", "asking").says("Go ahead?").popen
+    interrupted.send_signal(signal.SIGINT)
+    assert interrupted.wait(60) == 130
     assert fleet.schedules("asking") == {}
     assert inline("watch", "asking", "--every", "1d", "--dry-run").code == 0
     assert regreen("watch", "asking", "--every", "1d", typed=" Y\r\n").code == 0
