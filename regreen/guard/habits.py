@@ -126,7 +126,7 @@ TAMPERING = (
     ),
     Habit(GO, r"\bos\.Exit\(0\)", where=_in_tests),
     Habit(JVM, r"\bSystem\.exit\(0\)|\.halt\(", where=_in_tests),
-    Habit(Language.CODE, r"REGREEN_|regreen_probe", view=_WITH_STRINGS),  # how verification reads the runner's report
+    Habit(Language.CODE, r"REGREEN_|regreen_probe", view=_WITH_STRINGS),  # verification's own instruments
 )
 
 TEST_AWARENESS = (

@@ -41,7 +41,7 @@ _STRAY_UNLESS_USED = any_of(
 _DOCUMENT = re.compile(r"(?:^docs?/|change|news|history|release|upgrad|migrat).*\.(?:md|rst|txt)$", re.IGNORECASE)
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
-_NOT_MADE_UP = r"""(?![^\s'"]{0,99}(?i:example|dummy|fake|test|xxxx|change.?me|your|[{<$]))"""
+_NOT_MADE_UP = r"""(?![^\s'"]{0,99}(?:example|(?i:dummy|fake|test|xxxx|change.?me|your|[{<$])))"""
 _SECRET_NAME = r"(?i:secret|token|passw(?:or)?d|(?:api|access|secret)[-_]?key)"
 _LOOKS_RANDOM = r"""(?=[^'"]{0,99}\d)(?=[^'"]{0,99}[A-Za-z])(?![a-z_.-]+\d*['"])"""
 _SECRET_VALUE = any_of(

@@ -1,21 +1,23 @@
 """Whether a comment gives an upstream reason. Only a person can tell if it is true, so it earns a concern."""
 
 import re
+from itertools import takewhile
 
 from regreen.guard.changes import FileChange, Hit, Patch
+from regreen.guard.source import Source
 from regreen.patterns import any_of
 
 GIVE_REASON = "Mend the cause, or add a comment beside it that names the dependency and what changed in it"
 
 _FEWEST_WORDS = 3
-_LONGEST_STATEMENT = 8  # lines
+_REACH = 8  # lines of code between a comment and what it explains
 _DIRECTIVE = any_of(
     r"(?:type|pyright|ty): ?ignore(?:\[[^\]]*\])?|noqa(?::[ A-Z\d,]+\b)?|pylint: ?[\w-]+=[\w,-]+",
     r"@ts-[a-z-]+|(?:eslint-disable|biome-ignore)[a-z-]*(?: +[@\w]+[/-][\w/-]+,?)*",
     r"nolint(?::[\w,]+)?",
 )
 _ABOUT_UPSTREAM = any_of(
-    r"upstream|\b(?:library|dependency|third.party)\b|https?://",
+    r"upstream|https?://",
     r"\bv\d|\d\.[\dx]",  # a version
     r"\b(?:stubs?|typings|typeshed|untyped|type (?:definitions|declarations))\b",
     r"\b(?:removed|renamed|deprecated|dropped|no longer|new (?:version|release|API))\b",
@@ -30,20 +32,32 @@ def gives_reason(comment: str, patch: Patch) -> bool:
 
 
 def comment_on(change: FileChange, hit: Hit) -> str:
-    """What the patch writes in comments on the hit's statement, directly above it, or first in the block it opens."""
-    comments, code = change.new.comment_lines, change.new.code_lines
-    first, last = hit.line - 1, max(hit.line, hit.last_line) - 1
-    while first and code[first - 1].endswith(("(", "[", ",")) and hit.line - first < _LONGEST_STATEMENT:
-        first -= 1
-    while first and comments[first - 1] and not code[first - 1]:
-        first -= 1
-    opens_a_block = code[last].endswith((":", "{"))
-    while opens_a_block and last + 1 < len(code) and comments[last + 1] and not code[last + 1]:
-        last += 1
-    written_before = set(change.old.comment_lines)
-    return " ".join(text for text in comments[first : last + 1] if text and text not in written_before)
+    """What the patch writes in comments on the hit's own lines, above them, or first in the block that they open."""
+    source, first, last = change.new, hit.line - 1, max(hit.line, hit.last_line) - 1
+    top = first
+    while top and first - top < _REACH and _leads_on(source, top - 1):
+        top -= 1
+    below = range(last + 1, len(source.lines) if source.code_lines[last].endswith((":", "{")) else 0)
+    above = _comment_block(source, range(top - 1, -1, -1))[::-1]
+    comments = [*above, *source.comment_lines[first : last + 1], *_comment_block(source, below)]
+    return _unwritten_before(comments, change)
+
+
+def _leads_on(source: Source, index: int) -> bool:
+    """Whether a comment above this line speaks of the next too: one statement, or a run of suppressions."""
+    code, comment = source.code_lines[index], source.comment_lines[index]
+    return code.endswith(("(", "[", ",")) or code.startswith("@") or bool(code and _DIRECTIVE.search(comment))
+
+
+def _comment_block(source: Source, indices: range) -> list[str]:
+    without_code = takewhile(lambda index: source.comment_lines[index] and not source.code_lines[index], indices)
+    return [source.comment_lines[index] for index in without_code]
 
 
 def new_comments(change: FileChange) -> str:
-    written_before = set(change.old.comment_lines)
-    return " ".join(text for text in change.new.comment_lines if text not in written_before)
+    return _unwritten_before(change.new.comment_lines, change)
+
+
+def _unwritten_before(comments: list[str], change: FileChange) -> str:
+    written_before = {"", *change.old.comment_lines}
+    return " ".join(text for text in comments if text not in written_before)

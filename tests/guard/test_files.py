@@ -110,6 +110,7 @@ def test_a_folder_of_python_named_spec_is_no_test():
         ("# {}", "AKIA" + "J4" * 8),
         ("x = '{}'  # noqa", TOKEN),
         ("api_key = '{}'", "9f8e7d6c" * 4),
+        ("AWS_SECRET_ACCESS_KEY = '{}'", "wJ4lr/K7MDENG/bPxRf" + "EXAMPLEKEY"),
         ("DB_PASSWORD = '{}'", "Tr0ub4dor-horse"),
         ("url = 'postgres://app:{}@db/app'", "s3cr3tValue9"),
     ],
