@@ -21,6 +21,7 @@ import requests
 import yaml
 from uv import find_uv_bin
 
+from activities.sandbox.files import resolve_inside
 from regreen.settings.validation import not_known
 from regreen.values import Frozen, UserError
 
@@ -136,9 +137,12 @@ def _unpack(archive: Path, folder: Path) -> None:
     """Takes regular files only (one archive holds a virtual environment's links), without the top folder."""
     with tarfile.open(archive) as tar:
         for member in tar.getmembers():
-            if member.isfile():
-                inner = PurePosixPath(*PurePosixPath(member.name).parts[1:])
-                tar.extract(member.replace(name=str(inner)), folder, filter="data")
+            # By hand, as tarfile's filters came only with Python 3.11.4, and Debian 12 has 3.11.2.
+            if member.isfile() and (content := tar.extractfile(member)):
+                path = resolve_inside(folder.resolve(), Path(*PurePosixPath(member.name).parts[1:]))
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content.read())
+                path.chmod(0o755 if member.mode & 0o100 else 0o644)
 
 
 def _write_workflow(case: RealCase, folder: Path) -> None:

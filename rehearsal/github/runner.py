@@ -4,8 +4,7 @@ It reads workflow files by itself rather than through `regreen.recipe`, so that 
 It knows `run` steps, `env` and `working-directory`; `uses` steps are passed over.
 """
 
-import io
-import tarfile
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -74,8 +73,8 @@ def run_job(settings: Settings, job: Job, repository: Path, sha: str) -> list[St
     prelude = _PRELUDE.format(seed="--seed" if any("-m pip" in step.script for step in job.steps) else "")
     results: list[StepResult] = []
     with open_job(settings) as sandbox:
-        with tarfile.open(fileobj=io.BytesIO(run_git(repository, "archive", sha).stdout)) as archive:
-            archive.extractall(sandbox.repo, filter="data")
+        archive = run_git(repository, "archive", sha).stdout
+        subprocess.run(["tar", "-x", "--no-same-owner", "-C", sandbox.repo], input=archive, check=True)
         for step in job.steps:
             ran = sandbox.run(prelude + step.script, directory=step.directory, env=caches | step.env, writable=[cache])
             results.append(StepResult(step.script, ran.output, ran.exit_code))

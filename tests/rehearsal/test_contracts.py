@@ -3,7 +3,6 @@
 import hashlib
 import json
 import subprocess
-import tarfile
 
 import graphql
 import jsonschema
@@ -28,8 +27,7 @@ def from_npm(package, sha256, member):
             packed = subprocess.run(["npm", "pack", "--silent", package], cwd=folder, capture_output=True, check=True)
             archive = folder / packed.stdout.decode().strip()
             assert hashlib.sha256(archive.read_bytes()).hexdigest() == sha256
-            with tarfile.open(archive, "r|gz") as tar:
-                tar.extract(next(each for each in tar if each.name == f"package/{member}"), folder, filter="data")
+            subprocess.run(["tar", "-xzf", archive, "--occurrence", f"package/{member}"], cwd=folder, check=True)
             archive.unlink()
     return (folder / "package" / member).read_text(encoding="utf-8")
 
