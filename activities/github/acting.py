@@ -18,7 +18,7 @@ from regreen.triage.accounts import DEPENDABOT
 from regreen.triage.ci import Light, interrupted, judge_ci, latest
 from regreen.triage.rebases import DEPENDABOT_COMMAND, with_box_ticked
 from regreen.triage.refusals import explain_refusal, is_race
-from regreen.triage.report import Action, Cause, Decision, hold, wait
+from regreen.triage.report import MERGES, Action, Cause, Decision, hold, wait
 from regreen.triage.rules import decide, is_old_enough, merge_method, wants_approval
 from regreen.triage.snapshot import Check, Permit, PullAt, PullRef, PullView, Rerun
 from regreen.updates import budget_key
@@ -100,23 +100,28 @@ def _merge(github: GitHub, order: PullAt, reading: Reading) -> Decision:
         reading = with_bot_diff(github, reading)
         view = reading.view
     decision = decide(view)
-    if decision.action not in (Action.MERGE, Action.ENQUEUE) or not _may_write(view):
+    if decision.action not in MERGES or not _may_write(view):
         return decision
-    if wants_approval(view):
-        review = {"commit_id": order.head, "event": "APPROVE"}
-        github.rest("POST", f"/repos/{order.repo}/pulls/{order.number}/reviews", review)
-        if view.pull.needs_review or view.pull.merge_state == "BLOCKED":
-            # Ours may not be the review that was wanted, and an administrator's merge would succeed all the same.
-            approved = read_one(github, order)
-            pull = approved.view.pull.but(approved_by_us=True, bot_diff=view.pull.bot_diff)
-            if pull.head != order.head:
-                return _HEAD_MOVED
-            return _merge(github, order, Reading(approved.view.but(pull=pull), approved.ledger))
+    if wants_approval(view) and (objection := _approve(github, order, view)):
+        return objection
     if decision.action == Action.ENQUEUE:
         github.graphql(document("enqueue"), {"id": view.pull.node_id, "head": order.head})
         _note(github, reading, "enqueue", _QUEUED)
         return decision
     return _merge_now(github, view) or decision
+
+
+def _approve(github: GitHub, order: PullAt, view: PullView) -> Decision | None:
+    """What still stands in the way: ours may not be the review that was wanted, yet an administrator could merge."""
+    review = {"commit_id": order.head, "event": "APPROVE"}
+    github.rest("POST", f"/repos/{order.repo}/pulls/{order.number}/reviews", review)
+    if not view.pull.needs_review and view.pull.merge_state != "BLOCKED":
+        return None
+    approved = read_one(github, order).view
+    if approved.pull.head != order.head:
+        return _HEAD_MOVED
+    decision = decide(approved.but(pull=approved.pull.but(approved_by_us=True, bot_diff=view.pull.bot_diff)))
+    return None if decision.action in MERGES else decision
 
 
 def _merge_now(github: GitHub, view: PullView) -> Decision | None:

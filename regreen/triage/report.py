@@ -22,6 +22,9 @@ class Action(StrEnum):
     IGNORE = "ignore"  # not ours to handle
 
 
+MERGES = (Action.MERGE, Action.ENQUEUE)
+
+
 class Cause(StrEnum):
     """The few reasons that code tells apart. People get the `reason`."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from regreen.triage.report import Action, Assessment, Cause, Decision, Scan, TriageReport, hold, wait
+from regreen.triage.report import MERGES, Action, Assessment, Cause, Decision, Scan, TriageReport, hold, wait
 from regreen.triage.snapshot import Heading
 
 # Per pass. GitHub allows 80 comments a minute and 500 an hour, and every request also writes a ledger.
@@ -10,7 +10,6 @@ MAX_REQUESTS = 20
 MAX_FAILED_MERGES = 30
 MAX_ROUNDS = 5  # of merging and reading the rest again; each stores every open pull request in the history
 
-_MERGES = (Action.MERGE, Action.ENQUEUE)
 _LEFT_AS_IS = (Action.WAIT, Action.HOLD, Action.IGNORE)
 
 
@@ -25,14 +24,14 @@ class Agenda:
     def mergeable(self) -> list[Assessment]:
         """With those that lack only a read of their diff, which is put off until it is their turn."""
         untried = (pull for pull in self._open.values() if pull.number not in self._tried_merging)
-        return [pull for pull in untried if pull.decision.action in _MERGES or pull.decision.cause == Cause.DIFF_UNREAD]
+        return [pull for pull in untried if pull.decision.action in MERGES or pull.decision.cause == Cause.DIFF_UNREAD]
 
     def due(self, *actions: Action) -> list[Assessment]:
         return [pull for pull in self._in_turn() if pull.number in self._open and pull.decision.action in actions]
 
     @property
     def may_merge(self) -> bool:
-        return self.done(*_MERGES) < self.scan.max_merges and self.failed_merges < MAX_FAILED_MERGES
+        return self.done(*MERGES) < self.scan.max_merges and self.failed_merges < MAX_FAILED_MERGES
 
     def done(self, *actions: Action) -> int:
         return sum(pull.decision.action in actions for pull in self._finished.values())
@@ -51,8 +50,8 @@ class Agenda:
     def note_merge(self, pull: Assessment, result: Decision) -> None:
         """A pull request that turns out to need something else stays open for that."""
         self._tried_merging.add(pull.number)
-        self.failed_merges += result.action not in _MERGES
-        if result.action in (*_MERGES, *_LEFT_AS_IS):
+        self.failed_merges += result.action not in MERGES
+        if result.action in (*MERGES, *_LEFT_AS_IS):
             self._finish(pull, result)
         else:
             self._open[pull.number] = pull.but(decision=result)
@@ -76,14 +75,14 @@ class Agenda:
         self._finished[pull.number] = pull.but(decision=result)
 
     def _in_turn(self) -> list[Assessment]:
-        unmerged = (pull for pull in self._finished.values() if pull.decision.action not in _MERGES)
+        unmerged = (pull for pull in self._finished.values() if pull.decision.action not in MERGES)
         return take_turns([*self._open.values(), *unmerged])
 
     def _not_reached(self, pull: Assessment) -> Decision:
         decision, repairs = pull.decision, (Action.REPAIR, Action.VERIFY, Action.FIX_BASE)
-        if decision.action in _MERGES and self.done(*_MERGES) >= self.scan.max_merges:
+        if decision.action in MERGES and self.done(*MERGES) >= self.scan.max_merges:
             return wait(f"{decision.reason} This pass has reached max_merges ({self.scan.max_merges}).")
-        if decision.action in _MERGES and self.failed_merges >= MAX_FAILED_MERGES:
+        if decision.action in MERGES and self.failed_merges >= MAX_FAILED_MERGES:
             return hold(f"{decision.reason} It was not tried, since {MAX_FAILED_MERGES} older ones failed to merge.")
         if decision.action in repairs and self.done(*repairs) >= self.scan.max_repairs:
             return wait(f"{decision.reason} This pass has reached max_repairs ({self.scan.max_repairs}).")

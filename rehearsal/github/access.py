@@ -88,14 +88,17 @@ class Access:
         return token, expires
 
     def spend(self, account: Account, resource: str) -> dict[str, int | str]:
+        """The quota counts down but never runs out: a refusal is an injected fault."""
         self.used[account.login, resource] += 1
-        return {**self.quota(account, resource), "resource": resource}
-
-    def quota(self, account: Account, resource: str) -> dict[str, int]:
-        """It counts down but never runs out: a refusal is an injected fault."""
         used = min(self.used[account.login, resource], HOURLY_LIMIT - 1)
         reset = int(self.reset.timestamp())
-        return {"limit": HOURLY_LIMIT, "used": used, "remaining": HOURLY_LIMIT - used, "reset": reset}
+        return {
+            "limit": HOURLY_LIMIT,
+            "used": used,
+            "remaining": HOURLY_LIMIT - used,
+            "reset": reset,
+            "resource": resource,
+        }
 
 
 def app_private_key() -> str:

@@ -12,7 +12,7 @@ from rehearsal.github.access import Credential
 from rehearsal.github.hub import Hub
 from rehearsal.github.nodes import MAX_PAGE, Node, View, connection, in_order
 from rehearsal.github.wire import Reply, Request
-from rehearsal.github.world import Pull, Refusal, stamp
+from rehearsal.github.world import Pull, Refusal
 
 SCHEMA_FILE = Path(__file__).with_name("schema.graphql")
 _ERROR_TYPES = {400: "MISSING_PAGINATION_BOUNDARIES", 403: "FORBIDDEN", 404: "NOT_FOUND"}
@@ -68,11 +68,8 @@ class _Root:
 
     def fields(self) -> Node:
         account = self.credential.account
-        quota = self.hub.access.quota(account, "graphql")
         return {
             "viewer": {"login": account.login, "databaseId": account.id},
-            "rateLimit": quota | {"cost": 1, "resetAt": stamp(self.hub.access.reset)},
-            "node": lambda _, **given: self._node(given["id"]),
             "nodes": self._nodes,
             "repository": self._repository,
             "repositoryOwner": self._owner,

@@ -94,11 +94,6 @@ def _comment(comment: Comment) -> Node:
     }
 
 
-def _thread(comment: Comment) -> Node:
-    comments = connection(lambda: [comment], _comment)
-    return {"isResolved": comment.resolved, "path": comment.path, "line": comment.line, "comments": comments}
-
-
 def _ruleset_rules(ruleset: Rules | None) -> list[Node]:
     if ruleset is None:
         return []
@@ -131,7 +126,7 @@ class View:
         self.credential = credential
 
     def repository(self) -> Node:
-        repo, account = self.repo, self.credential.account
+        repo = self.repo
         return {
             "nameWithOwner": repo.name,
             "url": repo.url,
@@ -140,7 +135,6 @@ class View:
             "squashMergeAllowed": "squash" in repo.spec.merge_methods,
             "mergeCommitAllowed": "merge" in repo.spec.merge_methods,
             "rebaseMergeAllowed": "rebase" in repo.spec.merge_methods,
-            "viewerPermission": None if account.is_bot else repo.role_of(account).upper(),
             "repositoryTopics": connection(lambda: repo.spec.topics, lambda name: {"topic": {"name": name}}),
             "defaultBranchRef": lambda _: self._ref(repo.spec.default_branch),
             "ref": lambda _, **given: self._ref(given["qualifiedName"].removeprefix("refs/heads/")),
@@ -178,9 +172,7 @@ class View:
             "files": connection(lambda: self._files(pull), dict),
             "comments": connection(lambda: pull.comments, _comment),
             "labels": connection(lambda: pull.labels, lambda name: {"name": name}),
-            "reviews": connection(lambda: pull.reviews, self._review),
             "latestOpinionatedReviews": connection(lambda: rules.opinions(pull), self._review),
-            "reviewThreads": connection(lambda: pull.review_comments, _thread),
         }
 
     def _need(self, permission: str) -> None:
@@ -194,9 +186,7 @@ class View:
     def _pulls(self, states: list[str] | None = None, **given: Any) -> list[Pull]:
         self._need("pull_requests:read")
         pulls = [pull for pull in self.repo.pulls.values() if not states or pull.state in states]
-        return in_order(
-            [pull for pull in pulls if given.get("headRefName") in (None, pull.branch)], given.get("orderBy")
-        )
+        return in_order(pulls, given.get("orderBy"))
 
     def _files(self, pull: Pull) -> list[Node]:
         return [

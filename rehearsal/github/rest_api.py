@@ -110,12 +110,6 @@ def edit_pull(call: Call) -> Reply:
     return Reply(200, shapes.whole_pull(pull))
 
 
-@routes.add("GET", PULL + "/files", "pull_requests:read")
-def list_files(call: Call) -> Reply:
-    changes = call.repo.store.changes(call.pull.base, call.pull.head)
-    return call.page(list(changes), lambda path: shapes.changed_file(call.repo, path, *changes[path]))
-
-
 @routes.add("PUT", PULL + "/merge", "contents:write")
 def merge_pull(call: Call) -> Reply:
     method = call.request.json.get("merge_method", "merge")

@@ -134,7 +134,6 @@ class Comment:
     edited: datetime | None = None
     path: str = ""  # with `line`, where a review comment points
     line: int = 1
-    resolved: bool = False
     id: int = field(default_factory=next_id)
 
 

@@ -48,7 +48,7 @@ def ungated_writers(sources):
     writers = set()
     while found := {function.name for function in functions if writes_ungated(function, writers)} - writers:
         writers |= found
-    called = {name for function in functions for _, name, _ in calls_in(function) if name != function.name}
+    called = {name for function in functions for _, name, _ in calls_in(function)}
     entry_points = (function for function in functions if function.decorator_list or function.name not in called)
     return {function.name for function in entry_points if writes_ungated(function, writers)}
 

@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from regreen.ledger import Record
 from regreen.repair.types import Outcome
 from regreen.triage.accounts import Account
-from regreen.triage.report import Action
+from regreen.triage.report import MERGES, Action
 from regreen.triage.rules import decide
 from regreen.triage.snapshot import GITHUB, ChangedFile, Requirement, State
 from tests.triage.views import BOT, HEAD, NOW, check, commit, view
 
-MERGES = (Action.MERGE, Action.ENQUEUE)
 HARMLESS = (State.PASSED, State.SKIPPED)
 NOT_PASSING = st.sampled_from([state for state in State if state not in HARMLESS])
 NAMES = st.sampled_from(["test", "lint", "build (3.12)"])
