@@ -7,26 +7,33 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from regreen.files import name_of
+from regreen.patterns import any_of
 
 # `a.py:12`, `File "a.py", line 12`, `a.ts(12,3)`, `A.java:[12,3]`, or a path with no line
 _MENTION = re.compile(r"(?<![\w@./+-])([\w@./+-]{1,400}+)(?:(?::\[?|\", line |\()(\d{1,7}))?")
 _FRAME_BELOW_ITS_ERROR = re.compile(r"\s*(?:at |--> |\u276f )")
-_ERROR_LINE = re.compile(r"^\W{0,3}E {2,}|^[\w.]*Warning: |(?:Error|Exception)\b|(?i:\berror\b|\bundefined\b|\bpanic)")
+_ERROR_LINE = any_of(
+    r"^\W{0,3}E {2,}|^[\w.]*Warning: ",  # pytest's mark, and a warning raised as an error
+    r"(?:Error|Exception)\b|(?i:\berror\b|\bundefined\b|\bpanic)",
+)
 _WARNINGS = re.compile(r"^=+ warnings summary.*\n((?:(?!={3}|!{3}|\d+ \w+.* in \d).*\n)*)", re.MULTILINE)
 _NAME = r"[A-Za-z_$][\w$]{1,60}+(?:\.[A-Za-z_$][\w$]{0,60}+){0,8}+"
-_BLAMED = re.compile(
-    rf"[`'\"]({_NAME})(?:\(\))?[`'\"]"
-    rf"|(?<![\w$.])({_NAME})(?:\(\)|\)? (?:is|are|was|has been) (?:not an? |not defined|removed|deprecated|no longer))"
-    rf"|(?:undefined|symbol: +\w+|AttributeError):? ({_NAME})(?:\s*$|\()"
+_BLAMED = any_of(
+    rf"[`'\"]({_NAME})(?:\(\))?[`'\"]",  # quoted
+    rf"(?<![\w$.])({_NAME})\(\)",  # `load() got an unexpected argument`
+    rf"(?<![\w$.])({_NAME})\)? (?:is|are|was|has been) (?:not an? |not defined|removed|deprecated|no longer)",
+    rf"(?:undefined|symbol: +\w+|AttributeError):? ({_NAME})(?:\s*$|\()",  # Go, Java, a bare AttributeError
 )
-# Where something was looked for, as opposed to what was not found. A built-in type never lost an attribute.
-_SETTING = re.compile(
-    r"'(?:str|bytes|int|float|list|tuple|dict|set|NoneType)' object .*|'[\w.]+' (?:object )?has no"
-    r"|(?:from|test module|on type) '[^']*'|Did you mean.*"
+# Where something was looked for, as opposed to what was not found.
+_SETTING = any_of(
+    r"'(?:str|bytes|int|float|list|tuple|dict|set|NoneType)' object .*",  # a built-in type never lost an attribute
+    r"'[\w.]+' (?:object )?has no|(?:from|test module|on type) '[^']*'",
+    r"Did you mean.*",
 )
-_ABSENT = re.compile(
-    r"module '(?P<owner>[\w.]+)' has no attribute '(?P<name>\w+)'|No module named '(?P<module>[\w.]+)'"
-    r"|cannot import name '(?P<imported>\w+)' from '(?P<source>[\w.]+)'"
+_ABSENT = any_of(
+    r"module '(?P<owner>[\w.]+)' has no attribute '(?P<name>\w+)'",
+    r"cannot import name '(?P<imported>\w+)' from '(?P<source>[\w.]+)'",
+    r"No module named '(?P<module>[\w.]+)'",
 )
 _CLASS_AT_FAULT = re.compile(r"'(\w+)' object has no attribute|type object '(\w+)' has no attribute")
 _EXPECTATION = re.compile(r"\bassert\b|AssertionError|^\W{0,3}E {2,}[-+?]")

@@ -3,13 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from regreen.patterns import any_of
 from regreen.redaction import KEY_START, MASK, redact
 from regreen.terminal import printable
 
 # `gh run view --log` puts the job and step before the stamp, and writes the escape character as `^[`.
 _STAMP = re.compile(r"(?:[^\t]{1,200}\t[^\t]{1,200}\t)?\ufeff?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z(?: |$)")
 _SPELT_COLOUR = re.compile(r"\^\[\[[0-9;?]{0,64}[A-Za-z]")
-_KEY_BODY = re.compile(r"(?:^|\s)[A-Za-z0-9+/=]{16,}+\W{0,3}$|^\s*[\w+/]*=$|-----END |(?:Proc-Type|DEK-Info): |^$")
+_KEY_BODY = any_of(
+    r"(?:^|\s)[A-Za-z0-9+/=]{16,}+\W{0,3}$",
+    r"^\s*[\w+/]*=$|-----END ",  # its short last line, and its end
+    r"(?:Proc-Type|DEK-Info): |^$",  # the headers of an encrypted key
+)
 _LONGEST_SECRET = 2_000
 
 

@@ -22,11 +22,12 @@ _SUMMARY_LINE = re.compile(r"((?:FAILED|ERROR) \S.*?) - (.+)")
 
 
 class Lane(NamedTuple):
-    share: float
+    share: float  # of the room, against the other lanes' shares
     passages: Iterable[Passage]
 
 
 def lanes_for(steps: Sequence[Step]) -> Iterator[Lane]:
+    """The steps most to blame count as failed. If none is, as in a log that was cut off, the last one does."""
     with_output = [step for step in steps if step.script] or steps
     worst = max(step.blame for step in steps)
     failed = [step for step in steps if step.blame == worst] if worst else [with_output[-1]]

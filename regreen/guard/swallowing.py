@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from regreen.guard.changes import Hit
 from regreen.guard.source import Language, Source
+from regreen.patterns import any_of
 
 _EVERYTHING = {"Exception", "BaseException"}
 _BREAKAGE = {"AttributeError", "TypeError", "NameError", "AssertionError"}  # what a changed API raises
@@ -14,6 +15,9 @@ _LOGGING = re.compile(r"(?i)print|log|warn|traceback")
 _CATCH = re.compile(r"(?<![.\w])catch\s{0,80}(?:\(([^()]{0,200})\)\s{0,80})?\{")
 _PASSES_IT_ON = re.compile(r"\b(?:throw|reject|require|import|fail|exit|exitCode)\b")
 _LOGGING_CALL = re.compile(r"(?i)\b(?:console|log\w*|System)\.[\w.]+\([^;\n]*|\w+\.printStackTrace\(\)")
+_IMPORT = r"\bimport (?:\([^)]*+\)|.*)"
+_STARRED_PARAMETER = r"\*\w+: ?[\w.]*Any\b"
+_QUOTED_ANY = re.compile(r"""(?:\bcast\(|\w: |-> )['"](?:\w+\.)?(Any)['"]""")
 
 
 def swallowed_exceptions(source: Source) -> Iterator[Hit]:
@@ -40,9 +44,9 @@ def uses_of_any(source: Source) -> Iterator[Hit]:
     if source.language is not Language.PYTHON:
         return
     names = "|".join(["Any", *re.findall(r"\bAny as (\w+)", source.code)])
-    uses = rf"""\bimport (?:\([^)]*+\)|.*)|\*\w+: ?[\w.]*Any\b|\b(?:mock|class)[. ]Any\b|(\b(?:{names})\b(?![(.]))"""
-    quoted_uses = r"""(?:\bcast\(|\w: |-> )['"](?:\w+\.)?(Any)['"]"""
-    for found in (*re.finditer(uses, source.code), *re.finditer(quoted_uses, source.uncommented)):
+    # What is harmless matches first, and so is passed over: only the last alternative has a group.
+    uses = any_of(_IMPORT, _STARRED_PARAMETER, r"\b(?:mock|class)[. ]Any\b", rf"(\b(?:{names})\b(?![(.]))")
+    for found in (*uses.finditer(source.code), *_QUOTED_ANY.finditer(source.uncommented)):
         if found[1]:
             yield Hit("Any", source.line_at(found.start()))
 
