@@ -39,6 +39,11 @@ _OUTCOME_OF: dict[type[Final], Outcome] = {
     CannotRun: Outcome.CANNOT_RUN,
     NeedsModel: Outcome.NEEDS_MODEL,
 }
+_UNFINISHED = {
+    Ending.GAVE_UP: "It gave up. Check its diagnosis: find another way, or confirm it in full for a person.",
+    Ending.OUT_OF_TOKENS: "It ran out of tokens before it finished.",
+    Ending.BROKE_OFF: "It broke off before it finished.",
+}
 
 
 class Stop(Exception):
@@ -175,7 +180,7 @@ class Mending:
         if is_new:  # even unfinished work is tested, since the next attempt may build on it
             trial = await self.test(problem, trial)
         if attempt.ending != Ending.FINISHED:
-            return attempt.ending, trial.but(objections=(f"The attempt did not finish ({attempt.ending}).",))
+            return attempt.ending, trial.but(objections=(_UNFINISHED[attempt.ending],))
         if not is_new:
             return attempt.ending, trial.but(objections=("The patch is the same as an earlier one.",))
         if is_accepted(trial):
