@@ -32,6 +32,7 @@ until (: <>/dev/tcp/127.0.0.1/3128) 2>/dev/null; do
 done
 ulimit -c 0 -d {memory_kb} -f {file_kb} -u {processes} 2>/dev/null
 echo 1000 >/proc/self/oom_score_adj  # when memory runs out, the kernel ends this and not the worker
+export YARN_HTTP_PROXY=$HTTP_PROXY YARN_HTTPS_PROXY=$HTTPS_PROXY  # Yarn 2 and later read no other
 echo {started} >&2
 exec 2>&1
 cd -- {directory} && exec env -- {variables} /bin/bash -c {command}

@@ -40,6 +40,11 @@ _SETTINGS_FILES = (
     "~/.m2/settings.xml",
 )
 _POM = "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>"
+# Maven takes a proxy's login only from its settings. These two variables are where srt gives its own in plain form.
+_MAVEN_PROXY = (
+    "<proxy><host>localhost</host><port>3128</port>"
+    "<username>${env.CLOUDSDK_PROXY_USERNAME}</username><password>${env.CLOUDSDK_PROXY_PASSWORD}</password></proxy>"
+)
 _CRATE = '[package]\nname = "a"\nversion = "0.0.0"\n[lib]\npath = "a.rs"\n[dependencies]\nlibc = "*"\n'
 
 
@@ -195,6 +200,5 @@ def _maven() -> Registries:
     if not urls:
         return Registries()
     mirror = f"<mirror><id>mirror</id><mirrorOf>central</mirrorOf><url>{escape(urls[-1])}</url></mirror>"
-    return Registries(
-        hosts=_hosts(urls), home_files={".m2/settings.xml": f"<settings><mirrors>{mirror}</mirrors></settings>\n"}
-    )
+    text = f"<settings><mirrors>{mirror}</mirrors><proxies>{_MAVEN_PROXY}</proxies></settings>\n"
+    return Registries(hosts=_hosts(urls), home_files={".m2/settings.xml": text})

@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import shlex
 import subprocess
 import threading
 import time
@@ -90,6 +91,8 @@ class Broker:
         # srt puts placeholder files into a starting folder that the sandbox can write to.
         self._start_in = folder / "empty"
         self._start_in.mkdir()
+        self._blank = folder / "blank"
+        self._blank.touch()
         self._start()
 
     def _start(self) -> None:
@@ -132,6 +135,8 @@ class Broker:
         before, found, after = str(self._receive()["wrapped"]).rpartition(_OWN_PROC)
         if not found:
             raise UserError("srt_settings: remove enableWeakerNestedSandbox. It would expose the worker's environment.")
+        # srt hides a file behind a device that cannot be opened, and Yarn stops at a settings file like that.
+        before = before.replace(" --ro-bind /dev/null ", f" --ro-bind {shlex.quote(str(self._blank))} ")
         return before + found + _READ_ONLY_KERNEL + after
 
     def _send(self, message: Json) -> None:

@@ -74,6 +74,7 @@ def _toolchains(programs: SandboxPrograms) -> dict[str, Path]:
     beside_node = f"{programs.node.parent}{os.pathsep}{os.environ.get('PATH', '')}"
     found = {name: Path(path).resolve() for name in ("npm", *_TOOLS) if (path := shutil.which(name, path=beside_node))}
     ours = {"python": python, "python3": python, "uv": Path(uv.find_uv_bin()), "node": programs.node, "rg": programs.rg}
+    ours["uvx"] = ours["uv"].with_name("uvx")
     return found | _rust() | {name: path.resolve() for name, path in ours.items()}
 
 

@@ -60,6 +60,11 @@ def access_denied(log: str) -> str:
     return ""
 
 
+def cannot_download(log: str) -> str:
+    """Likewise, for checks that fetch their own dependencies, as Maven's do."""
+    return access_denied(log) or ("a package registry could not be reached" if is_network_fault(log) else "")
+
+
 def missing_from_worker(log: str, gaps: tuple[str, ...]) -> str:
     """Why the base branch may be red here though it is green in CI, and the mend; empty if nothing suggests that."""
     if program := _MISSING_PROGRAM.search(log):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from regreen.recipe.obstacles import access_denied, missing_from_worker
+from regreen.recipe.obstacles import access_denied, cannot_download, missing_from_worker
 from regreen.recipe.plans import Plan
 from regreen.repair.census import Census
 from regreen.repair.reports import CheckRun, Status
@@ -21,7 +21,7 @@ def obstacle_in(run: CheckRun, gaps: tuple[str, ...] = ()) -> str:
     if run.failed_steps is None:
         return f"it was cut short. {run.log.strip().splitlines()[-1].removeprefix('Error: ').rstrip('.')}"
     # Tests print all kinds of HTTP errors on purpose.
-    return ("" if run.tests else access_denied(run.log)) or missing_from_worker(run.log, gaps)
+    return ("" if run.tests else cannot_download(run.log)) or missing_from_worker(run.log, gaps)
 
 
 def blame(plan: Plan, base: CheckRun, update: CheckRun, *, is_green_in_ci: bool) -> Reproduction | None:
