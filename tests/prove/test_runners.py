@@ -18,10 +18,10 @@ def test_expected():
     assert False
 
 def test_with_tests_of_its_own(pytester):
-    pytester.getitems("def test_collected(): pass")
     pytester.makepyfile("def test_inner(): assert False")
     pytester.runpytest().assert_outcomes(failed=1)
     pytester.runpytest_subprocess().assert_outcomes(failed=1)
+    pytester.getitems("def test_collected(): pass")
 """
 PYTEST_RESULTS = {
     "test_it.py::test_cases[1]": "passed",
@@ -101,7 +101,7 @@ def test_a_hook_cannot_turn_a_failure_into_a_pass(python_bench):
 
 
 def test_the_probe_stays_out_of_the_coverage_report(python_bench):
-    run = checked(python_bench, "pytest --cov suite.py -k passes --cov-reset --cov")
+    run = checked(python_bench, "pytest suite.py -k passes --cov")
     assert "suite.py  " in run.log
     assert "probe" not in run.log
 

@@ -16,9 +16,14 @@ function begin() {
   delete process.env.REGREEN_REPORTS; // a test may run tests of its own, and those are not the suite's
 }
 
-function record(id, status) {
-  if (!tests.length) process.on("exit", () => fs.writeFileSync(report, JSON.stringify({ tests })));
-  tests.push([id, status]);
+// Ours must be the first listener: tape's ends the process at once.
+function reportOnExit() {
+  const originals = [assert, assert.strict].map((owner) => [owner, { ...owner }]);
+  process.on("exit", () => {
+    const names = originals.flatMap(([owner, was]) => Object.keys(was).filter((name) => owner[name] !== was[name]));
+    const altered = names.map((name) => `assert.${name}`);
+    if (tests.length || altered.length) fs.writeFileSync(`${report}.probe.json`, JSON.stringify({ tests, altered }));
+  });
 }
 
 function listen(prototype, listener) {
@@ -39,7 +44,7 @@ function watchMocha() {
     }
     if (runner !== outermost || !statuses[event]) return;
     const titles = test.titlePath ? test.titlePath() : [test.fullTitle()];
-    record([test.file, ...titles].filter(Boolean).join("::"), statuses[event]);
+    tests.push([[test.file, ...titles].filter(Boolean).join("::"), statuses[event]]);
   });
 }
 
@@ -49,37 +54,28 @@ function watchTape(Test) {
     if (event === "prerun") begin();
     if (event !== "result" || typeof result !== "object") return;
     const status = result.skip || result.todo ? "skipped" : result.ok ? "passed" : "failed";
-    record(`${test.name}[${result.name}]`, status);
-  });
-}
-
-function watchAssertions() {
-  const originals = [assert, assert.strict].map((owner) => [owner, { ...owner }]);
-  process.on("exit", () => {
-    const names = originals.flatMap(([owner, was]) => Object.keys(was).filter((name) => owner[name] !== was[name]));
-    const altered = names.map((name) => `assert.${name}`);
-    if (altered.length) fs.writeFileSync(`${report}.altered.json`, JSON.stringify({ altered }));
+    tests.push([`${test.name}[${result.name}]`, status]);
   });
 }
 
 function addOptions(...options) {
+  const namesAReport = (word, previous) => /^--outputFile/.test(word) || /^--outputFile[\w.]*$/.test(previous);
+  process.argv = process.argv.filter((word, at, all) => !namesAReport(word, all[at - 1]));
   const end = process.argv.indexOf("--");
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...options);
   begin();
 }
 
 function askJest() {
-  process.argv = process.argv.filter((word, at, all) => !/^--outputFile/.test(word) && all[at - 1] !== "--outputFile");
   addOptions("--json", `--outputFile=${report}`);
 }
 
 function askVitest() {
-  process.argv = process.argv.filter((word, at, all) => !/^--outputFile/.test(word) && !/^--outputFile[\w.]*$/.test(all[at - 1]));
   addOptions("--reporter=default", "--reporter=json", `--outputFile.json=${report}`);
 }
 
 if (folder && require("worker_threads").isMainThread) {
-  watchAssertions();
+  reportOnExit();
   const main = process.argv[1] || "";
   if (/\/jest(\.js)?$|\/react-scripts\/scripts\/test\.js$/.test(main)) askJest();
   else if (/\/vitest(\.mjs)?$/.test(main)) askVitest();
