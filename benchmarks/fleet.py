@@ -24,7 +24,7 @@ from commands.output import Failure, print_json, say, tell
 from commands.server import throwaway_server
 from commands.session import run
 from regreen.names import Queues, repair_id, triage_id
-from regreen.repair.types import RepairResult
+from regreen.repair.types import MAX_PATCH_BYTES, RepairResult
 from regreen.settings.worker import Settings
 from regreen.triage.report import TriageReport, TriageRequest
 from rehearsal import replies
@@ -47,7 +47,7 @@ class Figure(NamedTuple):
 
     def __str__(self) -> str:
         verdict = "" if self.limit is None else f"at most {self.limit:g}: {'met' if self.is_met else 'MISSED'}"
-        return f"{self.name:<52}{self.value:>9,.2f} {self.unit:<4}{verdict}"
+        return f"{self.name:<56}{self.value:>9,.2f} {self.unit:<4}{verdict}"
 
 
 @dataclass
@@ -136,20 +136,22 @@ async def idle_passes(bench: Bench, repos: list[str], worker: subprocess.Popen[b
     ]
 
 
-async def repair_history(bench: Bench) -> list[Figure]:
+async def repair_history(bench: Bench, patch_kb: int, limit_mb: float | None = None) -> list[Figure]:
     """A real breakage, and a scripted model that reads, runs the tests and fails, for all three attempts."""
-    await asyncio.to_thread(bench.stage.github.add_case, "broken/pilkit", "pilkit-pillow")
+    repo = f"broken/pilkit-{patch_kb}"
+    await asyncio.to_thread(bench.stage.github.add_case, repo, "pilkit-pillow")
     await asyncio.to_thread(bench.stage.github.actions.wait)
     looking = [replies.read("pilkit/processors/resize.py"), replies.search("Image"), replies.run_checks()] * 4
-    patches = [replies.write("pilkit/attempt.py", f"NUMBER = {number}\n" * 300) for number in range(3)]
+    patches = [replies.write("pilkit/attempt.py", f"# {str(number) * 996}\n" * patch_kb) for number in range(3)]
     bench.stage.gemini.script(attempts=[[*looking, patch + replies.finish()] for patch in patches])
-    await bench.triage("broken/pilkit")
-    handle = bench.client.get_workflow_handle(repair_id("broken/pilkit", 1), result_type=RepairResult)
+    await bench.triage(repo)
+    handle = bench.client.get_workflow_handle(repair_id(repo, 1), result_type=RepairResult)
     result = await handle.result()
     if result.attempts != 3:
         raise Failure(f"The repair ended early: {result.reason}")
     size = await bench.history_bytes(handle.id)
-    return [Figure(f"History of a repair with 3 attempts, {result.usage.calls} model calls", size / 1e6, "MB", 1)]
+    name = f"History of 3 attempts, {result.usage.calls} model calls, {patch_kb} kB patches"
+    return [Figure(name, size / 1e6, "MB", limit_mb)]
 
 
 async def recovery(bench: Bench, repo: str, worker: subprocess.Popen[bytes]) -> list[Figure]:
@@ -178,7 +180,8 @@ async def measure(size: int, *, as_json: bool) -> int:
             bench = Bench(client, stage, folder)
             with bench.process("worker.py") as worker:
                 figures = await idle_passes(bench, repos, worker)
-                figures += await repair_history(bench)
+                figures += await repair_history(bench, patch_kb=10, limit_mb=1)
+                figures += await repair_history(bench, patch_kb=MAX_PATCH_BYTES // 1_000 - 6)
                 figures += await recovery(bench, repos[0], worker)
             with bench.process("worker.py", "--kind=triage"):
                 figures += await commands(bench, "fleet", size)

@@ -14,7 +14,7 @@ from regreen.redaction import redact
 from regreen.targets import target_of
 from regreen.terminal import printable
 
-_CHATTY = ("github", "git", "urllib3", "httpx", "httpx2", "httpcore", "google_genai", "asyncio")
+_CHATTY = ("github", "git", "urllib3", "httpx", "httpx2", "httpcore", "google_genai", "asyncio", "temporalio.worker")
 
 
 def configure_logging(level: str, secrets: Callable[[], Iterable[str]] = tuple, *, is_worker: bool = False) -> None:

@@ -49,7 +49,7 @@ def publish_pass(report: TriageReport) -> TriageReport:
         workflow.upsert_memo({GIST_KEY: gist})
     for pull in report.pulls:
         if pull.action not in _NO_NEWS:
-            log.info(pull.reason, pr=pull.number, action=pull.action, dry_run=report.dry_run)
+            log.info("Acted", pr=pull.number, action=pull.action, reason=pull.reason, dry_run=report.dry_run)
     _count("passes", 1, result="paused" if report.paused else "failed" if report.problem else "completed")
     for action, pulls in Counter(pull.action for pull in report.pulls).items():
         _count("pulls", pulls, action=action, dry_run=str(report.dry_run).lower())
@@ -63,9 +63,9 @@ def publish_repair(result: RepairResult) -> RepairResult:
         return result
     workflow.upsert_memo({GIST_KEY: gist})
     label(number=result.number, outcome=result.outcome or "")
-    if result.outcome:
-        log.info(gist.reason, outcome=result.outcome, attempts=result.attempts, tokens=result.usage.tokens)
     if result.outcome and result.outcome != before.outcome:
+        spent = {"attempts": result.attempts, "tokens": result.usage.tokens}
+        log.info("Repair ended", outcome=result.outcome, reason=gist.reason, **spent)
         _count("repairs", 1, outcome=result.outcome)
     _count("attempts", result.attempts - before.attempts)
     return result

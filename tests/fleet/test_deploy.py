@@ -11,6 +11,7 @@ import pytest
 import typer.main
 import yaml
 from dotenv import dotenv_values
+from hatchling.builders.wheel import WheelBuilder
 from temporalio.client import Client
 
 from activities.github.owners import _APP_NEEDS
@@ -99,6 +100,18 @@ def test_the_image_is_built_from_all_of_the_wheel_and_has_this_version():
     admitted = re.findall(r"^!(.+)", (DEPLOY / "Dockerfile.dockerignore").read_text(), re.MULTILINE)
     assert set(project["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]) <= set(admitted)
     assert read("kubernetes/kustomization.yaml")["images"][0]["newTag"] == VERSION
+
+
+def test_the_wheel_holds_the_data_files_too():
+    packed = {file.distribution_path for file in WheelBuilder(str(DEPLOY.parent)).recurse_included_files()}
+    folders = [DEPLOY.parent / name for name in ("activities", "regreen", "rehearsal")]
+    data = {
+        str(path.relative_to(DEPLOY.parent))
+        for folder in folders
+        for path in folder.rglob("*.*")
+        if path.suffix not in (".py", ".pyc")
+    }
+    assert {"rehearsal/demo.toml", "activities/srt/package-lock.json"} <= data <= packed
 
 
 def test_the_app_asks_for_what_doctor_checks_and_no_more():
