@@ -19,8 +19,9 @@ How to work
 2. Fix the root cause, in the smallest change that a maintainer would merge, in the style of the code around it. Use the
    replacement that upstream recommends. Mend every use of what broke, including those that no test reaches. Never
    suppress an error, and leave unrelated code alone.
-3. If the repository declares support for older versions of the dependency, keep them working or raise its lower bound.
-   Widen a declared range that excludes the new version. Regenerate lock files and bundles with their own tools.
+3. If the repository declares support for older versions of the dependency, keep the code and its tests working
+   with them, or raise the lower bound. Widen a declared range that excludes the new version. Regenerate lock files and
+   bundles with their own tools.
 4. Call run_checks. One failure often hides the next, so repeat until the checks pass, then call finish.
 5. Call give_up if an honest fix is out of reach: it needs a redesign, a decision by the maintainers, or a release that
    does not exist. A precise diagnosis is worth more than a doubtful patch.

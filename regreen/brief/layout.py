@@ -1,7 +1,7 @@
 """The brief: all that the model is told about one failure, in a fixed amount of room."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -158,7 +158,7 @@ def _letters(text: str) -> str:
     return re.sub(r"[^A-Za-z]", "", text)
 
 
-def _notes(failure: str, evidence: Iterable[Evidence]) -> list[str]:
+def _notes(failure: str, evidence: Sequence[Evidence]) -> list[str]:
     notes: list[str] = []
     for item in evidence:
         weights = {name: _USED for use in item.references for name in (use.name.rpartition(".")[2], *use.keywords)}
@@ -167,4 +167,6 @@ def _notes(failure: str, evidence: Iterable[Evidence]) -> list[str]:
         weights |= dict.fromkeys([*names_in(failure), *jargon_in(failure)], _WEIGHTS[Relevance.BLAMED])
         passages = changelog.passages(item.documents, item.update)
         notes += map(str, changelog.select(passages, weights) or ([] if item.changes else changelog.breaking(passages)))
+    if evidence and not notes:
+        return ["None were found. Behaviour may have changed all the same."]
     return notes

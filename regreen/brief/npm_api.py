@@ -69,7 +69,7 @@ def npm_changes(
     if new.exports and any(change.relevance <= Relevance.BROKEN for change in changes):
         changes.append(ApiChange("", Relevance.BROKEN, f"exports now: {', '.join(filter(None, new.exports))[:800]}"))
     if old.entry_points != new.entry_points:
-        description = f"package.json:\n  was {old.entry_points}\n  now {new.entry_points}"
+        description = f"how it loads, and what it requires:\n  was {old.entry_points}\n  now {new.entry_points}"
         changes.append(ApiChange("", Relevance.CHANGED, description))
     return sorted(changes, key=lambda change: change.relevance)
 

@@ -75,10 +75,11 @@ def _check_edits(change: FileChange, before: Outline, after: Outline) -> Iterato
     if others := [name for name in edited if name not in reasserted]:
         yield concern(change.path, f"changes the tests {listed(others)}")
     is_whole_suite = bool(change.before is None and after.tests) or bool(change.after is None and before.tests)
-    is_rebound = bool(before.imports - after.imports and after.imports - before.imports)
-    if (before.rest != after.rest or is_rebound) and not (is_whole_suite or is_manifest(change.path)):
+    # A new import alone is for the new or edited tests. Without any, it can only rebind a name that the old ones use.
+    is_import_explained = len(after.tests) > len(before.tests) or bool(edited)
+    if before.rest != after.rest and not (is_whole_suite or is_manifest(change.path)):
         yield concern(change.path, f"changes test fixtures or helpers{_new_support(change, after)}")
-    elif after.imports - before.imports and len(after.tests) <= len(before.tests) and not edited:
+    elif after.imports - before.imports and (before.imports - after.imports or not is_import_explained):
         yield concern(change.path, "changes what the tests import")
 
 

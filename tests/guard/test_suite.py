@@ -186,7 +186,7 @@ def test_an_update_of_the_tool_may_move_its_settings():
         (PYTHON, {TESTS: ('    assert small.mode == "RGB"\n', "")}, "changes assertions"),
         (PYTHON, {TESTS: (CHECKS, "    assert_size(small, (2, 2))\n")}, "changes assertions"),
         (PYTHON, {TESTS: ("(1, 1)", "size=(1, 1)")}, "changes the tests `test_runs`"),
-        (PYTHON, {TESTS: ("from thumbs.resize", "from thumbs.fake")}, "fixtures or helpers"),
+        (PYTHON, {TESTS: ("from thumbs.resize", "from thumbs.fake")}, "what the tests import"),
         (PYTHON, {TESTS: ("resize\n", "resize\nfrom unittest.mock import Mock as resize\n")}, "import"),
         (PYTHON, {"tests/conftest.py": ("a.png", "b.png")}, "fixtures or helpers (`return load('b.png')`)"),
         (PYTHON, {"tests/data/expected.html": "<img b a>\n"}, "fixtures"),
