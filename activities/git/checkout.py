@@ -41,7 +41,7 @@ class Merged:
     conflicts: tuple[str, ...] = ()
 
 
-@dataclass
+@dataclass(frozen=True)
 class Checkout:
     git: Git
     source: Source
@@ -50,7 +50,6 @@ class Checkout:
     conflicts: tuple[str, ...]
     root: Path
     private: Path
-    _by_products: frozenset[tuple[str, int]] = frozenset()
 
     def patch(self) -> str:
         """The whole change against the side that was checked out."""
@@ -68,13 +67,9 @@ class Checkout:
         tree = self.source.base if side == "base" else self.tree if side == self.side else self.source.head
         return self.git.read(tree, path)
 
-    def overlook_changes(self) -> None:
-        """Call after an install: what it wrote stays out of the patch unless it is written again."""
-        self._by_products = frozenset(map(self._version, self._touched()))
-
     def _snapshot(self) -> str:
         """The work tree as a tree object. Paths are handed over one by one, as `git add` enters nested repositories."""
-        touched = [path for path in self._touched() if self._version(path) not in self._by_products]
+        touched = self._touched()
         sizes = {path: found.st_size for path in touched if (found := self._file_at(path))}
         if sum(sizes.values()) > MAX_CHANGED_BYTES:
             largest = max(sizes, key=sizes.__getitem__)
@@ -107,10 +102,6 @@ class Checkout:
             return None
         storable = stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)
         return found if storable and place.parent.resolve() == place.parent else None
-
-    def _version(self, path: str) -> tuple[str, int]:
-        found = self._file_at(path)
-        return path, found.st_mtime_ns if found else 0
 
     def _change(self, path: str, entry: str) -> FileChange:
         old_mode, new_mode, old_blob, new_blob, _ = entry.removeprefix(":").split()

@@ -114,9 +114,6 @@ def test_any_name_and_content_survive_a_trip_through_a_patch(project, checkout_o
 
 def test_what_tools_leave_behind_stays_out_of_the_patch(project, checkout_of):
     checkout = checkout_of(project.source)
-    (checkout.root / "generated.py").write_text("by the install")
-    (checkout.root / "uv.lock").write_text("by the install")
-    checkout.overlook_changes()
     litter = ("a/__pycache__/x.pyc", "node_modules/x/i.js", "myenv/pyvenv.cfg", "myenv/lib/x.py", ".coverage", ".env")
     for name in (*litter, "package-lock.json", "x.egg-info/PKG-INFO", "wanted.py"):
         (checkout.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -192,6 +189,12 @@ def test_huge_changes_are_refused_by_name(project, checkout_of):
         file.truncate(checkout_module.MAX_CHANGED_BYTES + 1)
     with pytest.raises(BadPatch, match="largest is dump"):
         checkout.patch()
+
+
+def test_a_large_file_that_did_not_change_does_not_count(project, checkout_of, monkeypatch):
+    monkeypatch.setattr(checkout_module, "MAX_CHANGED_BYTES", 1_000)
+    project.commit({"data.txt": "x" * 2_000})
+    assert [change.path for change in checkout_of(project.source, EDIT).changes()] == ["app.py"]
 
 
 def test_a_mirror_serves_known_commits_and_is_rebuilt_after_a_kill(project, settings):
