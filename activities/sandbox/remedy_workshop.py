@@ -9,6 +9,7 @@ from activities.sandbox.files import read_inside, write_inside
 from activities.sandbox.workbench import Workbench
 from regreen.files import is_lock_file, name_of
 from regreen.ranges import exact_version
+from regreen.recipe.toolchains import MODERN_YARN_MARK
 from regreen.recipe.tree import Tree, folder_of
 from regreen.remedy import locking
 from regreen.remedy.editing import Versions, held_at, merge_manifest
@@ -85,7 +86,7 @@ class Workshop:
         except GitError:  # one side added or deleted the file
             return is_lock_file(path)
         ancestor, head, base = (side.decode(errors="surrogateescape") for side in sides)
-        if name_of(path) in locking.LOCK_NAMES["node"]:
+        if name_of(path) in locking.LOCK_NAMES["node"] and MODERN_YARN_MARK not in base:
             merged: str | None = self._with_markers(ancestor, head, base)
         elif is_lock_file(path) or locking.compile_command(path, base):
             merged = base
@@ -96,7 +97,7 @@ class Workshop:
         return merged is not None
 
     def _with_markers(self, ancestor: str, head: str, base: str) -> str:
-        """npm, pnpm and Yarn resolve conflict markers themselves, and so keep what only the lock file records."""
+        """npm, pnpm and Yarn 1 resolve conflict markers themselves, and so keep what only the lock file records."""
         for name, text in {"ancestor": ancestor, "head": head, "base": base}.items():
             write_inside(self.bench.job.tmp, name, text.encode(errors="surrogateescape"))
         return self.ask('cd "$TMPDIR"; git merge-file --stdout base ancestor head || test $? -lt 128', ".") or base

@@ -26,6 +26,7 @@ ECOSYSTEM_FILES = {
     "cargo": r"Cargo\.(?:toml|lock)",
     "mvn": r"pom\.xml",
 }
+MODERN_YARN_MARK = "\n__metadata:"  # in the lock file of Yarn 2 and later
 UNSUPPORTED = ("ruby", "dotnet", "php", "conda", "gradle", "bun", "deno", "elixir", "dart", "swift", "pypy")
 
 _PROGRAMS = {
@@ -112,7 +113,7 @@ def pinned_in(tree: Tree, folder: str) -> dict[str, str]:
             "node": _version_in(tree.text(place, ".nvmrc") or tree.text(place, ".node-version"), "node"),
             "poetry": poetry[1] if poetry else "",
             "pnpm": _PNPM_FOR_LOCK_FORMAT.get(pnpm_format[1], "") if pnpm_format else "",
-            "yarn": "4" if "\n__metadata:" in tree.text(place, "yarn.lock") else "",
+            "yarn": "4" if MODERN_YARN_MARK in tree.text(place, "yarn.lock") else "",
         } | ({manager[1]: manager[2]} if manager else {})
         pins |= {name: version for name, version in found.items() if version}
     return pins

@@ -18,7 +18,8 @@ _LACKS_A_NAME = re.compile(
 _INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
 _INTERPRETER = re.compile(r"^<|[/\\]lib[/\\]python[\d.]*[/\\]", re.IGNORECASE)
 
-_NODE_FRAME = re.compile(r"^[ \t]*+(?:at |\u276f |- (?=/))(?P<place>.*)")
+# As Node, Vitest, a require stack and TAP write them. TAP's have no mark but their indent.
+_NODE_FRAME = re.compile(r"^[ \t]*+(?:at |\u276f |- (?=/)|(?<= )(?=.{1,500}:\d+:\d+\)?$))(?P<place>.*)")
 _NODE_PACKAGE = re.compile(r"node_modules/((?:@[\w.-]++/)?\w[\w.-]*+)/")
 _NODE_INTERNAL = re.compile(r"node:|\binternal/|<anonymous>\)?$|\(native\)|\(index \d")
 _TYPE_ERROR = re.compile(r"^(?P<place>\S++)(?: -)? error TS\d")

@@ -11,6 +11,7 @@ from regreen.declarations import declared_in, is_requirements_file, package_key
 from regreen.files import name_of
 from regreen.lockfiles import locked_in
 from regreen.ranges import exact_version
+from regreen.recipe.toolchains import MODERN_YARN_MARK
 from regreen.recipe.tree import Tree, folder_of, upwards
 from regreen.remedy.editing import Versions
 
@@ -112,7 +113,7 @@ def _node_command(lock: Lock, install: str) -> str:
     if name_of(lock.path) == "pnpm-lock.yaml":
         return "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts"
     if name_of(lock.path) == "yarn.lock":
-        if "\n__metadata:" in lock.text:
+        if MODERN_YARN_MARK in lock.text:
             return "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install --mode=update-lockfile"
         return "yarn install --ignore-scripts --ignore-engines --non-interactive"
     options = ["--package-lock-only", "--ignore-scripts", "--no-audit", "--no-fund"]

@@ -49,8 +49,9 @@ def test_a_python_error_blames_the_package_that_called_the_updated_one(failure, 
         (["node_modules/react/a.js", "app.js", "node_modules/mocha/a.js"], []),
     ],
 )
-def test_a_node_error_blames_likewise(places, blamed):
-    failure = "TypeError: no\n" + "".join(f"    at f ({place}:1:1)\n" for place in places)
+@pytest.mark.parametrize("mark", ["at ", ""], ids=["Node", "TAP"])
+def test_a_node_error_blames_likewise(places, blamed, mark):
+    failure = "TypeError: no\n" + "".join(f"    {mark}f ({place}:1:1)\n" for place in places)
     assert node_callers(failure, {"react"}, lambda _: True) == blamed
 
 
