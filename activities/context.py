@@ -15,7 +15,7 @@ from temporalio.exceptions import ApplicationError, CancelledError
 
 from activities.faults import Final
 from regreen.redaction import redact
-from regreen.repair.types import Assignment
+from regreen.repair.types import Assignment, Usage
 from regreen.settings.worker import Settings
 from regreen.values import UserError, clip
 
@@ -28,6 +28,7 @@ class _Loan:
     settings: Settings
     temporal: tuple[Client, asyncio.AbstractEventLoop] | None = None
     checkpoint: tuple[Any, ...] = ()
+    failure_details: tuple[Usage, ...] = ()
 
 
 _loan: ContextVar[_Loan] = ContextVar("loan")
@@ -57,6 +58,11 @@ def save_checkpoint(state: object) -> None:
     """A retry of this activity finds `state` in `activity.info().heartbeat_details`."""
     _loan.get().checkpoint = (state,)
     activity.heartbeat(state)
+
+
+def report_on_failure(usage: Usage) -> None:
+    """Should this activity fail, the workflow finds `usage` in the error's details."""
+    _loan.get().failure_details = (usage,)
 
 
 @contextmanager
@@ -122,6 +128,7 @@ def _fit_for_history(error: Exception, settings: Settings) -> ApplicationError:
     message = known.message if known else f"{type(error).__name__}: {error}"
     return ApplicationError(
         clip(redact(message, settings.secrets()), 4_000),
+        *_loan.get().failure_details,
         type=known.type if known else type(error).__name__,
         non_retryable=known.non_retryable if known else isinstance(error, UserError),
         next_retry_delay=known.next_retry_delay if known else None,

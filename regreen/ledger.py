@@ -28,6 +28,7 @@ _MAX_CONCERNS = 12
 class Budget(Frozen):
     attempts: int = 0
     usage: Usage = Usage()
+    diagnosis: str = ""  # the latest, for a run that finds the budget spent and hands over again
 
 
 class Request(Frozen):
@@ -85,7 +86,7 @@ class Record(Frozen):
         )
 
     def spending(self, key: str, budget: Budget) -> Self:
-        others = [(name, spent) for name, spent in self.budgets.items() if name != key]
+        others = [(name, spent.but(diagnosis="")) for name, spent in self.budgets.items() if name != key]
         return self.but(budgets=dict([*others, (key, budget)][-_MAX_BUDGETS:]))
 
     def delivering(self, commits: tuple[str, ...], fix: Fix, concerns: tuple[str, ...]) -> Self:

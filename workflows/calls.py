@@ -12,6 +12,7 @@ from activities.faults import Final
 from regreen.names import Queues
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=20)
+_MAX_KEY_BYTES = 64  # past it, Temporal refuses the step for ever
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
@@ -45,7 +46,7 @@ async def heavy(activity: Callable[[_In], _Out], argument: _In, repo: str, summa
         start_to_close_timeout=timedelta(hours=3),
         heartbeat_timeout=HEARTBEAT_TIMEOUT,
         retry_policy=RetryPolicy(maximum_interval=timedelta(minutes=5), maximum_attempts=5 if someone_waits else 15),
-        priority=Priority(fairness_key=repo[-64:]),
+        priority=Priority(fairness_key=repo.encode()[-_MAX_KEY_BYTES:].decode(errors="ignore")),
     )
 
 

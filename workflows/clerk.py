@@ -31,7 +31,7 @@ class Clerk:
         self.pull, self.view, self.plan, self.pause = pull, view, plan, pause
         self.record = (view.pull.ledger or Record()).opened(plan.source, view.circumstances)
         self.tip = plan.source.head  # what the next commit builds on
-        self._has_comment = view.pull.ledger is not None
+        self._has_comment = view.pull.ledger is not None or view.pull.ledger_tampered
 
     async def write_ledger(self, budget: Budget, progress: RepairResult) -> None:
         """While the repair runs, the write is tied to the head, so a moved or closed PR ends it here."""

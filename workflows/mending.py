@@ -1,7 +1,7 @@
 """The steps that every repair shares: reproduce, try without the model, then attempt, test and review."""
 
 from temporalio import workflow
-from temporalio.exceptions import ActivityError, is_cancelled_exception
+from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
 from activities.faults import CannotRun, Final, NeedsModel, Refused, Superseded
 from activities.gemini.attempt import attempt_fix
@@ -119,7 +119,7 @@ class Mending:
             if is_accepted(trial):
                 return trial
         raise Stop(
-            Outcome.GAVE_UP, f"No fix held after {count(self.budget.attempts, 'attempt')}. {diagnosis(self.trials)}"
+            Outcome.GAVE_UP, f"No fix held after {count(self.budget.attempts, 'attempt')}. {self.budget.diagnosis}"
         )
 
     async def test(self, problem: Problem, trial: Trial) -> Trial:
@@ -144,6 +144,7 @@ class Mending:
             await self.record(self.budget.but(attempts=number))
             ending, trial = await self._attempt(problem, number, granted)
         except ActivityError as fault:
+            self._pay(_spent_before(fault))
             if not is_cancelled_exception(fault):
                 self.budget = self.budget.but(attempts=number - 1)
             raise
@@ -152,6 +153,7 @@ class Mending:
             await quick(settle_tokens, spent, "Settle tokens")
 
         self.trials.append(trial)
+        self.budget = self.budget.but(diagnosis=diagnosis(self.trials) or self.budget.diagnosis)
         if ending == Ending.OUT_OF_TOKENS and granted < left:
             self.budget = self.budget.but(attempts=number - 1)
             raise _daily_budget_spent()
@@ -206,7 +208,13 @@ class Mending:
 
     def _out_of_tokens(self, token_budget: int) -> Stop:
         ran_out = f"The budget of {count(token_budget, 'token')} ran out; raise token_budget to go on."
-        return Stop(Outcome.GAVE_UP, f"{ran_out} {diagnosis(self.trials)}")
+        return Stop(Outcome.GAVE_UP, f"{ran_out} {self.budget.diagnosis}")
+
+
+def _spent_before(fault: ActivityError) -> Usage:
+    """Uncounted, a fault that recurs late in each attempt would cost tokens at every scan, with no end."""
+    details = fault.cause.details if isinstance(fault.cause, ApplicationError) else ()
+    return Usage.model_validate(details[0]) if details else Usage()
 
 
 def _daily_budget_spent() -> Stop:

@@ -125,7 +125,7 @@ class RepairPullRequest(Mending):
             or await self.fix_with_the_model(problem),
         )
         watched = self.pull.but(number=await self.clerk.propose(own_pull)) if own_pull else self.pull
-        return await self._see_through(problem, Watch(watched, self.view.policy))
+        return await self._see_through(problem, Watch(watched, self.view.policy, mends_base=self.plan.mends_base))
 
     async def _reproduced(self) -> Problem | None:
         await self.step("Fetching the logs of the failed checks.")
@@ -195,7 +195,8 @@ class RepairPullRequest(Mending):
                 await quick(remember_dry_run, dry_run, "Remember this dry run")
             return
         await self.clerk.close_ledger(outcome, self.budget, self.progress())
-        if outcome == Outcome.VERIFIED or (outcome == Outcome.FIXED and policy.auto_merge and not self.plan.own_pull):
+        may_merge_fix = policy.auto_merge and policy.max_merges > 0 and not self.plan.own_pull
+        if outcome == Outcome.VERIFIED or (outcome == Outcome.FIXED and may_merge_fix):
             decision = await self.clerk.merge()
             if decision.action in (Action.MERGE, Action.ENQUEUE):
                 is_merged = decision.action == Action.MERGE

@@ -74,7 +74,9 @@ class TriageRepository:
             self.agenda.note(pull, await self._act(activity, pull, summary))
 
     async def _start_repairs(self) -> None:
-        for pull in self.agenda.due(*_PURPOSES)[: self.agenda.scan.max_repairs]:
+        for pull in self.agenda.due(*_PURPOSES):
+            if not self.agenda.may_start(pull):
+                continue
             self._stop_if_paused()
             repo, purpose = self.request.repo, _PURPOSES[pull.decision.action]
             started = pull.but(repair_id=repair_id(repo, pull.number))

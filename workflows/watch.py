@@ -17,8 +17,8 @@ from workflows.mending import Stop
 class Watch:
     """Whatever is not a verdict on the fix ends the repair as fixed, and is left to the next scan."""
 
-    def __init__(self, pull: PullRef, policy: Policy) -> None:
-        self.pull, self.policy = pull, policy
+    def __init__(self, pull: PullRef, policy: Policy, *, mends_base: bool = False) -> None:
+        self.pull, self.policy, self.mends_base = pull, policy, mends_base
         self._heard: tuple[str, ...] = ()
 
     async def ci_failures(self, commit: str, earlier: tuple[str, ...] = ()) -> tuple[str, ...]:
@@ -54,6 +54,8 @@ class Watch:
             return ()
         if glance.ci.light != Light.RED:
             raise Stop(Outcome.FIXED, f"CI has not judged the fix. {glance.ci.reason}")
+        if glance.base_fails_alike and not self.mends_base:
+            raise Stop(Outcome.FIXED, f"CI has not judged the fix. {glance.ci.reason} The same fails on the base.")
         failures = await quick(fetch_logs, FailedChecks(repo=self.pull.repo, checks=glance.ci.checks), "Fetch logs")
         return tuple(f"After this patch was pushed, {each.name} failed in CI.\n{each.digest}" for each in failures)
 

@@ -4,7 +4,7 @@ import structlog
 from google.genai import types
 from temporalio import activity
 
-from activities.context import current_settings, save_checkpoint
+from activities.context import current_settings, report_on_failure, save_checkpoint
 from activities.gemini.conversation import Conversation
 from activities.gemini.model import SHORTEST_REPLY, Model, OutOfTokens, open_model, user_turn
 from activities.gemini.toolbox import Toolbox
@@ -39,6 +39,7 @@ def attempt_fix(assignment: Assignment) -> Attempt:
         conversation = Conversation.unpack(saved[0])
     else:
         conversation = Conversation(turns=[user_turn(_masked(assignment_message(assignment)))], patch=assignment.patch)
+    report_on_failure(conversation.usage)
     with (
         open_model(problem.case.policy.model) as model,
         open_workbench(problem.case, problem.recipe, patch=conversation.patch) as bench,
@@ -86,6 +87,7 @@ class _Loop:
         except OutOfTokens:
             return Attempt(ending=Ending.OUT_OF_TOKENS, cause="The token budget ran out before the model finished.")
         talk.hear(answer)
+        report_on_failure(talk.usage)
         return _broke_off(f"The request was {answer.flaw}.") if answer.is_final else None
 
     def _use_tools(self) -> Attempt | None:

@@ -5,7 +5,7 @@ from temporalio import activity
 from activities.github.client import connect
 from activities.github.logs import MAX_FAILURES
 from activities.github.reading import read_view
-from regreen.triage.ci import Ci, Light, judge_ci
+from regreen.triage.ci import Ci, Light, is_inherited, judge_ci
 from regreen.triage.snapshot import PullRef
 from regreen.values import Frozen
 
@@ -18,6 +18,7 @@ class Glance(Frozen):
     merges_itself: bool  # GitHub's own auto-merge is on
     ci: Ci
     recorded_commits: tuple[str, ...]
+    base_fails_alike: bool = False
 
 
 @activity.defn
@@ -33,4 +34,5 @@ def glance_at(ref: PullRef) -> Glance:
         merges_itself=pull.auto_merge_enabled,
         ci=ci.but(checks=ci.checks[:MAX_FAILURES] if ci.light == Light.RED else ()),
         recorded_commits=pull.ledger.commits if pull.ledger else (),
+        base_fails_alike=ci.light == Light.RED and is_inherited(view, ci),
     )

@@ -7,8 +7,8 @@ from regreen.owner import DryRunKey
 from regreen.repair.types import Case, CiFailure, Outcome, Purpose, Source
 from regreen.repair.wording import commit_message
 from regreen.triage.ci import Light, judge_ci, latest
-from regreen.triage.report import Action
-from regreen.triage.rules import leave_alone
+from regreen.triage.report import Action, Cause
+from regreen.triage.rules import decide, leave_alone
 from regreen.triage.snapshot import Check, PullView, State
 from regreen.updates import budget_key
 from regreen.values import Frozen
@@ -35,6 +35,10 @@ class Plan(Frozen):
     message: str  # of the commit
     own_pull: OwnPull | None = None
 
+    @property
+    def mends_base(self) -> bool:
+        return self.source.head == self.source.base
+
 
 def obstacle_to(view: PullView, *, is_fresh: bool) -> tuple[Outcome, str] | None:
     """Why no repair may start. Triage has asked too, but `retry` and a reset do not come through triage."""
@@ -47,7 +51,9 @@ def obstacle_to(view: PullView, *, is_fresh: bool) -> tuple[Outcome, str] | None
 
 
 def plan_for(view: PullView, purpose: Purpose) -> Plan:
-    return _plan_for_base(view) if purpose == Purpose.FIX_BASE else _plan_for_update(view, purpose)
+    # `retry` asks for a fix without knowing what triage found.
+    is_base_to_blame = purpose == Purpose.FIX and view.policy.fix_base and decide(view).cause == Cause.BASE_RED
+    return _plan_for_base(view) if purpose == Purpose.FIX_BASE or is_base_to_blame else _plan_for_update(view, purpose)
 
 
 def case_for(view: PullView, plan: Plan, failures: tuple[CiFailure, ...]) -> Case:
@@ -95,7 +101,7 @@ def _plan_for_base(view: PullView) -> Plan:
     message = commit_message(view.pull.title, (), "Mend the failing checks")
     return Plan(
         source=Source(repo=view.repo, head=base.tip, base=base.tip),
-        budget_key=f"base {base.tip}",
+        budget_key=f"base {base.name}",
         failing=failing,
         is_broken=bool(failing),
         message=message,

@@ -50,7 +50,12 @@ def head_age(view: PullView) -> timedelta | None:
     return max(view.now - min(starts), timedelta(0)) if starts else None
 
 
-def fails_on_base(view: PullView, check: Check) -> bool:
+def is_inherited(view: PullView, ci: Ci) -> bool:
+    """Whether every check that makes it red fails on the base too."""
+    return all(_fails_on_base(view, check) for check in ci.checks)
+
+
+def _fails_on_base(view: PullView, check: Check) -> bool:
     """The base's run has another event, so that is no part of the comparison."""
     same = (each for each in view.base.checks if _job_of(each.but(event=check.event)) == _job_of(check))
     newest = max(same, key=lambda each: each.id, default=None)

@@ -7,7 +7,7 @@ from regreen.fleet import spell_duration
 from regreen.ledger import Record
 from regreen.repair.types import Outcome
 from regreen.settings.policy import Policy
-from regreen.triage.ci import Ci, Light, fails_on_base, head_age, judge_ci, settling
+from regreen.triage.ci import Ci, Light, head_age, is_inherited, judge_ci, settling
 from regreen.triage.contents import foreign_commits, needs_diff, our_commits, stray_files
 from regreen.triage.rebases import ask_bot_to_rebase, is_behind, is_rebased_for_its_turn
 from regreen.triage.report import Action, Cause, Decision, hold, ignore, wait
@@ -188,8 +188,8 @@ def _by_ci(view: PullView, ci: Ci) -> Decision:
         case Light.INTERRUPTED:
             return _rerun(view, ci)
         case Light.RED:
-            is_inherited = all(fails_on_base(view, check) for check in ci.checks) and not our_commits(view.pull)
-            return _red_base(view, ci) if is_inherited else _repair(view, ci.reason)
+            is_base_to_blame = is_inherited(view, ci) and not our_commits(view.pull)
+            return _red_base(view, ci) if is_base_to_blame else _repair(view, ci.reason)
         case Light.GREEN:
             action = Action.ENQUEUE if view.pull.has_merge_queue else Action.MERGE
             return _first(_BEFORE_MERGING, view) or Decision(action=action, reason=ci.reason)

@@ -11,6 +11,8 @@ MAX_FAILED_MERGES = 30
 MAX_ROUNDS = 5  # of merging and reading the rest again; each stores every open pull request in the history
 
 _LEFT_AS_IS = (Action.WAIT, Action.HOLD, Action.IGNORE)
+_REPAIRS = (Action.REPAIR, Action.VERIFY, Action.FIX_BASE)
+_ENDS_IN_A_MERGE = (*MERGES, Action.VERIFY)
 
 
 class Agenda:
@@ -32,6 +34,9 @@ class Agenda:
     @property
     def may_merge(self) -> bool:
         return self.done(*MERGES) < self.scan.max_merges and self.failed_merges < MAX_FAILED_MERGES
+
+    def may_start(self, pull: Assessment) -> bool:
+        return self.done(*_REPAIRS) < self.scan.max_repairs and not self._is_past_max_merges(pull.decision)
 
     def done(self, *actions: Action) -> int:
         return sum(pull.decision.action in actions for pull in self._finished.values())
@@ -78,13 +83,16 @@ class Agenda:
         unmerged = (pull for pull in self._finished.values() if pull.decision.action not in MERGES)
         return take_turns([*self._open.values(), *unmerged])
 
+    def _is_past_max_merges(self, decision: Decision) -> bool:
+        return decision.action in _ENDS_IN_A_MERGE and self.done(*_ENDS_IN_A_MERGE) >= self.scan.max_merges
+
     def _not_reached(self, pull: Assessment) -> Decision:
-        decision, repairs = pull.decision, (Action.REPAIR, Action.VERIFY, Action.FIX_BASE)
-        if decision.action in MERGES and self.done(*MERGES) >= self.scan.max_merges:
+        decision = pull.decision
+        if self._is_past_max_merges(decision):
             return wait(f"{decision.reason} This pass has reached max_merges ({self.scan.max_merges}).")
         if decision.action in MERGES and self.failed_merges >= MAX_FAILED_MERGES:
             return hold(f"{decision.reason} It was not tried, since {MAX_FAILED_MERGES} older ones failed to merge.")
-        if decision.action in repairs and self.done(*repairs) >= self.scan.max_repairs:
+        if decision.action in _REPAIRS and self.done(*_REPAIRS) >= self.scan.max_repairs:
             return wait(f"{decision.reason} This pass has reached max_repairs ({self.scan.max_repairs}).")
         return _put_off(decision)
 

@@ -46,6 +46,13 @@ async def test_what_is_past_a_cap_waits_for_the_next_pass(github, triage):
     assert await triage.actions(max_merges=1, max_repairs=1) == ["merge", "wait", "repair"]
 
 
+async def test_a_verification_ends_in_a_merge_so_it_counts_as_one(github, triage):
+    github.add("acme/api", pull=[{}, {}, RED])
+    report = await triage(verify_all=True, max_merges=1, max_repairs=2)
+    assert [pull.action for pull in report.pulls] == ["verify", "wait", "repair"]
+    assert "max_merges (1)" in report.pulls[1].reason
+
+
 async def test_a_red_base_gets_one_repair_however_many_it_fails(github, triage):
     github.add("acme/api", base_checks=RED["checks"], pull=[RED] * 3)
     assert await triage.actions(fix_base=True) == ["fix_base", "wait", "wait"]

@@ -4,7 +4,7 @@ import pytest
 
 from regreen.repair.types import Outcome
 from rehearsal.replies import finish, write
-from tests.repair.project import FIXED_APP, TEST, add_broken_update, attempts_recorded, ledger_of, right
+from tests.repair.project import FIXED_APP, RED, TEST, add_broken_update, attempts_recorded, ledger_of, right
 
 
 def end_ci(pull, conclusion, log=""):
@@ -28,6 +28,16 @@ async def test_red_ci_feeds_a_remaining_attempt_and_auto_merge_takes_the_green_f
     assert [write.kind for write in stage.github.writes if write.kind != "edit_comment"] == [
         *("comment", "push", "push", "merge")
     ]
+
+
+async def test_red_ci_that_the_base_shares_spends_no_attempt(regreen, stage):
+    add_broken_update(stage, ci="fail", base_checks=RED)
+    stage.gemini.script(attempts=[right("first"), right()])
+
+    result = await regreen.repair(flags={"max_attempts": 2})
+
+    assert (result.outcome, result.attempts) == (Outcome.FIXED, 1)
+    assert "fails on the base" in result.reason
 
 
 async def test_a_concern_is_never_auto_merged(regreen, stage):

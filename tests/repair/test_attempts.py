@@ -12,6 +12,7 @@ from rehearsal.replies import (
     blocked,
     cut_off,
     empty,
+    error,
     finish,
     give_up,
     malformed,
@@ -89,6 +90,7 @@ async def test_the_budget_belongs_to_the_update(regreen, stage):
     github.force_push(pull)
     assert (await regreen.scan_and_repair()).outcome == Outcome.GAVE_UP
     assert len(stage.gemini.calls) == attempts_recorded(pull) == 3
+    assert "It needs a design decision." in pull.comments[0].body
 
     pull.title = "Bump itsdangerous from 2.0.1 to 2.2.0"
     github.force_push(pull, {"requirements.txt": "itsdangerous==2.2.0\n"}, pull.title)
@@ -109,6 +111,26 @@ async def test_retry_renews_the_budget_even_of_a_tampered_ledger_and_passes_on_i
     assert result.attempts == attempts_recorded(pull) == 1
     assert "Try the standard library." in stage.gemini.calls[-1].opening
     assert "A note." not in pull.comments[0].body
+
+
+async def test_retry_frees_a_green_pull_request_from_a_tampered_ledger(regreen, stage):
+    edited = {"author": "regreen-bot", "editor": "sam", "body": "<!-- regreen-ledger e30= -->"}
+    add_broken_update(stage, pull={"checks": [{"name": "test", "conclusion": "success"}], "comments": [edited]})
+    assert "regreen retry" in (await regreen.scan()).reason
+
+    await regreen.repair(fresh_budget=True)
+
+    assert (await regreen.scan()).action == "merge"
+
+
+async def test_a_fault_gives_back_the_attempt_but_not_its_tokens(regreen, stage):
+    pull = add_broken_update(stage)
+    stage.gemini.script(attempts=[[read("app.py"), error(403, "PERMISSION_DENIED", "The key was revoked.")]])
+
+    result = await regreen.repair()
+
+    [budget] = ledger_of(pull).budgets.values()
+    assert (result.outcome, budget.attempts, budget.usage.calls) == (Outcome.NEEDS_MODEL, 0, 1)
 
 
 async def test_unusable_replies_are_never_success(regreen, stage):

@@ -43,7 +43,7 @@ def test_the_fullest_record_fits_in_a_comment_and_in_ascii_so_does_its_story(let
     record, _ = comment_quoting(text)
     for number in range(30):
         fix = Fix(author="attempt 1", cause=text, change=text)
-        record = record.spending(f"{number} {'x' * 200}", Budget()).delivering(
+        record = record.spending(f"{number} {'x' * 200}", Budget(diagnosis=text[:620])).delivering(
             (f"{number:040}",), fix, (f"{number}{text}",)
         )
     result = RepairResult(repo="acme/api", failure=text, trials=(Trial(author="a", patch=text, cause=text),) * 10)
