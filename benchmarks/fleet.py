@@ -165,7 +165,7 @@ async def recovery(bench: Bench, repo: str, worker: subprocess.Popen[bytes]) -> 
 
 
 async def commands(bench: Bench, owner: str, size: int) -> list[Figure]:
-    watch = await timed(bench.command("watch", owner, "--every=1d", "--yes"))
+    watch = await timed(bench.command("watch", owner, "--every=1d", "--no-sandbox", "--yes"))
     return [
         Figure(f"`watch OWNER`, creating {size:,} Schedules", watch, "s"),
         Figure("`status` over them", await timed(bench.command("status")), "s"),
