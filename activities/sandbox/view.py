@@ -64,7 +64,7 @@ def _own_files(settings: Settings) -> list[Path]:
     named = [value for name, value in os.environ.items() if _NAMES_A_SECRET.search(name) and value.startswith("/")]
     named.append(str(settings.github_app_private_key_file or ""))
     keys = [Path(key) for key in named if os.path.isfile(key)]  # noqa: PTH113 (never raises)
-    needed = [Path(folder).resolve() for folder in (*_SYSTEM, *SYSTEM_PATH.split(":"))]
+    needed = [folder.resolve() for folder in (*_SYSTEM, *map(Path, SYSTEM_PATH.split(":")))]
     folders = [home for home in (Path.home().resolve(), Path.cwd()) if not any(p.is_relative_to(home) for p in needed)]
     return [settings.cache_dir, settings.data_dir, *folders, Path.cwd() / ".env", *keys]
 
