@@ -9,7 +9,7 @@ from activities.context import lending
 from activities.sandbox.workbench import open_workbench
 from regreen.repair.proof import UNLISTED
 from regreen.repair.types import CiFailure, Outcome, Recipe, Tally
-from tests.prove.projects import APP_PY, FIXED_APP_PY, INSTALL, python_project, workflow
+from tests.prove.projects import APP_PY, FIXED_APP_PY, INSTALL, TEST_APP_PY, python_project, workflow
 
 slow = pytest.mark.slow
 UNITTEST = "python -m unittest"
@@ -106,7 +106,7 @@ def test_conflict_markers_that_remain_are_a_failure_and_no_violation(folder):
     project.git("switch", "--quiet", "main")
     project.commit({"app.py": APP_PY.replace("dumps(value)", "dumps(obj=value)")}).git("switch", "--quiet", "update")
     assert "conflicts in: app.py" in project.reproduce().failure
-    verdict = project.verify({"other.py": "LIMIT = 1\n"})
+    verdict = project.verify({"test_app.py": TEST_APP_PY + "\n"})
     assert (verdict.violations, verdict.failure) == ((), "Conflict markers remain in app.py.")
 
 

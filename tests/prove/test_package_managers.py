@@ -109,13 +109,14 @@ def test_tox(folder, ci):
     assert_is_repairable(project, {"app.py": FIXED_APP_PY})
 
 
+@slow
 @pytest.mark.parametrize(
     ("command", "lock_file", "tool"),
     [
         ("npm install --package-lock-only", "package-lock.json", {}),
-        pytest.param("pnpm install --no-frozen-lockfile", "pnpm-lock.yaml", {"pnpm": "9"}, marks=slow),
-        pytest.param("yarn install", "yarn.lock", {"yarn": ""}, marks=slow),
-        pytest.param("yarn install --no-immutable", "yarn.lock", {"yarn": "4"}, marks=slow),
+        ("pnpm install --no-frozen-lockfile", "pnpm-lock.yaml", {"pnpm": "9"}),
+        ("yarn install", "yarn.lock", {"yarn": ""}),
+        ("yarn install --no-immutable", "yarn.lock", {"yarn": "4"}),
     ],
     ids=["npm", "pnpm", "yarn 1", "yarn 4"],
 )

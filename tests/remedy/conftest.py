@@ -24,6 +24,10 @@ class Mended:
     remedy: Remedy | None
     verdict: Verdict | None
 
+    def assert_passes_the_gates(self):
+        assert self.remedy is not None
+        assert (self.verdict.violations, self.verdict.failure) == ((), "")
+
     @property
     def added(self):
         return [line[1:].strip() for line in self.remedy.patch.splitlines() if line[0:1] == "+" and line[1:2] != "+"]
@@ -75,7 +79,6 @@ class Project:
         found = reproduce(case)
         assert found.outcome is None, found.reason
         problem = Problem(case=case, recipe=found.recipe, baseline=found.baseline)
-        print(found.failure)
         remedy = find_remedy(Symptom(problem=problem, failure=found.failure))
         return Mended(remedy, remedy and verify(Candidate(problem=problem, patch=remedy.patch)))
 

@@ -27,18 +27,13 @@ def lock(project, manager, branch="main"):
     return path
 
 
-def assert_clean(mended):
-    assert mended.remedy is not None
-    assert (mended.verdict.violations, mended.verdict.failure) == ((), "")
-
-
 @each_manager
 def test_a_stale_lock_file_gets_the_very_version_of_the_update(project, manager):
     project.commit({"package.json": manifest({"ms": "^1.0.0"}), "test.js": LOADS.format('require("ms")')})
     path = lock(project, manager)
     project.replace("package.json", "^1.0.0", "^2.1.1")
     mended = project.mend("ms 1.0.0 2.1.1")
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert mended.paths == [path]
     assert "2.1.3" not in mended.remedy.patch
 
@@ -50,7 +45,7 @@ def test_a_peer_is_raised_to_its_lowest_release_that_accepts_the_update(project,
     path = lock(project, manager)
     project.replace("package.json", '"18.3.1"', '"19.0.0"')
     mended = project.mend("react 18.3.1 19.0.0")
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert sorted(mended.paths) == sorted([path, "package.json"])
     assert '"react-dom": "^19.0.0"' in mended.added
 
@@ -65,7 +60,7 @@ def test_conflicts_in_a_manifest_and_its_lock_file_keep_both_sides(project, mana
     project.replace("package.json", "1.4.1", "1.6.0", branch="main")
     lock(project, manager)
     mended = project.mend("ms 1.0.0 2.0.0")
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     removed = [line[1:].strip() for line in mended.remedy.patch.splitlines() if line.startswith("-")]
     assert '"ms": "1.0.0"' in removed
     assert not any("1.4.1" in line for line in mended.added)
@@ -79,7 +74,7 @@ def test_a_workspace_member_is_mended_in_the_lock_file_at_the_root(project):
     lock(project, "npm")
     project.replace("packages/a/package.json", "^1.0.0", "^2.1.1")
     mended = project.mend("ms 1.0.0 2.1.1")
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert mended.paths == ["package-lock.json"]
 
 
@@ -92,7 +87,7 @@ def test_a_formatter_is_found_behind_package_scripts(project):
     lock(project, "npm")
     project.replace("package.json", "2.8.8", "3.0.0")
     mended = project.mend("prettier 2.8.8 3.0.0")
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert mended.paths == ["package-lock.json", "src/a.js"]
 
 
@@ -108,5 +103,5 @@ def test_stale_type_declarations_are_raised(project):
     project.replace("package.json", "5.7.2", "6.3.1")
     lock(project, "npm", "update")
     mended = project.mend("semver 5.7.2 6.3.1")
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert '"@types/semver": "6.0.0",' in mended.added

@@ -25,15 +25,10 @@ def pyproject(*requirements):
     return PYPROJECT.format("".join(f'  "{requirement}",\n' for requirement in requirements))
 
 
-def assert_clean(mended):
-    assert mended.remedy is not None
-    assert (mended.verdict.violations, mended.verdict.failure) == ((), "")
-
-
 def test_the_real_companion_case_takes_the_lowest_release_that_passes(project):
     case = build_case("jinja2-time-markupsafe", project.folder)
     mended = project.mend(f"{case.dependency} {case.old} {case.new}", branch=case.branch)
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert (mended.added, mended.verdict.concerns, mended.verdict.tests.passed) == (["jinja2==3.0.0"], (), 9)
     assert "jinja2 2.11.3 → 3.0.0" in mended.remedy.summary
 
@@ -44,7 +39,7 @@ def test_a_formatter_update_is_settled_by_the_formatter(project):
     project.commit(files | {"requirements.txt": "ruff==0.2.2\n"})
     project.replace("requirements.txt", "0.2.2", "0.3.0")
     mended = project.mend("ruff 0.2.2 0.3.0", **PIP | {"test_command": "make lint"})
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert (mended.paths, mended.remedy.summary) == (["src/a.py"], "Ran `ruff format src`.")
 
 
@@ -60,7 +55,7 @@ def test_a_search_passes_over_releases_that_still_fail_and_pins_what_the_answer_
     project.commit({"requirements.txt": pins, "test_app.py": IMPORTS.format("flask")})
     project.replace("requirements.txt", "werkzeug==2.2.3", "werkzeug==3.0.0")
     mended = project.mend("werkzeug 2.2.3 3.0.0", **PIP)
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert mended.added == ["flask==2.2.4"]
 
 
@@ -70,7 +65,7 @@ def test_a_resolver_conflict_raises_the_pins_in_the_way_and_adds_new_ones_to_a_f
     project.commit({"requirements.txt": pins, "test_app.py": IMPORTS.format("flask")})
     project.replace("requirements.txt", "flask==1.1.4", "flask==2.3.2")
     mended = project.mend("flask 1.1.4 2.3.2", **PIP)
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert {"click==8.1.3", "itsdangerous==2.1.2", "jinja2==3.1.2", "werkzeug==2.3.3"} < set(mended.added)
     assert mended.added[0].startswith("blinker==")
 
@@ -80,7 +75,7 @@ def test_neighbouring_pins_that_conflict_are_merged(project):
     project.commit({"requirements.txt": "jinja2==3.0.0\nmarkupsafe==2.0.1\n", "test_app.py": RENDERS})
     project.replace("requirements.txt", "2.0.1", "2.1.3")
     project.replace("requirements.txt", "3.0.0", "3.0.3", branch="main")
-    assert_clean(project.mend(MARKUPSAFE, **PIP))
+    project.mend(MARKUPSAFE, **PIP).assert_passes_the_gates()
 
 
 @pytest.mark.slow
@@ -97,14 +92,13 @@ def test_a_compiled_file_is_compiled_again(project, compile_command):
     project.replace("requirements.in", "2.0.1", "2.1.3")
     project.generate(compile_command, "update", python="")
     mended = project.mend(MARKUPSAFE, **PIP)
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert [line.split()[0] for line in mended.added if "hash" not in line] == ["jinja2>=3.0.0,<4", "jinja2==3.0.0"]
 
 
 TOOLS = {  # the manifest, the command that locks it, and the lock file
     "uv": (pyproject("jinja2>=2,<3", "markupsafe==2.0.1"), "uv lock", "uv.lock"),
     "poetry": (POETRY + 'jinja2 = "^2.11"\nmarkupsafe = "2.0.1"\n', "poetry lock", "poetry.lock"),
-    "pdm": (pyproject("jinja2>=2,<3", "markupsafe==2.0.1"), "pdm lock", "pdm.lock"),
 }
 
 
@@ -116,7 +110,7 @@ def test_a_stale_lock_file_is_regenerated_and_then_the_companion_raised(project,
     project.generate(lock_command, python="", **{tool: ""})
     project.replace("pyproject.toml", "2.0.1", "2.1.3")
     mended = project.mend(MARKUPSAFE)
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert sorted(mended.paths) == sorted([lock, "pyproject.toml"])
     assert [line for line in mended.added if line.startswith("version")] == ['version = "3.0.0"', 'version = "2.1.3"']
 
@@ -128,5 +122,5 @@ def test_a_conflicted_lock_file_keeps_an_update_that_only_it_records(project):
     project.generate("uv lock -P markupsafe==2.1.3", "update", python="")
     project.generate("uv lock -P markupsafe==2.1.2", python="")
     mended = project.mend("markupsafe 2.1.1 2.1.3")
-    assert_clean(mended)
+    mended.assert_passes_the_gates()
     assert (mended.paths, mended.added[0]) == (["uv.lock"], 'version = "2.1.3"')

@@ -116,8 +116,10 @@ def _is_the_projects(function: object) -> bool:
 def _has_another_body(item: "Any") -> bool:
     """Plugins wrap a test's function too, but keep its name."""
     body = vars(item).get("runtest") or vars(item).get("_obj")
+    if body is None or not _is_the_projects(body):
+        return False
     written = getattr(getattr(item.parent, "obj", None), item.name.partition("[")[0], body)
-    return getattr(body, "__name__", "") != getattr(written, "__name__", "") and _is_the_projects(body)
+    return getattr(body, "__name__", "") != getattr(written, "__name__", "")
 
 
 def _after(owner: object, method: str, follow: "Callable[..., object]") -> None:
