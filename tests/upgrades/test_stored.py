@@ -1,0 +1,90 @@
+"""Whatever a released version stored must open in this one. docs/upgrades.md says what to do when this fails."""
+
+import base64
+import gzip
+import json
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from google.protobuf.json_format import Parse
+from temporalio.api.workflowservice.v1 import CreateScheduleRequest
+from temporalio.client import WorkflowHistory
+from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.worker import Replayer
+
+from activities.temporal.schedules import read_owner_watch, read_watch
+from regreen.ledger import MARKER, read_comment
+from regreen.repair.types import Outcome
+from regreen.settings.loading import load_settings
+from regreen.settings.repository import tighten
+from worker import WORKFLOW_RUNNER, WORKFLOWS
+
+STORED = Path(__file__).with_name("stored")
+VERSIONS = sorted(STORED.iterdir())
+HISTORIES = sorted(STORED.glob("*/*.history.json.gz"))
+
+
+def named(path):
+    return str(path.relative_to(STORED))
+
+
+def history_in(path):
+    return WorkflowHistory.from_json(path.name, gzip.decompress(path.read_bytes()).decode())
+
+
+async def replay(history):
+    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=WORKFLOW_RUNNER, data_converter=pydantic_data_converter)
+    await replayer.replay_workflow(history)
+
+
+def test_every_workflow_has_a_history():
+    first_events = (history_in(path).events[0].workflow_execution_started_event_attributes for path in HISTORIES)
+    assert {event.workflow_type.name for event in first_events} == {workflow.__name__ for workflow in WORKFLOWS}
+
+
+@pytest.mark.parametrize("path", HISTORIES, ids=named)
+async def test_a_history_replays(path):
+    await replay(history_in(path))
+
+
+async def test_a_history_of_other_steps_does_not():
+    history = history_in(VERSIONS[0] / "repair-acme-api-1.history.json.gz")
+    scheduled = (event.activity_task_scheduled_event_attributes.activity_type for event in history.events)
+    next(activity for activity in scheduled if activity.name == "verify").name = "another_step"
+    with pytest.raises(Exception, match="Nondeterminism"):
+        await replay(history)
+
+
+@pytest.mark.parametrize("version", VERSIONS, ids=named)
+def test_ledgers_open_whole(version):
+    bodies = [(version / f"{name}.ledger.md").read_text() for name in ("fixed", "gave-up")]
+    fixed, gave_up = map(read_comment, bodies)
+    assert (fixed.outcome, fixed.commits, fixed.fixes[0].with_fix.passed) == (Outcome.FIXED, (fixed.head,), 1)
+    assert (gave_up.outcome, gave_up.budgets["itsdangerous 2.1.2"].attempts) == (Outcome.GAVE_UP, 3)
+    for body, record in zip(bodies, (fixed, gave_up), strict=True):
+        stored = json.loads(base64.b64decode(body.removeprefix(MARKER).split()[0]))
+        assert record.model_dump(mode="json", exclude_unset=True) == stored
+
+
+@pytest.mark.parametrize("version", VERSIONS, ids=named)
+async def test_schedules_open(version, temporal):
+    for schedule_id in ("triage/other/api", "discover/other"):
+        request = CreateScheduleRequest(namespace=temporal.namespace, schedule_id=schedule_id, request_id=schedule_id)
+        Parse((version / f"{schedule_id.partition('/')[0]}.schedule.json").read_text(), request.schedule)
+        await temporal.workflow_service.create_schedule(request)
+
+    repository, owner = await read_watch(temporal, "other/api"), await read_owner_watch(temporal, "other")
+
+    assert (repository.every, owner.exclude) == (timedelta(minutes=15), ("*-docs",))
+    for watch in (repository, owner):
+        policy = load_settings(None, {}).policy_for("other/api", watch.flags)
+        assert (policy.merge_up_to, policy.review_wait) == ("minor", timedelta(minutes=30))
+
+
+@pytest.mark.parametrize("version", VERSIONS, ids=named)
+def test_settings_files_open(version):
+    settings = load_settings(None, {}, version / "operator.toml")
+    policy = tighten(settings.policy_for("acme/payments", {}), (version / "repository.toml").read_text())
+    assert (settings.concurrency, settings.daily_token_budget) == (4, 50_000_000)
+    assert (policy.merge_up_to, policy.min_age, policy.test_command) == ("patch", timedelta(days=7), "make test")
