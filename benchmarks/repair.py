@@ -138,7 +138,7 @@ def fix_rate(rows: list[Row]) -> str:
 
 async def measure(names: list[str], folder: Path, *, as_json: bool) -> int:
     """Package caches start empty, as they do for a repository's first repair."""
-    settings = Session(None, log_level="error").settings.but(cache_dir=folder / "cache")
+    settings = Session(None).settings.but(cache_dir=folder / "cache")
     check_sandbox(settings)
     rows = []
     async with throwaway_server(settings) as client:

@@ -42,9 +42,7 @@ class RealCase(Frozen):
     new: str
     test_command: str
     passed_before: int
-    kind: str
     files_to_change: tuple[str, ...]
-    fix_pins: tuple[str, ...]
     pins: tuple[str, ...] = ()
     new_pins: tuple[str, ...] = ()
     editable: bool = False

@@ -71,7 +71,13 @@ class Workbench:
         report = recorder.read(log)
         log, ok = self._as_in_ci(log), ran.ok and failed == ()
         return CheckRun(
-            ok, "" if ok else digest_text(log), tuple(report.tests), failed, report.imported, log, tuple(report.altered)
+            ok=ok,
+            failure="" if ok else digest_text(log),
+            tests=tuple(report.tests),
+            failed_steps=failed,
+            imported=report.imported,
+            log=log,
+            altered=tuple(report.altered),
         )
 
     def install_and_check(self) -> CheckRun:
