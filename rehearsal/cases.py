@@ -41,7 +41,6 @@ class RealCase(Frozen):
     old: str
     new: str
     test_command: str
-    passed_before: int
     files_to_change: tuple[str, ...]
     pins: tuple[str, ...] = ()
     new_pins: tuple[str, ...] = ()
