@@ -23,6 +23,7 @@ async def test_the_server_is_killed_and_restarted(deployment, stage):
     await deployment.ends_with(**ending)
 
 
+@pytest.mark.crash
 async def test_with_the_database_lost_unpushed_work_stays_counted(deployment, stage):
     add_broken_update(stage)
     stage.gemini.script(attempts=[wrong(), right("lost"), right()])

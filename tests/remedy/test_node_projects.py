@@ -38,6 +38,7 @@ def test_a_stale_lock_file_gets_the_very_version_of_the_update(project, manager)
     assert "2.1.3" not in mended.remedy.patch
 
 
+@pytest.mark.slow
 @each_manager
 def test_a_peer_is_raised_to_its_lowest_release_that_accepts_the_update(project, manager):
     test = LOADS.format('require("react-dom/server").renderToString(require("react").createElement("p"))')
@@ -50,6 +51,7 @@ def test_a_peer_is_raised_to_its_lowest_release_that_accepts_the_update(project,
     assert '"react-dom": "^19.0.0"' in mended.added
 
 
+@pytest.mark.slow
 @each_manager
 def test_conflicts_in_a_manifest_and_its_lock_file_keep_both_sides(project, manager):
     versions = 'require("assert").ok(require("ms/package.json").version && require("mime/package.json").version)'

@@ -33,6 +33,7 @@ def test_the_real_companion_case_takes_the_lowest_release_that_passes(project):
     assert "jinja2 2.11.3 → 3.0.0" in mended.remedy.summary
 
 
+@pytest.mark.slow
 def test_a_formatter_update_is_settled_by_the_formatter(project):
     makefile = "SOURCES = src\nlint:\n\truff format --check $(SOURCES)\n"
     files = {"Makefile": makefile, "src/a.py": '"""A."""\nx = 1\n', "unchecked/b.py": "y=2\n"}

@@ -102,6 +102,7 @@ async def test_only_writers_and_allowed_bots_steer_the_next_attempt(regreen, sta
     assert pull.repo.read("app.py") == FIXED_APP
 
 
+@pytest.mark.slow
 async def test_a_fix_that_the_bot_overwrites_comes_back_for_free(regreen, stage):
     github, pull = stage.github, add_broken_update(stage)
     stage.gemini.script(attempts=[right()])

@@ -77,6 +77,7 @@ async def test_a_failure_and_an_objection_each_feed_the_next_attempt_and_the_fix
     assert (len(github.writes), len(github.written("push")), pull.merged) == (writes, 1, False)
 
 
+@pytest.mark.slow
 async def test_the_budget_belongs_to_the_update(regreen, stage):
     github, pull = stage.github, add_broken_update(stage, ci="fail")
     stage.gemini.script(attempts=[[give_up("It needs a design decision.")]])
@@ -98,6 +99,7 @@ async def test_the_budget_belongs_to_the_update(regreen, stage):
     assert not github.written("push")
 
 
+@pytest.mark.slow
 async def test_retry_renews_the_budget_even_of_a_tampered_ledger_and_passes_on_its_hint(regreen, stage):
     pull = add_broken_update(stage)
     stage.gemini.script(attempts=[[give_up()]])
@@ -156,6 +158,7 @@ async def test_a_cheat_is_fed_back_and_not_built_on(regreen, stage):
     assert pull.repo.read("requirements.txt", result.commit) == "itsdangerous==2.1.2\n"
 
 
+@pytest.mark.slow
 async def test_a_missing_key_and_the_daily_budget_spend_no_attempt(regreen, stage):
     pull, with_key = add_broken_update(stage), stage.settings
     stage.settings = with_key.but(gemini_api_key=None)

@@ -82,6 +82,7 @@ def test_the_checkouts_own_env_file_is_never_the_operators(fix, project, stage):
     assert "app.py" in told["brief"]
 
 
+@pytest.mark.slow
 def test_a_long_path_in_another_script_does_not_hang(settings, tmp_path):
     folder = python_project(tmp_path / ("проект" * 8)).folder
     command = [sys.executable, starter.__file__, "fix", folder, "--base", "main", "--brief"]
