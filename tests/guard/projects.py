@@ -110,7 +110,7 @@ strict = true
         "setup.cfg": "[metadata]\nname = thumbs\n\n[options]\ninstall_requires =\n    pillow\n",
         "tox.ini": "[testenv]\ndeps =\n    pytest\ncommands =\n    python -m pytest tests\n",
         "Makefile": "test:\n\tpytest tests\n",
-        "uv.lock": '[[package]]\nname = "pillow"\nversion = "10.0.0"\nsource = { registry = "https://pkg.example" }\n',
+        "uv.lock": '[[package]]\nname = "pillow"\nversion = "10.0.0"\n',
         ".github/workflows/ci.yml": "on: push\n",
         "CHANGELOG.md": "# Changes\n",
     },

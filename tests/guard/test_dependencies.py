@@ -8,6 +8,7 @@ from packaging.specifiers import SpecifierSet
 from regreen.ranges import admits, is_range
 from regreen.updates import Update
 from tests.guard.projects import GO, JAVA, NODE, PYTHON, RUST, Project, assert_clean, assert_concern, assert_rejected
+from tests.registries import two_registries
 
 PIN = "pillow==10.0.0"
 
@@ -102,7 +103,6 @@ def test_ranges_may_be_widened_and_companions_raised(project, edits):
         (PYTHON, {"setup.cfg": ("    pillow", "    pillow\n    rich")}, "new dependency: `rich`"),
         (PYTHON, {"tox.ini": ("    pytest\n", "    pytest\n    mock\n")}, "new dependency: `mock`"),
         (PYTHON, {"requirements.txt": (PIN, "pillow==10.1.0")}, "changes the updated dependency"),
-        (PYTHON, {"uv.lock": ("pkg.example", "other.example")}, "new host"),
         (PYTHON, {"thumbs/pillow_compat.py": "LANCZOS = 1\n"}, "compatibility shim"),
         (NODE, {"package.json": ('{"jest"', '{"dompurify": "^3.0.0", "jest"')}, "new dependency"),
         (NODE, {"package.json": ('"name"', '"overrides": {"glob": "9"}, "name"')}, "resolved"),
@@ -111,6 +111,16 @@ def test_ranges_may_be_widened_and_companions_raised(project, edits):
 )
 def test_other_changes_to_dependencies_are_concerns(project, edits, words):
     assert_concern(project.judge(edits), words)
+
+
+@given(two_registries)
+def test_only_a_host_that_is_new_to_a_lock_file_is_a_concern(registries):
+    usual, other = registries
+    source = f'source = {{ registry = "{usual}" }}\n'
+    project = PYTHON.having({"uv.lock": PYTHON.files["uv.lock"] + source})
+    one_more = f'[[package]]\nname = "olefile"\nversion = "0.47"\n{source}\n[[package]]'
+    assert_clean(project.judge({"uv.lock": ("[[package]]", one_more)}))
+    assert_concern(project.judge({"uv.lock": (usual, other)}), "new host")
 
 
 def test_a_bare_name_added_to_setup_py_is_a_new_dependency():

@@ -12,6 +12,7 @@ from regreen.manifests import updates_between
 from regreen.ranges import admits, moved_to
 from regreen.remedy.editing import making_room, merge_manifest, with_pins
 from regreen.remedy.locking import Lock, for_the_same_registry
+from tests.registries import two_registries
 
 MANIFESTS = {  # each asks for lib at the version in the braces, beside a package whose name ends alike
     "requirements.txt": "# lib 1.2.0\nmy-lib==1.2.0\nlib[extra] == {} ; python_version > '3'  # why\n",
@@ -90,9 +91,11 @@ def test_a_manifest_with_more_than_versions_changed_is_left_to_the_model():
     assert merge_manifest("package.json", *map(json.dumps, sides)) is None
 
 
-def test_the_workers_mirror_does_not_end_up_in_a_lock_file():
-    resolved = '"resolved": "https://{}/lib/-/lib-{}.tgz"'.format
-    lock = Lock("package-lock.json", ".", resolved("public.example", 1))
-    assert for_the_same_registry(lock, resolved("mirror.example/npm", 2)) == resolved("public.example", 2)
-    of_uv = Lock("uv.lock", ".", 'registry = "https://public.example"')
-    assert for_the_same_registry(of_uv, 'registry = "https://mirror.example"') is None
+@given(two_registries)
+def test_the_workers_mirror_does_not_end_up_in_a_lock_file(registries):
+    public, mirror = registries
+    resolved = '"resolved": "{}/lib/-/lib-{}.tgz"'.format
+    lock = Lock("package-lock.json", ".", resolved(public, 1))
+    assert for_the_same_registry(lock, resolved(f"{mirror}/npm", 2)) == resolved(public, 2)
+    of_uv = Lock("uv.lock", ".", f'registry = "{public}"')
+    assert for_the_same_registry(of_uv, f'registry = "{mirror}"') is None
