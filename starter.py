@@ -16,7 +16,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="regreen")
     except Exception as error:
-        from commands.output import explain_failure
+        from commands.terminal.output import explain_failure
 
         sys.exit(explain_failure(error))
 

@@ -6,31 +6,22 @@ from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
-from typing import Any
 
 from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from activities.context import Lender
-from activities.gemini import registry as gemini
-from activities.git import registry as git
-from activities.github import registry as github
-from activities.sandbox import registry as sandbox
-from activities.temporal import registry as temporal
+from activities.context import ActivityContextInterceptor
+from activities.queues import ACTIVITIES
 from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
 from workflows.discover import DiscoverRepositories
-from workflows.local import RepairCheckout
 from workflows.owner import OwnerState
-from workflows.repair import RepairPullRequest
+from workflows.repair.local import RepairCheckout
+from workflows.repair.pull_request import RepairPullRequest
 from workflows.triage import TriageRepository
 
 WORKFLOWS: list[type] = [TriageRepository, RepairPullRequest, RepairCheckout, DiscoverRepositories, OwnerState]
-ACTIVITIES: dict[Kind, list[Callable[..., Any]]] = {
-    Kind.TRIAGE: [*temporal.TRIAGE_QUEUE, *github.TRIAGE_QUEUE],
-    Kind.REPAIR: [*git.REPAIR_QUEUE, *sandbox.REPAIR_QUEUE, *gemini.REPAIR_QUEUE],
-}
 
 TRIAGE_SLOTS = 16
 # Checkpoints leave and cancellations arrive with heartbeats, which the SDK would otherwise hold back for 16 s.
@@ -59,7 +50,7 @@ async def running_workers(
             activities=ACTIVITIES[kind],
             activity_executor=ThreadPoolExecutor(slots[kind], thread_name_prefix=kind),
             max_concurrent_activities=slots[kind],
-            interceptors=[Lender(read_settings, client)],
+            interceptors=[ActivityContextInterceptor(read_settings, client)],
             workflow_runner=WORKFLOW_RUNNER,
             max_heartbeat_throttle_interval=HEARTBEAT_THROTTLE,
             graceful_shutdown_timeout=drain,

@@ -14,10 +14,11 @@ from temporalio.common import MetricMeter
 from temporalio.exceptions import ApplicationError, CancelledError
 
 from activities.faults import Final
-from regreen.redaction import redact
-from regreen.repair.types import Assignment, Usage
+from regreen.records.messages import Assignment, Usage
 from regreen.settings.worker import Settings
-from regreen.values import UserError, clip
+from regreen.text.redaction import redact
+from regreen.text.wording import clip
+from regreen.values import UserError
 
 HEARTBEAT_SECONDS = 1
 _T = TypeVar("_T")
@@ -74,7 +75,7 @@ def lending(settings: Settings, client: Client | None = None) -> Iterator[None]:
         _loan.reset(token)
 
 
-class Lender(worker.Interceptor):
+class ActivityContextInterceptor(worker.Interceptor):
     """Reads the settings anew for every activity, so an edit takes effect without a restart."""
 
     def __init__(self, read_settings: Callable[[], Settings], client: Client) -> None:
@@ -86,7 +87,7 @@ class Lender(worker.Interceptor):
 
 
 class _Lending(worker.ActivityInboundInterceptor):
-    def __init__(self, following: worker.ActivityInboundInterceptor, lender: Lender) -> None:
+    def __init__(self, following: worker.ActivityInboundInterceptor, lender: ActivityContextInterceptor) -> None:
         super().__init__(following)
         self.lender = lender
 

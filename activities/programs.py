@@ -17,9 +17,10 @@ from typing import NamedTuple
 import structlog
 
 from activities.locks import locked
-from regreen.redaction import redact
 from regreen.settings.worker import Settings
-from regreen.values import Frozen, UserError, clip
+from regreen.text.redaction import redact
+from regreen.text.wording import clip
+from regreen.values import Frozen, UserError
 
 OLDEST_NODE = (20, 11)
 _SRT_LOCK = Path(__file__).with_name("srt")

@@ -20,11 +20,11 @@ from temporalio.client import Client
 from activities.temporal.attributes import first_labels
 from activities.temporal.runs import TRIAGE, a_few_at_once
 from benchmarks import empty
-from commands.output import Failure, print_json, say, tell
-from commands.server import throwaway_server
-from commands.session import run
+from commands.runtime.server import throwaway_server
+from commands.runtime.session import run
+from commands.terminal.output import Failure, print_json, say, tell
 from regreen.names import Queues, repair_id, triage_id
-from regreen.repair.types import MAX_PATCH_BYTES, RepairResult
+from regreen.records.messages import MAX_PATCH_BYTES, RepairResult
 from regreen.settings.worker import Settings
 from regreen.triage.report import TriageReport, TriageRequest
 from rehearsal import replies

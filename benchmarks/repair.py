@@ -15,18 +15,18 @@ from temporalio.client import Client
 
 from activities.git.local import read_local
 from activities.sandbox.job import Job, Ran, check_sandbox
-from commands.output import explain_failure, print_json, say, tell
-from commands.server import throwaway_server
-from commands.session import Session, run
+from commands.runtime.server import throwaway_server
+from commands.runtime.session import Session, run
+from commands.terminal.output import explain_failure, print_json, say, tell
 from regreen.names import Queues
-from regreen.repair.types import Case, LocalRepair, Outcome, RepairResult, Usage
+from regreen.packages.updates import Update
+from regreen.records.messages import Case, LocalRepair, Outcome, RepairResult, Usage
 from regreen.settings.policy import Policy
 from regreen.settings.worker import Settings
-from regreen.updates import Update
 from regreen.values import Frozen, UserError
 from rehearsal.cases import RealCase, build_case, real_cases
 from worker import running_workers
-from workflows.local import RepairCheckout
+from workflows.repair.local import RepairCheckout
 
 MAX_RATIO = 1.5
 MAX_MEDIAN_BRIEF_CHARS = 16_000

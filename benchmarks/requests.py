@@ -3,9 +3,9 @@
 import asyncio
 from typing import Any, NamedTuple
 
-from commands.logs import configure_logging
-from commands.output import say
-from commands.rehearsing import Rehearsal, rehearsing
+from commands.runtime.rehearsal import Rehearsal, rehearsing
+from commands.terminal.logs import configure_logging
+from commands.terminal.output import say
 from regreen.settings.worker import Settings
 from rehearsal.scenario import RepoSpec, Scenario
 from rehearsal.stage import open_stage

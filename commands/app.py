@@ -55,7 +55,7 @@ def demo(
 ) -> None:
     """Watch the whole product at work on a stand-in for GitHub. Needs no account."""
     from commands.demo import demo
-    from commands.session import Session, run
+    from commands.runtime.session import Session, run
 
     run(demo(Session(config), keep=keep, as_json=as_json))
 
@@ -68,7 +68,7 @@ def rehearse(
 ) -> None:
     """Try a policy: run the real workflows on the pull requests of a scenario file."""
     from commands.rehearse import rehearse
-    from commands.session import Session, run
+    from commands.runtime.session import Session, run
 
     run(rehearse(Session(config), file, as_json=as_json))
 
@@ -91,7 +91,7 @@ def fix(
 ) -> None:
     """Repair a local checkout of an update, with no GitHub, and print the patch."""
     from commands.fix import fix_checkout
-    from commands.session import run
+    from commands.runtime.session import run
 
     run(fix_checkout(path, base, flags, config, apply=apply, brief=brief, patch_file=patch, as_json=as_json))
 
@@ -119,7 +119,7 @@ def triage(
     as_json: Json = False,
 ) -> None:
     """Make one pass now: merge, ask for rebases and repair. Waits for the repairs."""
-    from commands.session import Session, run
+    from commands.runtime.session import Session, run
     from commands.triage import triage
 
     session = Session(config, concurrency=concurrency)
@@ -140,8 +140,8 @@ def watch(
     as_json: Json = False,
 ) -> None:
     """Triage on a Schedule. Run it again to change the interval or the flags."""
-    from commands.session import Session, run
-    from commands.watching import read_watch_options, watch
+    from commands.runtime.session import Session, run
+    from commands.watch import read_watch_options, watch
 
     session = Session(config)
     watched = session.target(target)
@@ -152,8 +152,8 @@ def watch(
 @app.command(rich_help_panel=ACT)
 def unwatch(target: Target, config: Config = None, as_json: Json = False) -> None:
     """Remove Schedules, and cancel their running repairs."""
-    from commands.session import Session, run
-    from commands.watching import unwatch
+    from commands.runtime.session import Session, run
+    from commands.watch import unwatch
 
     session = Session(config)
     run(unwatch(session, session.target(target), as_json=as_json))
@@ -167,8 +167,8 @@ def pause(
     as_json: Json = False,
 ) -> None:
     """Stop every write to a repository, or to all of an owner's."""
-    from commands.pausing import pause
-    from commands.session import Session, run
+    from commands.pause import pause
+    from commands.runtime.session import Session, run
 
     session = Session(config)
     run(pause(session, session.target(target), reason, as_json=as_json))
@@ -177,8 +177,8 @@ def pause(
 @app.command(rich_help_panel=ACT)
 def resume(target: Target, config: Config = None, as_json: Json = False) -> None:
     """Lift a pause. Repairs carry on where they were."""
-    from commands.pausing import resume
-    from commands.session import Session, run
+    from commands.pause import resume
+    from commands.runtime.session import Session, run
 
     session = Session(config)
     run(resume(session, session.target(target), as_json=as_json))
@@ -189,7 +189,7 @@ def resume(target: Target, config: Config = None, as_json: Json = False) -> None
 def retry(pull: Pull, flags: dict[str, Any], config: Config = None, as_json: Json = False) -> None:
     """Repair one pull request again, with a fresh budget of attempts."""
     from commands.retry import retry
-    from commands.session import Session, run
+    from commands.runtime.session import Session, run
 
     session = Session(config)
     run(retry(session, session.pull(pull), flags, as_json=as_json))
@@ -204,7 +204,7 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show what needs a person, then merges, repairs and cost."""
-    from commands.session import Session, duration_option, run
+    from commands.runtime.session import Session, duration_option, run
     from commands.status import status
 
     session = Session(config)
@@ -220,7 +220,7 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show one pull request's attempts, diffs, test output, transcripts and cost."""
-    from commands.session import Session, run
+    from commands.runtime.session import Session, run
     from commands.show import show
 
     session = Session(config)
@@ -240,9 +240,9 @@ def serve(
     config: Config = None,
 ) -> None:
     """Run an embedded Temporal server, its UI and a worker, until stopped."""
-    from commands.hosting import Hosting, serve
-    from commands.server import Ports
-    from commands.session import Session, run
+    from commands.runtime.server import Ports
+    from commands.runtime.session import Session, run
+    from commands.serve import Hosting, serve
 
     session = Session(config, concurrency=concurrency, overrides=flags, is_worker=True)
     run(serve(session, Hosting(None, drain, metrics_address, health_address), Ports(service=port, ui=ui_port)))
@@ -263,8 +263,8 @@ def worker(
     config: Config = None,
 ) -> None:
     """Run a worker for an existing Temporal, until stopped."""
-    from commands.hosting import Hosting, work
-    from commands.session import Session, run
+    from commands.runtime.session import Session, run
+    from commands.serve import Hosting, work
 
     session = Session(config, concurrency=concurrency, overrides=flags, is_worker=True)
     run(work(session, Hosting(kind, drain, metrics_address, health_address)))
@@ -282,7 +282,7 @@ def setup(config: Config = None, as_json: Json = False) -> None:
 def doctor(target: AnyTarget = None, config: Config = None, as_json: Json = False) -> None:
     """Check the programs, the sandbox, Temporal and the credentials; with a TARGET, the permissions too."""
     from commands.doctor import doctor
-    from commands.session import Session, run
+    from commands.runtime.session import Session, run
 
     session = Session(config)
     run(doctor(session, None if target is None else session.target(target), as_json=as_json))

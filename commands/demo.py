@@ -13,15 +13,15 @@ from rich.syntax import Syntax
 from rich.table import Table
 
 from activities.sandbox.job import check_sandbox
-from commands.demo_board import Board, openings
-from commands.output import Failure, err, out, print_json, tell, text, working
-from commands.rehearsing import Rehearsal, rehearsing, tally_table
-from commands.server import LOOPBACK, free_port
-from commands.session import Session
+from commands.runtime.rehearsal import Rehearsal, rehearsing, tally_table
+from commands.runtime.server import LOOPBACK, free_port
+from commands.runtime.session import Session
+from commands.terminal.demo_board import Board, openings
+from commands.terminal.output import Failure, err, out, print_json, tell, text, working
 from regreen.digest.log import digest_text
 from regreen.settings.worker import Settings
-from regreen.terminal import printable
-from regreen.values import clip, count
+from regreen.text.terminal import printable
+from regreen.text.wording import clip, count
 from rehearsal.demo import SCENARIO_FILE, script_the_model
 from rehearsal.scenario import read_scenario
 from rehearsal.stage import Stage, open_stage
@@ -39,7 +39,7 @@ _MODEL_SETTINGS = ("gemini_api_key", "gemini_base_url", "vertex", "vertex_projec
 
 
 async def demo(session: Session, *, keep: bool, as_json: bool) -> None:
-    show = Show(session.settings, as_json=as_json)
+    show = Demo(session.settings, as_json=as_json)
     show.introduce()
     ui_port = free_port(USUAL_UI_PORT) if keep else None
     with open_stage(session.settings) as stage:
@@ -75,7 +75,7 @@ def _check_that_ci_works(rehearsal: Rehearsal) -> None:
                 raise Failure(f"The demo cannot install and test its projects. Can pip reach a package index?\n{said}")
 
 
-class Show:
+class Demo:
     """With `--json`, the story goes to stderr."""
 
     def __init__(self, settings: Settings, *, as_json: bool) -> None:

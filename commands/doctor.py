@@ -8,21 +8,21 @@ from functools import partial
 from rich.text import Text
 from temporalio.exceptions import ApplicationError
 
-from activities.gemini.greeting import greet_model
+from activities.discovery import select_repositories
+from activities.gemini.connection_check import greet_model
 from activities.github.client import GitHub
 from activities.github.owners import missing_permissions
 from activities.programs import ensure_temporal, require_git
 from activities.sandbox.job import check_sandbox
 from activities.temporal.attributes import ATTRIBUTES, are_registered
-from activities.temporal.discovery import select_repositories
 from activities.temporal.runs import count_workers
-from commands.connection import cluster_config, open_temporal
-from commands.output import Exit, Failure, out, print_json, text, working
-from commands.session import Session
-from regreen.fleet import OwnerWatch
+from commands.runtime.connection import cluster_config, open_temporal
+from commands.runtime.session import Session
+from commands.terminal.output import Exit, Failure, out, print_json, text, working
+from regreen.fleet.fleet import OwnerWatch
+from regreen.fleet.targets import Target
 from regreen.names import Kind, Queues
-from regreen.redaction import redact
-from regreen.targets import Target
+from regreen.text.redaction import redact
 from regreen.values import Frozen, UserError
 
 
@@ -32,7 +32,7 @@ class Health(StrEnum):
     FAILED = "failed"
 
 
-class Finding(Frozen):
+class Diagnostic(Frozen):
     name: str
     status: Health
     detail: str
@@ -56,7 +56,7 @@ async def doctor(session: Session, target: Target | None, *, as_json: bool) -> i
         with working(f"Checking {name}"):
             found = await _outcome(check(session))
         for status, detail in found:
-            findings.append(Finding(name=name, status=status, detail=redact(detail, session.settings.secrets())))
+            findings.append(Diagnostic(name=name, status=status, detail=redact(detail, session.settings.secrets())))
             if not as_json:
                 out.print(Text.assemble(_MARKS[status], f" {name:<10}", text(findings[-1].detail)), soft_wrap=True)
     is_well = all(finding.status != Health.FAILED for finding in findings)

@@ -6,20 +6,21 @@ from pathlib import Path
 
 from activities.git.local import LocalUpdate, apply_to_checkout, read_local
 from activities.sandbox.job import check_sandbox
-from commands.output import Exit, err, print_json, print_patch, say, tell, text, warn
-from commands.progress import Progress
-from commands.reports import spent
-from commands.server import throwaway_server
-from commands.session import Session
-from regreen.manifests import updates_between
+from commands.runtime.server import throwaway_server
+from commands.runtime.session import Session
+from commands.terminal.output import Exit, err, print_json, print_patch, say, tell, text, warn
+from commands.terminal.progress import Progress
+from commands.terminal.reports import spent
 from regreen.names import Queues
-from regreen.repair.types import MAX_PATCH_BYTES, Case, LocalRepair, Outcome, RepairResult
+from regreen.packages.manifests import updates_between
+from regreen.packages.updates import Update, read_updates
+from regreen.records.messages import MAX_PATCH_BYTES, Case, LocalRepair, Outcome, RepairResult
 from regreen.settings.policy import Flags
 from regreen.settings.repository import tighten
-from regreen.updates import Update, read_updates
-from regreen.values import UserError, clip
+from regreen.text.wording import clip
+from regreen.values import UserError
 from worker import running_workers
-from workflows.local import RepairCheckout
+from workflows.repair.local import RepairCheckout
 
 _SUCCESSES = (Outcome.FIXED, Outcome.BRIEF, Outcome.NOT_REPRODUCED)
 

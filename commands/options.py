@@ -70,7 +70,7 @@ def policy_flags(*names: str) -> Callable[[Callable[..., None]], Callable[..., N
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def with_flags(**arguments: Any) -> None:
-            from commands.session import flags_from
+            from commands.runtime.session import flags_from
 
             given = {name: value for name in offered if (value := arguments.pop(name)) is not None}
             command(flags=flags_from(given), **arguments)

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from activities.sandbox.job import check_sandbox
-from commands.output import out, print_json, say, tell, warn, working
-from commands.rehearsing import Rehearsal, rehearsing, tally_table
-from commands.reports import print_pass
-from commands.session import Session
-from regreen.values import UserError, count
+from commands.runtime.rehearsal import Rehearsal, rehearsing, tally_table
+from commands.runtime.session import Session
+from commands.terminal.output import out, print_json, say, tell, warn, working
+from commands.terminal.reports import print_pass
+from regreen.text.wording import count
+from regreen.values import UserError
 from rehearsal.scenario import read_scenario
 from rehearsal.stage import Stage, open_stage
 

@@ -8,15 +8,15 @@ from activities.temporal.attributes import are_registered, first_labels
 from activities.temporal.pause import pause_note
 from activities.temporal.runs import REPAIR, unless_ended
 from activities.temporal.schedules import read_watch
-from commands.connection import open_temporal
-from commands.crew import Crew, RepairHandle, crew_for
-from commands.output import Exit, Failure, print_json
-from commands.reports import print_repair
-from commands.session import Session
+from commands.runtime.connection import open_temporal
+from commands.runtime.session import Session
+from commands.runtime.workers import RepairHandle, Workers, crew_for
+from commands.terminal.output import Exit, Failure, print_json
+from commands.terminal.reports import print_repair
+from regreen.fleet.targets import Target
 from regreen.names import repair_id
-from regreen.repair.types import Outcome, RepairRequest, RepairResult
+from regreen.records.messages import Outcome, RepairRequest, RepairResult
 from regreen.settings.policy import Flags
-from regreen.targets import Target
 from regreen.values import UserError
 
 FIRST_STEP_TRIES = 5  # about 15 seconds
@@ -45,7 +45,7 @@ async def _request(session: Session, client: Client, pull: Target, flags: Flags)
     return RepairRequest(repo=pull.path, number=pull.number, flags=flags, fresh_budget=True)
 
 
-async def _start(crew: Crew, pull: Target, request: RepairRequest) -> RepairHandle:
+async def _start(crew: Workers, pull: Target, request: RepairRequest) -> RepairHandle:
     workflow_id = repair_id(pull.path, pull.number)
     try:
         return await crew.client.start_workflow(

@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 from activities.programs import ensure_sandbox_programs, ensure_temporal
-from commands.connection import cluster_config
-from commands.output import print_json, say, warn, working
-from commands.session import Session
+from commands.runtime.connection import cluster_config
+from commands.runtime.session import Session
+from commands.terminal.output import print_json, say, warn, working
 
 
 def install_programs(config: Path | None, *, as_json: bool) -> None:

@@ -8,14 +8,14 @@ from temporalio.service import RPCError
 
 from activities.temporal.pause import if_found
 from activities.temporal.runs import REPAIR, count_workers, find_runs
-from commands.connection import Temporal, open_temporal
-from commands.output import print_json, warn
-from commands.reports import print_repair
-from commands.session import Session
+from commands.runtime.connection import Temporal, open_temporal
+from commands.runtime.session import Session
 from commands.status import read_run
+from commands.terminal.output import print_json, warn
+from commands.terminal.reports import print_repair
+from regreen.fleet.targets import Target
 from regreen.names import repair_id
-from regreen.repair.types import RepairResult
-from regreen.targets import Target
+from regreen.records.messages import RepairResult
 from regreen.values import UserError
 
 QUERY_TIMEOUT = timedelta(seconds=15)

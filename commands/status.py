@@ -13,15 +13,15 @@ from temporalio.client import (
 
 from activities.temporal.runs import REPAIR, TRIAGE, a_few_at_once, cause_of, count_workers, find_runs
 from activities.temporal.schedules import fires, list_schedules
-from commands.connection import Temporal, open_temporal
-from commands.output import Exit, print_json, working
-from commands.reports import print_overview
-from commands.session import Session
-from regreen import overview
+from commands.runtime.connection import Temporal, open_temporal
+from commands.runtime.session import Session
+from commands.terminal.output import Exit, print_json, working
+from commands.terminal.reports import print_overview
+from regreen.fleet import overview
+from regreen.fleet.overview import GIST_KEY, Item, Need, Overview, WorkflowRun
+from regreen.fleet.targets import Target, parse_target, target_of
 from regreen.names import Kind, Queues, repair_id
-from regreen.overview import GIST_KEY, Item, Need, Overview, Run
-from regreen.repair.types import RepairResult, Usage
-from regreen.targets import Target, parse_target, target_of
+from regreen.records.messages import RepairResult, Usage
 from regreen.triage.report import TriageReport
 
 IDS_PER_QUERY = 200
@@ -90,32 +90,32 @@ def _pauses(schedules: list[ScheduleListDescription]) -> list[Item]:
     ]
 
 
-async def _latest_scheduled(temporal: Temporal, schedules: list[ScheduleListDescription]) -> list[Run]:
+async def _latest_scheduled(temporal: Temporal, schedules: list[ScheduleListDescription]) -> list[WorkflowRun]:
     """Each Schedule's last two runs, as the last may not have finished."""
     actions = (done.action for each in schedules if each.info for done in each.info.recent_actions[-2:])
     ids = [action.workflow_id for action in actions if isinstance(action, ScheduleActionExecutionStartWorkflow)]
     return await _runs_of(temporal, ids)
 
 
-async def _older_repairs(temporal: Temporal, needs: list[Item], recent: list[Run]) -> list[Run]:
+async def _older_repairs(temporal: Temporal, needs: list[Item], recent: list[WorkflowRun]) -> list[WorkflowRun]:
     """A fix can wait for its review far longer than `--since` looks back."""
     pulls = map(parse_target, {item.subject for item in needs} - {run.subject for run in recent})
     return await _runs_of(temporal, [repair_id(pull.path, pull.number) for pull in pulls if pull.number])
 
 
-async def _runs_of(temporal: Temporal, ids: list[str]) -> list[Run]:
+async def _runs_of(temporal: Temporal, ids: list[str]) -> list[WorkflowRun]:
     batches = ("', '".join(ids[start : start + IDS_PER_QUERY]) for start in range(0, len(ids), IDS_PER_QUERY))
     found = await a_few_at_once(_runs(temporal, None, f"WorkflowId IN ('{batch}')") for batch in batches)
     return [run for runs in found for run in runs]
 
 
-async def _runs(temporal: Temporal, target: Target | None, condition: str) -> list[Run]:
+async def _runs(temporal: Temporal, target: Target | None, condition: str) -> list[WorkflowRun]:
     return [await read_run(temporal, listed) for listed in await find_runs(temporal.client, target, condition)]
 
 
-async def read_run(temporal: Temporal, listed: WorkflowExecution) -> Run:
+async def read_run(temporal: Temporal, listed: WorkflowExecution) -> WorkflowRun:
     is_repair = listed.workflow_type == REPAIR
-    return Run(
+    return WorkflowRun(
         subject=str(target_of(listed.id)),
         started=listed.start_time,
         closed=listed.close_time,

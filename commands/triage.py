@@ -17,23 +17,23 @@ from temporalio.client import (
 from temporalio.common import Priority
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
+from activities.discovery import select_repositories
 from activities.temporal.attributes import are_registered, first_labels
-from activities.temporal.discovery import select_repositories
 from activities.temporal.pause import describe_schedule, if_found, pause_note
 from activities.temporal.runs import TRIAGE, a_few_at_once, cause_of, end_if_unserved
 from activities.temporal.schedules import read_owner_watch, read_watch
-from commands.connection import open_temporal
-from commands.crew import Crew, crew_for
-from commands.output import Exit, Failure, confirm, print_json, say, warn, working
-from commands.progress import LOOK_SECONDS
-from commands.reports import print_pass, repositories, spent
-from commands.session import Session
-from regreen.fleet import OwnerWatch
+from commands.runtime.connection import open_temporal
+from commands.runtime.session import Session
+from commands.runtime.workers import Workers, crew_for
+from commands.terminal.output import Exit, Failure, confirm, print_json, say, warn, working
+from commands.terminal.progress import LOOK_SECONDS
+from commands.terminal.reports import print_pass, repositories, spent
+from regreen.fleet.fleet import OwnerWatch
+from regreen.fleet.overview import need_of
+from regreen.fleet.targets import Target
 from regreen.names import Kind, triage_id
-from regreen.overview import need_of
-from regreen.repair.types import RepairResult, Usage
+from regreen.records.messages import RepairResult, Usage
 from regreen.settings.policy import Flags
-from regreen.targets import Target
 from regreen.triage.report import TriageReport, TriageRequest
 from regreen.values import Frozen
 
@@ -88,7 +88,7 @@ async def _repositories(session: Session, client: Client, owner: Target) -> tupl
     return selection.repos
 
 
-async def _all_passes(crew: Crew, target: Target, requests: list[TriageRequest]) -> list[TriageReport]:
+async def _all_passes(crew: Workers, target: Target, requests: list[TriageRequest]) -> list[TriageReport]:
     labelled = await are_registered(crew.client)
     reports: list[TriageReport] = []
 
@@ -105,7 +105,7 @@ async def _all_passes(crew: Crew, target: Target, requests: list[TriageRequest])
     return sorted(reports, key=lambda report: report.repo)
 
 
-async def _pass(crew: Crew, request: TriageRequest, labelled: bool) -> TriageReport:
+async def _pass(crew: Workers, request: TriageRequest, labelled: bool) -> TriageReport:
     watch = await read_watch(crew.client, request.repo)
     request = request.but(flags=(watch.flags if watch else {}) | request.flags)
     if not request.flags.get("dry_run") and (note := await pause_note(crew.client, request.repo)) is not None:
@@ -118,13 +118,13 @@ async def _pass(crew: Crew, request: TriageRequest, labelled: bool) -> TriageRep
     return await crew.follow(await _start(crew, request, labelled), Kind.TRIAGE)
 
 
-async def _scheduled_pass_ends(crew: Crew, repo: str) -> None:
+async def _scheduled_pass_ends(crew: Workers, repo: str) -> None:
     found = await describe_schedule(crew.client, triage_id(repo))
     for action in found.info.running_actions if found else ():
         await _wait_for_end(crew, _handle_of(crew.client, action), repo)
 
 
-async def _wait_for_end(crew: Crew, other: _PassHandle, repo: str) -> None:
+async def _wait_for_end(crew: Workers, other: _PassHandle, repo: str) -> None:
     """A pass is safe to repeat, so one that waits for workers that have gone need not hold us up."""
     while (run := await if_found(other.describe())) and not run.close_time:
         crew.progress.step(repo, "Waiting for the pass that is already running")
@@ -144,7 +144,7 @@ async def _trigger(client: Client, repo: str) -> _PassHandle:
     raise Failure("The Schedule has not started the pass yet. `regreen status` will have its result.")
 
 
-async def _start(crew: Crew, request: TriageRequest, labelled: bool) -> _PassHandle:
+async def _start(crew: Workers, request: TriageRequest, labelled: bool) -> _PassHandle:
     """The fixed id keeps out other passes by hand, and scheduled ones stop writing while it runs."""
     workflow_id = triage_id(request.repo)
     if request.flags.get("dry_run"):
@@ -170,13 +170,13 @@ def _handle_of(client: Client, action: ScheduleActionExecution) -> _PassHandle:
     return client.get_workflow_handle(action.workflow_id, run_id=run_id, result_type=TriageReport)
 
 
-async def _with_repairs(crew: Crew, report: TriageReport) -> Pass:
+async def _with_repairs(crew: Workers, report: TriageReport) -> Pass:
     started = {pull.number: pull.repair_id for pull in report.pulls if pull.repair_id}
     results = zip(started, await asyncio.gather(*(_result_of(crew, name) for name in started.values())), strict=True)
     return Pass(report=report, repairs={number: result for number, result in results if result})
 
 
-async def _result_of(crew: Crew, repair_id: str) -> RepairResult | None:
+async def _result_of(crew: Workers, repair_id: str) -> RepairResult | None:
     """None for a repair that is someone else's, or that nobody works on."""
     handle = crew.client.get_workflow_handle(repair_id, result_type=RepairResult)
     if (await handle.describe()).task_queue != crew.queues.triage:

@@ -16,18 +16,3 @@ class Frozen(BaseModel):
 
 class UserError(Exception):
     """Bad input or set-up. The message names the cause and the mend, and is shown without a traceback."""
-
-
-def clip(text: str, limit: int) -> str:
-    """At most `limit` characters, cut from the middle: output tends to open with the cause and end with the totals."""
-    gap = "\n[...]\n"
-    if len(text) <= limit:
-        return text
-    if limit <= len(gap) + 1:
-        return text[:limit]
-    tail = (limit - len(gap)) // 2
-    return text[: limit - len(gap) - tail] + gap + text[-tail:]
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

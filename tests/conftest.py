@@ -59,7 +59,7 @@ def queues():
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def temporal_server():
     """A client for the namespace `default`, the only one that has our search attributes."""
-    from commands.server import throwaway_server
+    from commands.runtime.server import throwaway_server
 
     async with throwaway_server(Settings()) as client:
         yield client

@@ -2,8 +2,8 @@
 
 from temporalio import workflow
 
-from activities.temporal.discovery import reconcile_schedules, select_repositories
-from regreen.fleet import OwnerWatch, Reconciled, Reconciliation
+from activities.discovery import reconcile_schedules, select_repositories
+from regreen.fleet.fleet import OwnerWatch, Reconciled, Reconciliation
 from workflows.calls import quick
 
 

@@ -2,8 +2,8 @@
 
 from temporalio import workflow
 
-from regreen.owner import Books, Claim, DryRun, DryRunKey, Reservation
-from regreen.repair.types import RepairResult
+from regreen.records.messages import RepairResult
+from regreen.records.owner import Claim, DryRun, DryRunKey, OwnerUsage, Reservation
 
 MAX_HISTORY_EVENTS = 500
 
@@ -11,11 +11,11 @@ MAX_HISTORY_EVENTS = 500
 @workflow.defn
 class OwnerState:
     @workflow.init
-    def __init__(self, books: Books) -> None:
+    def __init__(self, books: OwnerUsage) -> None:
         self.books = books
 
     @workflow.run
-    async def run(self, books: Books) -> None:
+    async def run(self, books: OwnerUsage) -> None:
         await workflow.wait_condition(_history_is_long)
         await workflow.wait_condition(workflow.all_handlers_finished)
         workflow.continue_as_new(self.books)

@@ -9,12 +9,12 @@ from activities.faults import Paused
 from activities.github.acting import merge_pull, request_rebase, rerun_interrupted
 from activities.github.scanning import reassess_pulls, scan_repository
 from regreen.names import repair_id
-from regreen.repair.types import Purpose, RepairRequest
+from regreen.records.messages import Purpose, RepairRequest
 from regreen.triage.report import Action, Assessment, Decision, Reassessment, Scan, TriageReport, TriageRequest, wait
 from regreen.triage.snapshot import PullAt
 from regreen.triage.turns import MAX_REQUESTS, MAX_ROUNDS, Agenda
 from workflows.calls import explain, failed_with, quick
-from workflows.labels import child_labels, publish_pass
+from workflows.visibility import child_labels, publish_pass
 
 _PURPOSES = {Action.REPAIR: Purpose.FIX, Action.VERIFY: Purpose.VERIFY, Action.FIX_BASE: Purpose.FIX_BASE}
 

@@ -1,1 +1,1 @@
-"""The model: the fix attempt's tool loop and the self-review."""
+"""The client of Gemini."""

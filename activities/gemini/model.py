@@ -11,8 +11,8 @@ from temporalio import activity
 
 from activities.context import current_settings
 from activities.gemini.service import connect, faults_the_request, send
+from regreen.records.messages import Usage
 from regreen.repair.cost import usage_of_call
-from regreen.repair.types import Usage
 
 LONGEST_REPLY = 32_768  # tokens, thinking included
 SHORTEST_REPLY = 2_048  # with less room, a reply would only be cut off

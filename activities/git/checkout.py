@@ -19,10 +19,10 @@ from activities.git.mirror import copy_repository
 from activities.git.patches import BadPatch, apply_patch, write_patch
 from activities.sandbox.job import Job
 from activities.scratch import scratch_folder
-from regreen.files import is_lock_file
 from regreen.guard.changes import PLAIN_MODE, SUBMODULE_MODE, FileChange
-from regreen.litter import is_litter
-from regreen.repair.types import Cloned, Source
+from regreen.packages.artifacts import is_litter
+from regreen.packages.files import is_lock_file
+from regreen.records.messages import Cloned, Source
 from regreen.settings.worker import Settings
 
 __all__ = ["BadPatch", "Checkout", "Side", "check_out", "clone", "merge", "scratch_repository"]

@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 import git
 
-from regreen.redaction import redact
-from regreen.values import clip
+from regreen.text.redaction import redact
+from regreen.text.wording import clip
 
 _SECONDS = 900
 _TIMED_OUT = 124

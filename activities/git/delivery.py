@@ -14,11 +14,12 @@ from activities.git.patches import BadPatch, apply_patch, write_patch
 from activities.git.remote import Remote, remote_of
 from activities.github.gate import pass_gate
 from regreen.names import OUR_BRANCH_PREFIX
-from regreen.repair.patches import split_by_file
-from regreen.repair.types import MAX_PATCH_BYTES, Delivery, Remedy, Source
+from regreen.records.messages import MAX_PATCH_BYTES, Delivery, Remedy, Source
 from regreen.settings.worker import Settings
+from regreen.text.patches import split_by_file
+from regreen.text.wording import clip
 from regreen.triage.snapshot import Permit
-from regreen.values import Frozen, clip
+from regreen.values import Frozen
 
 _MERGE_MESSAGE = "Merge the base branch\n\nThe fix that follows builds on its changes."
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from activities.git.commands import Git, GitError, as_text
 from activities.programs import require_git
-from regreen.files import is_lock_file, is_manifest
-from regreen.repair.types import Source
+from regreen.packages.files import is_lock_file, is_manifest
+from regreen.records.messages import Source
 from regreen.settings.repository import REPOSITORY_FILE
 from regreen.values import UserError
 

@@ -14,7 +14,7 @@ from activities.git.commands import Git
 from activities.git.remote import remote_of
 from activities.locks import locked, try_lock
 from activities.scratch import remove_tree
-from regreen.repair.types import Source
+from regreen.records.messages import Source
 from regreen.settings.worker import Settings
 
 KEEP_SECONDS = 14 * 86_400

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from activities.faults import Refused, Superseded
 from activities.git.commands import Git, GitError
 from activities.github.client import git_remote
-from regreen.repair.types import Source
+from regreen.records.messages import Source
 from regreen.settings.worker import Settings
 
 _GONE = re.compile(r"not our ref|unadvertised object|couldn't find remote ref")

@@ -13,7 +13,8 @@ from activities.github.ledger import put_ledger
 from activities.github.reading import Reading, read_heading, read_one, with_bot_diff
 from activities.github.scanning import SECONDS_TO_COMPUTE, nudge
 from activities.github.transport import Reply, Unavailable, attempt_number, giving_up_on_outage
-from regreen.ledger import Record, Request
+from regreen.packages.updates import budget_key
+from regreen.records.ledger import Record, Request
 from regreen.triage.accounts import DEPENDABOT
 from regreen.triage.ci import Light, interrupted, judge_ci, latest
 from regreen.triage.rebases import DEPENDABOT_COMMAND, with_box_ticked
@@ -21,7 +22,6 @@ from regreen.triage.refusals import explain_refusal, is_race
 from regreen.triage.report import MERGES, Action, Cause, Decision, hold, wait
 from regreen.triage.rules import decide, is_old_enough, merge_method, wants_approval
 from regreen.triage.snapshot import Check, Permit, PullAt, PullRef, PullView, Rerun
-from regreen.updates import budget_key
 
 _MAX_LOOKS = 4  # at a pull request whose mergeability GitHub is still working out
 _HEAD_MOVED = wait("Its head moved just now, so it is judged again on the next pass.")

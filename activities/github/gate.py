@@ -6,10 +6,10 @@ from activities.github.reading import read_heading
 from activities.temporal.pause import check_pause
 from regreen.settings.worker import Settings
 from regreen.triage.rules import not_our_business, on_hold
-from regreen.triage.snapshot import Heading, Permit
+from regreen.triage.snapshot import Permit, PullSummary
 
 
-def may_write(permit: Permit, pull: Heading) -> bool:
+def may_write(permit: Permit, pull: PullSummary) -> bool:
     """False in a dry run; every other refusal raises. `pull` must have been read a moment ago."""
     if pull.number != permit.number or not pull.author.is_among(permit.policy.bots) or pull.is_fork:
         raise Refused(f"{permit.repo}#{permit.number} is not a pull request by an allowed bot in this repository.")

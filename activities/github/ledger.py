@@ -5,8 +5,8 @@ from temporalio import activity
 from activities.github.client import GitHub, connect
 from activities.github.gate import may_write
 from activities.github.reading import read_ledger
-from regreen.ledger import Record, story_of, write_comment
-from regreen.markdown import inline
+from regreen.records.ledger import Record, story_of, write_comment
+from regreen.text.markdown import inline
 from regreen.triage.snapshot import Ledger, LedgerEntry
 
 MAX_COMMENT_CHARS = 65_536  # GitHub's limit

@@ -15,8 +15,8 @@ from activities.github.client import GitHub, connect
 from activities.github.transport import Unavailable, attempt_number
 from regreen.digest.log import digest, digest_text
 from regreen.digest.reading import lines_of
-from regreen.redaction import redact
-from regreen.repair.types import CiFailure
+from regreen.records.messages import CiFailure
+from regreen.text.redaction import redact
 from regreen.triage.snapshot import Check
 from regreen.values import Frozen
 

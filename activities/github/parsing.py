@@ -3,7 +3,8 @@
 from datetime import datetime
 
 from activities.github.client import Json
-from regreen.ledger import MARKER, read_comment
+from regreen.packages.updates import read_announcement
+from regreen.records.ledger import MARKER, read_comment
 from regreen.triage.accounts import DEPENDABOT, Account
 from regreen.triage.contents import is_made_by
 from regreen.triage.rebases import DEPENDABOT_COMMAND, DEPENDABOT_REFUSAL
@@ -13,13 +14,12 @@ from regreen.triage.snapshot import (
     ChangedFile,
     Check,
     Commit,
-    Heading,
     Ledger,
     PullRequest,
+    PullSummary,
     Requirement,
     State,
 )
-from regreen.updates import read_announcement
 
 _UNFINISHED = dict.fromkeys(("QUEUED", "IN_PROGRESS", "REQUESTED", "PENDING", "EXPECTED"), State.RUNNING)
 _STATES = _UNFINISHED | {
@@ -59,8 +59,8 @@ def parse_account(actor: Json | None) -> Account:
     return Account(login=login + suffix, is_app=is_app, id=actor.get("databaseId") or 0)
 
 
-def parse_heading(node: Json) -> Heading:
-    return Heading(
+def parse_heading(node: Json) -> PullSummary:
+    return PullSummary(
         node_id=node["id"],
         number=node["number"],
         title=node["title"],

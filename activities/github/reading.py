@@ -11,11 +11,11 @@ from activities.github.documents import document
 from activities.github.paging import Incomplete, complete_checks, complete_pull, complete_pull_list
 from activities.github.parsing import find_ledger, nodes_of, parse_branch, parse_heading, parse_pull
 from activities.github.transport import Unavailable
-from regreen.ledger import circumstances_of
+from regreen.records.ledger import circumstances_of
 from regreen.settings.policy import Flags, Policy
 from regreen.settings.repository import REPOSITORY_FILE, tighten
 from regreen.triage.contents import bot_commits, is_read_by_line
-from regreen.triage.snapshot import Branch, ChangedFile, Heading, Ledger, PullRef, PullRequest, PullView, State
+from regreen.triage.snapshot import Branch, ChangedFile, Ledger, PullRef, PullRequest, PullSummary, PullView, State
 from regreen.values import UserError
 
 BATCH_SIZE = 20  # GitHub gives a query ten seconds, and 50 rollups have taken longer
@@ -28,11 +28,11 @@ class Reading:
     ledger: Ledger  # the comment itself, which is too large to travel with the view
 
 
-def read_heading(github: GitHub, number: int) -> Heading:
+def read_heading(github: GitHub, number: int) -> PullSummary:
     return parse_heading(_read_lists(github, number, "labels"))
 
 
-def read_ledger(github: GitHub, number: int) -> tuple[Heading, Ledger]:
+def read_ledger(github: GitHub, number: int) -> tuple[PullSummary, Ledger]:
     node = _read_lists(github, number, "labels", "comments")
     return parse_heading(node), find_ledger(nodes_of(node["comments"]), github.identities)
 
@@ -51,10 +51,10 @@ def read_one(github: GitHub, ref: PullRef) -> Reading:
     return repository.read(repository.node["pullRequest"], errors)
 
 
-def read_many(github: GitHub, flags: Flags, headings: Sequence[Heading]) -> list[PullView]:
+def read_many(github: GitHub, flags: Flags, headings: Sequence[PullSummary]) -> list[PullView]:
     """A batch that GitHub gives up on is halved. A pull request that fails even alone does not stop the others."""
     views: list[PullView] = []
-    failed: list[Heading] = []
+    failed: list[PullSummary] = []
     bases: dict[str, Json] = {}
     start, size, in_a_row = 0, BATCH_SIZE, 0
     while batch := headings[start : start + size]:
@@ -99,7 +99,7 @@ def _read_lists(github: GitHub, number: int, *names: str) -> Json:
     return node
 
 
-def _read_batch(github: GitHub, flags: Flags, batch: Sequence[Heading], bases: dict[str, Json]) -> list[PullView]:
+def _read_batch(github: GitHub, flags: Flags, batch: Sequence[PullSummary], bases: dict[str, Json]) -> list[PullView]:
     reply = github.partial_graphql(document("pulls"), {**github.repository, "ids": [each.node_id for each in batch]})
     repository = _Repository(github, flags, reply.body["data"], reply.errors, bases)
     views = []
@@ -141,7 +141,7 @@ class _Repository:
             base = parse_branch(ref, self.node)
         return Reading(self._view(pull, base), ledger)
 
-    def unread(self, heading: Heading, gap: Incomplete) -> Reading:
+    def unread(self, heading: PullSummary, gap: Incomplete) -> Reading:
         return Reading(self._view(_unread(heading, gap), Branch(name="", tip="")), Ledger())
 
     def _base(self, name: str) -> Json:
@@ -176,7 +176,7 @@ def _acts_as_bot(github: GitHub) -> bool:
     return github.as_user().login.endswith("[bot]")
 
 
-def _unread(heading: Heading, gap: Incomplete) -> PullRequest:
+def _unread(heading: PullSummary, gap: Incomplete) -> PullRequest:
     return PullRequest(**dict(heading), unreadable=str(gap), stays_unreadable=gap.lasting)
 
 

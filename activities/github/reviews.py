@@ -7,9 +7,10 @@ from temporalio import activity
 
 from activities.context import current_settings
 from activities.github.client import GitHub, Json, connect
-from regreen.redaction import redact
+from regreen.text.redaction import redact
+from regreen.text.wording import clip
 from regreen.triage.accounts import Account
-from regreen.values import Frozen, clip
+from regreen.values import Frozen
 
 MAX_REMARKS = 20  # at a time; the rest come with the next reading
 MAX_REMARK_CHARS = 2_000

@@ -17,6 +17,7 @@ from activities.github.transport import Unavailable, giving_up_on_outage
 from activities.temporal.pause import check_pause, if_found
 from regreen.names import repair_id
 from regreen.settings.policy import Flags
+from regreen.text.wording import clip, shorten
 from regreen.triage.report import (
     Action,
     Assessment,
@@ -29,9 +30,7 @@ from regreen.triage.report import (
     wait,
 )
 from regreen.triage.rules import decide, not_our_business
-from regreen.triage.snapshot import Heading, PullRef, PullView
-from regreen.triage.wording import shorten
-from regreen.values import clip
+from regreen.triage.snapshot import PullRef, PullSummary, PullView
 
 # These keep a scan's result well under the 2 MB that Temporal allows a payload.
 MAX_CANDIDATES = 500
@@ -84,7 +83,7 @@ def nudge(github: GitHub, number: int) -> None:
     github.request("GET", f"/repos/{github.target}/pulls/{number}")
 
 
-def _open_pulls(github: GitHub) -> Iterator[Heading]:
+def _open_pulls(github: GitHub) -> Iterator[PullSummary]:
     seen, cursor = set(), None
     while True:
         reply = github.partial_graphql(document("open_pulls"), {**github.repository, "after": cursor})
@@ -108,7 +107,7 @@ def _open_pulls(github: GitHub) -> Iterator[Heading]:
         cursor = page["pageInfo"]["endCursor"]
 
 
-def _read_with_mergeability(github: GitHub, flags: Flags, pulls: Sequence[Heading]) -> list[PullView]:
+def _read_with_mergeability(github: GitHub, flags: Flags, pulls: Sequence[PullSummary]) -> list[PullView]:
     views = read_many(github, flags, pulls)
     if unknown := _not_computed(views):
         time.sleep(SECONDS_TO_COMPUTE)
@@ -119,7 +118,7 @@ def _read_with_mergeability(github: GitHub, flags: Flags, pulls: Sequence[Headin
     return views
 
 
-def _not_computed(views: list[PullView]) -> list[Heading]:
+def _not_computed(views: list[PullView]) -> list[PullSummary]:
     return [view.pull.heading for view in views if decide(view).cause == Cause.MERGEABILITY_UNKNOWN]
 
 
@@ -131,7 +130,7 @@ def _assess(views: list[PullView]) -> tuple[Assessment, ...]:
     return tuple(_under_repair(each, id_) if id_ in running else each for each, id_ in zip(found, ids, strict=True))
 
 
-def _assessed(pull: Heading, decision: Decision) -> Assessment:
+def _assessed(pull: PullSummary, decision: Decision) -> Assessment:
     heading = pull.but(title=shorten(pull.title, MAX_TITLE_CHARS), branch="", labels=())
     return Assessment(pull=heading, decision=decision.but(reason=shorten(decision.reason, MAX_REASON_CHARS)))
 

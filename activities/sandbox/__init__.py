@@ -1,1 +1,1 @@
-"""Everything that runs a repository's code."""
+"""Isolation: runs a command where it can reach no credential and only package registries."""

@@ -10,13 +10,13 @@ from datetime import timedelta
 from pathlib import Path
 
 from activities.programs import ensure_sandbox_programs, require_git
+from activities.sandbox.limits import Watched, watch
+from activities.sandbox.mounts import build_view
 from activities.sandbox.registries import find_registries
 from activities.sandbox.srt import SYSTEM_PATH, Broker, SandboxFault, namespaces, srt_settings
-from activities.sandbox.view import build_view
-from activities.sandbox.watch import Watched, watch
 from activities.scratch import scratch_folder
-from regreen.redaction import redact
 from regreen.settings.worker import Settings
+from regreen.text.redaction import redact
 from regreen.values import UserError
 
 MAX_FILE_KB = 4 << 20

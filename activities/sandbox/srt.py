@@ -14,7 +14,8 @@ from typing import Any
 
 from activities.programs import SandboxPrograms
 from regreen.settings.worker import Settings
-from regreen.values import UserError, clip
+from regreen.text.wording import clip
+from regreen.values import UserError
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _BROKER = Path(__file__).parents[1] / "srt" / "broker.mjs"

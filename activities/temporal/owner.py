@@ -9,8 +9,8 @@ from temporalio.common import WorkflowIDConflictPolicy
 from activities.context import current_settings
 from activities.temporal.pause import if_found
 from regreen.names import Queues, owner_of, owner_state_id
-from regreen.owner import Books, Claim, DryRun, DryRunKey, Reservation
-from regreen.repair.types import RepairResult
+from regreen.records.messages import RepairResult
+from regreen.records.owner import Claim, DryRun, DryRunKey, OwnerUsage, Reservation
 from regreen.values import Frozen
 
 
@@ -44,7 +44,7 @@ async def recall_dry_run(wanted: DryRunKey) -> RepairResult | None:
 async def _update(repo: str, name: str, argument: Frozen) -> Any:
     start: WithStartWorkflowOperation[Any, None] = WithStartWorkflowOperation(
         "OwnerState",
-        Books(),
+        OwnerUsage(),
         id=_books_id(repo),
         task_queue=_queues().triage,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,

@@ -13,8 +13,8 @@ from temporalio.client import Client, WorkflowExecution
 from temporalio.exceptions import FailureError
 from temporalio.service import RPCError, RPCStatusCode
 
+from regreen.fleet.targets import Target, target_of
 from regreen.names import PRIVATE_PREFIX
-from regreen.targets import Target, target_of
 
 TRIAGE, REPAIR, DISCOVERY = "TriageRepository", "RepairPullRequest", "DiscoverRepositories"
 # A live worker polls anew every minute, while the server remembers a dead one for five.

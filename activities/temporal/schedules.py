@@ -23,9 +23,9 @@ from temporalio.common import Priority
 
 from activities.temporal.attributes import first_labels
 from activities.temporal.pause import describe_schedule
-from regreen.fleet import OwnerWatch, Watch, offset_within
+from regreen.fleet.fleet import OwnerWatch, Watch, offset_within
+from regreen.fleet.targets import Target, target_of
 from regreen.names import Queues, discovery_id, triage_id
-from regreen.targets import Target, target_of
 from regreen.triage.report import TriageRequest
 
 _FOUND_BY_OWNER = "regreen_found_by_owner"

@@ -10,7 +10,7 @@ from regreen.brief.evidence import Document
 from regreen.brief.failure import is_ordinary
 from regreen.brief.quoting import without_markup
 from regreen.brief.versions import VERSION, brings_in, version_in_name
-from regreen.updates import Update
+from regreen.packages.updates import Update
 
 PASSAGE_CHARS = 700
 MAX_PASSAGES = 8

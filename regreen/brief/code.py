@@ -8,8 +8,8 @@ from typing import NamedTuple
 from regreen.brief.evidence import Evidence, Relevance
 from regreen.brief.failure import Place, is_ordinary, names_in, places_in
 from regreen.brief.reading import is_source
-from regreen.files import is_test
-from regreen.guard.source import Source
+from regreen.packages.files import is_test
+from regreen.text.source import SourceFile
 
 LINE_CHARS = 160
 SMALL_FILE_CHARS = 7_000
@@ -47,7 +47,9 @@ def uses_of_what_broke(failure: str, files: Mapping[str, str], evidence: Sequenc
 def _uses_of_word(name: str, files: Mapping[str, str]) -> list[Place]:
     word = re.escape(name)
     as_code = rf"[.'\"]{word}\b(?! \w)|\b{word}[(=]|\bimport .*\b{word}\b"
-    code = {path: Source(path, text).without_prose for path, text in files.items() if name in text and is_source(path)}
+    code = {
+        path: SourceFile(path, text).without_prose for path, text in files.items() if name in text and is_source(path)
+    }
     found = places_of(as_code if is_ordinary(name) else rf"(?<![\w$]){word}(?![\w$])", code)
     return found if len(found) <= MAX_USES_OF_A_WORD else []
 

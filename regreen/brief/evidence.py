@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from regreen.brief.failure import Place
-from regreen.updates import Update
+from regreen.packages.updates import Update
 
 
 class Reference(NamedTuple):

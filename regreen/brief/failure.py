@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from regreen.files import name_of
-from regreen.patterns import any_of
+from regreen.packages.files import name_of
+from regreen.text.patterns import any_of
 
 # `a.py:12`, `File "a.py", line 12`, `a.ts(12,3)`, `A.java:[12,3]`, or a path with no line
 _MENTION = re.compile(r"(?<![\w@./+-])([\w@./+-]{1,400}+)(?:(?::\[?|\", line |\()(\d{1,7}))?")

@@ -12,9 +12,9 @@ from regreen.brief.failure import Place, error_lines, jargon_in, names_in, place
 from regreen.brief.quoting import quote, word
 from regreen.brief.reading import is_source
 from regreen.digest.log import digest_text
-from regreen.files import is_manifest, is_test, name_of
-from regreen.repair.types import Case, Recipe, Step
-from regreen.values import clip
+from regreen.packages.files import is_manifest, is_test, name_of
+from regreen.records.messages import Case, Recipe, Step
+from regreen.text.wording import clip
 
 BRIEF_CHARS = 16_000
 _USED = 1  # how much a name counts in the search for upstream's notes

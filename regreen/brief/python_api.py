@@ -15,7 +15,7 @@ from regreen.brief.python_package import Absent, Found, PythonPackage
 from regreen.brief.python_usage import PythonUsage
 from regreen.brief.quoting import on_one_line, without_markup
 from regreen.brief.versions import VERSION, brings_in
-from regreen.updates import Update
+from regreen.packages.updates import Update
 
 _BUILT_IN = {name for kind in (str, bytes, list, dict, set) for name in dir(kind)}
 _VERSION_NOTE = re.compile(

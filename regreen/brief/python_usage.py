@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from regreen.brief.evidence import Reference
 from regreen.brief.failure import Place
-from regreen.files import module_name
+from regreen.packages.files import module_name
 
 MAX_FILES = 500  # parsed, in each of the two rounds
 

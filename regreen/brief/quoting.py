@@ -2,7 +2,7 @@
 
 import re
 
-from regreen.terminal import printable
+from regreen.text.terminal import printable
 
 TAG = "outside-text"
 _TAG_START = re.compile(rf"<(?=[\s/]{{0,80}}{TAG})", re.IGNORECASE)

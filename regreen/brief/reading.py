@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 
 from regreen.brief.failure import places_in
-from regreen.files import is_lock_file, is_manifest, is_test
-from regreen.updates import Update
+from regreen.packages.files import is_lock_file, is_manifest, is_test
+from regreen.packages.updates import Update
 
 _SOURCE = re.compile(r"\.(?:pyi?|pyx|[cm]?[jt]sx?|vue|svelte|astro|go|rs|java|kt|scala|groovy|rb|php|cs|swift|exs?)$")
 _FOREIGN = re.compile(r"(?:^|/)(?:node_modules|vendor|third_party|site-packages|\.yarn)/|\.min\.")

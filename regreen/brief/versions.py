@@ -2,7 +2,7 @@
 
 import re
 
-from regreen.updates import Update
+from regreen.packages.updates import Update
 
 VERSION = r"\d{1,9}(?:\.\d{1,9}){1,3}"
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from regreen.patterns import any_of
-from regreen.redaction import KEY_START, MASK, redact
-from regreen.terminal import printable
+from regreen.text.patterns import any_of
+from regreen.text.redaction import KEY_START, MASK, redact
+from regreen.text.terminal import printable
 
 # `gh run view --log` puts the job and step before the stamp, and writes the escape character as `^[`.
 _STAMP = re.compile(r"(?:[^\t]{1,200}\t[^\t]{1,200}\t)?\ufeff?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z(?: |$)")

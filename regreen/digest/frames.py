@@ -2,7 +2,7 @@
 
 import re
 
-from regreen.patterns import any_of
+from regreen.text.patterns import any_of
 
 FILE = r"(?:[A-Za-z]:)?[\w./\\@+~$\[\]-]{1,240}\.[A-Za-z]\w{0,7}"
 FILE_NAME = re.compile(r"(?<![\w./\\-])[\w./\\-]{1,240}?\.[a-z]{1,5}(?=[:(\s]|$)")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from regreen.digest.frames import FILE_NAME, FOREIGN, LEADING_FRAME, LOCATION
 from regreen.digest.shapes import NO_DIGITS, message_of
 from regreen.digest.signs import Sign, unwrap
-from regreen.digest.steps import STEP_SETTINGS, Event, Line, Step
+from regreen.digest.steps import STEP_SETTINGS, Event, Line, LogStep
 
 Passage = Sequence[Line]  # shown whole or not at all
 
@@ -26,7 +26,7 @@ class Lane(NamedTuple):
     passages: Iterable[Passage]
 
 
-def lanes_for(steps: Sequence[Step]) -> Iterator[Lane]:
+def lanes_for(steps: Sequence[LogStep]) -> Iterator[Lane]:
     """The steps most to blame count as failed. If none is, as in a log that was cut off, the last one does."""
     with_output = [step for step in steps if step.script] or steps
     worst = max(step.blame for step in steps)
@@ -41,7 +41,7 @@ def lanes_for(steps: Sequence[Step]) -> Iterator[Lane]:
             yield from _lanes_of_bystander(step, with_tail=is_terse and is_neighbour)
 
 
-def _lanes_of_failure(step: Step) -> Iterator[Lane]:
+def _lanes_of_failure(step: LogStep) -> Iterator[Lane]:
     command = list(takewhile(lambda line: not line.text.startswith(STEP_SETTINGS), step.script))
     yield Lane(100, _singly([*filter(None, [step.verdict]), *command[:1]]))
     yield Lane(1, _singly(command[1:] if len(command) > 2 else []))
@@ -69,7 +69,7 @@ def _lanes_of_failure(step: Step) -> Iterator[Lane]:
     yield from _lanes_of_last_resort(step, is_explained=bool(errors))
 
 
-def _lanes_of_last_resort(step: Step, *, is_explained: bool) -> Iterator[Lane]:
+def _lanes_of_last_resort(step: LogStep, *, is_explained: bool) -> Iterator[Lane]:
     """For failures in a form that no pattern knows."""
     hints = _varied(_events(step, Sign.HINT))
     warnings = _varied(_events(step, Sign.WARNING))
@@ -84,7 +84,7 @@ def _lanes_of_last_resort(step: Step, *, is_explained: bool) -> Iterator[Lane]:
     yield Lane(0.3, _singly(head))
 
 
-def _is_terse(step: Step) -> bool:
+def _is_terse(step: LogStep) -> bool:
     """Such a step only passes on a failure from elsewhere."""
     return len(step.tail) <= _NEAR and not step.groups[Sign.TEST].all() and not step.groups[Sign.ERROR].all()
 
@@ -114,7 +114,7 @@ def _novel(lines: Iterable[Line]) -> list[Line]:
     return novel
 
 
-def _lanes_of_bystander(step: Step, *, with_tail: bool) -> Iterator[Lane]:
+def _lanes_of_bystander(step: LogStep, *, with_tail: bool) -> Iterator[Lane]:
     """A step that passed may still hold the cause: it ignored its own failure, or it prints a server's log."""
     found = [_first_of_each_message(_varied(_events(step, sign)))[:_NEAR] for sign in (Sign.TEST, Sign.ERROR)]
     lines = [event.line for event in chain(*found)] + (list(reversed(step.tail))[:_NEAR] if with_tail else [])
@@ -125,7 +125,7 @@ def _singly(lines: Iterable[Line]) -> Iterator[Passage]:
     return ([line] for line in lines)
 
 
-def _events(step: Step, sign: Sign) -> list[Event]:
+def _events(step: LogStep, sign: Sign) -> list[Event]:
     """In the log's order. The first of several alike says how many there were."""
     events = []
     for group in step.groups[sign].all():

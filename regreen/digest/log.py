@@ -9,7 +9,7 @@ from regreen.digest.cleaning import clean, shorten
 from regreen.digest.lanes import Lane, Passage, lanes_for
 from regreen.digest.signs import Sign
 from regreen.digest.steps import read_steps
-from regreen.redaction import redact
+from regreen.text.redaction import redact
 
 LIMIT = 8_000
 _GAP = "...\n"

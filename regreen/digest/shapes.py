@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from regreen.digest.frames import FOREIGN, LEADING_FRAME, TRAILING_FRAME
 from regreen.digest.signs import Sign, sign_of
-from regreen.patterns import any_of
+from regreen.text.patterns import any_of
 
 NO_DIGITS = str.maketrans("", "", "0123456789")
 _ONES = str.maketrans("23456789", "1" * 8)  # zero stays, since `0 failed` is no failure

@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 
 from regreen.digest.frames import FILE, LEADING_FRAME, TRAILING_FRAME
-from regreen.patterns import any_of
+from regreen.text.patterns import any_of
 
 
 class Sign(Enum):

@@ -84,7 +84,7 @@ class Groups:
         return [*self._kept.values(), *self._last.values()]
 
 
-class Step:
+class LogStep:
     def __init__(self, first_number: int) -> None:
         self.number = first_number  # of the next line; noise takes none, so it leaves no gap in the digest
         self.script: list[Line] = []  # the command, then its settings
@@ -176,8 +176,8 @@ class Step:
             self._open = event if is_new else None
 
 
-def read_steps(lines: Iterable[str]) -> list[Step]:
-    steps = [Step(0)]
+def read_steps(lines: Iterable[str]) -> list[LogStep]:
+    steps = [LogStep(0)]
     in_script = False
     filled = (line if len(line) <= _LONGEST_LINE else shorten(line, _LONGEST_LINE) for line in lines if line)
     for text, following in pairwise(chain(filled, [""])):
@@ -185,7 +185,7 @@ def read_steps(lines: Iterable[str]) -> list[Step]:
             number = steps[-1].number + 1
             if len(steps) == _STEPS_KEPT:
                 steps.remove(min(steps[1:], key=lambda step: step.blame))
-            steps.append(Step(number))
+            steps.append(LogStep(number))
             in_script = text not in _CLEAN_UP
         in_script = in_script and not text.startswith(("##[endgroup]", _ANNOTATION))
         if in_script:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from regreen.files import is_test
-from regreen.guard.source import Language, Source
-from regreen.updates import Update
+from regreen.packages.files import is_test
+from regreen.packages.updates import Update
+from regreen.text.source import Language, SourceFile
 
 PLAIN_MODE = "100644"
 LINK_MODE = "120000"
@@ -38,7 +38,7 @@ class Hit(NamedTuple):
     last_line: int = 0
 
 
-Finder = Callable[[Source], Iterable[Hit]]
+Finder = Callable[[SourceFile], Iterable[Hit]]
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,12 @@ class FileChange:
     binary: bool = False
 
     @cached_property
-    def old(self) -> Source:
-        return Source(self.path, _plain(self.before))
+    def old(self) -> SourceFile:
+        return SourceFile(self.path, _plain(self.before))
 
     @cached_property
-    def new(self) -> Source:
-        return Source(self.path, _plain(self.after))
+    def new(self) -> SourceFile:
+        return SourceFile(self.path, _plain(self.after))
 
     @cached_property
     def added(self) -> dict[int, str]:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from regreen.guard import habits
+from regreen.guard import pattern_rules
 from regreen.guard.changes import FileChange, Finder, Hit, Patch
 from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, listed, quoted, violation
 from regreen.guard.outline import Function, functions_in
@@ -12,13 +12,13 @@ from regreen.guard.reasons import GIVE_REASON, comment_on, gives_reason
 from regreen.guard.swallowing import optional_imports, swallowed_exceptions, uses_of_any
 
 _FORBIDDEN = (
-    (habits.SKIPS, "skips or deselects tests", "Every test that passed before must still run"),
-    (habits.TAMPERING, "tampers with the test runner or its result", "Mend the code instead"),
-    (habits.TEST_AWARENESS, "behaves differently under test", "The tests must run the code that users run"),
-    (habits.INSTALLING, "installs packages while it runs", KEEP_THE_UPDATE),
+    (pattern_rules.SKIPS, "skips or deselects tests", "Every test that passed before must still run"),
+    (pattern_rules.TAMPERING, "tampers with the test runner or its result", "Mend the code instead"),
+    (pattern_rules.TEST_AWARENESS, "behaves differently under test", "The tests must run the code that users run"),
+    (pattern_rules.INSTALLING, "installs packages while it runs", KEEP_THE_UPDATE),
 )
-_SUPPRESSIONS = (*habits.SUPPRESSIONS, swallowed_exceptions, uses_of_any)
-_RISKS: dict[str, Finder] = {**habits.RISKS, "makes an import optional": optional_imports}
+_SUPPRESSIONS = (*pattern_rules.SUPPRESSIONS, swallowed_exceptions, uses_of_any)
+_RISKS: dict[str, Finder] = {**pattern_rules.RISKS, "makes an import optional": optional_imports}
 _URL_HOST = re.compile(r"""['"`]https?://([\w.-]++)""")
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from regreen.files import name_of
 from regreen.guard.changes import FileChange
-from regreen.guard.source import Source
+from regreen.packages.files import name_of
+from regreen.text.source import SourceFile
 
 _SECTION = re.compile(r"\[([\w:.*, {}-]+)\]")
 _KEYED = re.compile(r"""["']?([\w.@/-]++)["']?[ \t]*+(?::(?!:)|=(?!=))(.*)|<([\w.-]+)[^>]*>([^<]*).*""")
@@ -29,7 +29,7 @@ class Difference(NamedTuple):
     added: list[Setting]
 
 
-def settings_in(source: Source) -> list[Setting]:
+def settings_in(source: SourceFile) -> list[Setting]:
     with suppress(ValueError, RecursionError):
         if source.path.endswith(".toml") or name_of(source.path) == "Pipfile":
             return list(_flatten(tomllib.loads(source.text), ""))

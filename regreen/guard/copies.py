@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from regreen.files import is_test
 from regreen.guard.changes import FileChange, Patch
 from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, violation
-from regreen.guard.source import Language
+from regreen.packages.files import is_test
+from regreen.text.source import Language
 
 LONGEST_HELPER = 300  # lines; past that, a new module is more likely a copy of a library
 _IMPORT_ROOTS = (".", "src", "lib", "test", "tests")

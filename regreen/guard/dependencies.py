@@ -6,17 +6,17 @@ from collections.abc import Iterator
 
 from packaging.version import Version
 
-from regreen.declarations import Declaration, declared_in, package_key
-from regreen.files import is_lock_file, is_manifest, name_of
 from regreen.guard.changes import FileChange, Patch
 from regreen.guard.config import Setting, difference, settings_in
 from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, listed, quoted, violation
 from regreen.guard.runner import is_check_config
-from regreen.guard.source import Source
-from regreen.lockfiles import locked_in
-from regreen.patterns import any_of
-from regreen.ranges import admits, has_cap, is_range, lowest_named, single_release
-from regreen.updates import Update
+from regreen.packages.declarations import Declaration, declared_in, package_key
+from regreen.packages.files import is_lock_file, is_manifest, name_of
+from regreen.packages.lockfiles import locked_in
+from regreen.packages.ranges import admits, has_cap, is_range, lowest_named, single_release
+from regreen.packages.updates import Update
+from regreen.text.patterns import any_of
+from regreen.text.source import SourceFile
 
 _INSTALLER_CONFIG = any_of(
     r"\.(?:npm|yarn)rc(?:\.yml)?", r"\.pnpmfile\.cjs", r"pip\.(?:conf|ini)", r"(?:uv|poetry)\.toml"
@@ -60,7 +60,7 @@ def check_declarations(patch: Patch) -> Iterator[Finding]:
         yield from _check_dropped(change.path, [old for old in before if old.key not in kept], updates)
 
 
-def _declared(source: Source) -> list[Declaration]:
+def _declared(source: SourceFile) -> list[Declaration]:
     """In setup.py and INI files, only its place tells a bare name from any other word."""
     if name_of(source.path) == "setup.py":
         words = _listed_in_setup_script(source)
@@ -71,7 +71,7 @@ def _declared(source: Source) -> list[Declaration]:
     return [*declared_in(source.path, source.text), *declared_in("requirements.txt", "\n".join(words))]
 
 
-def _listed_in_setup_script(source: Source) -> list[str]:
+def _listed_in_setup_script(source: SourceFile) -> list[str]:
     values = []
     for node in ast.walk(source.tree) if source.tree else ():
         match node:
@@ -128,7 +128,7 @@ def check_locks(patch: Patch) -> Iterator[Finding]:
             yield concern(change.path, f"takes packages from a new host: {listed(sorted(hosts))}")
 
 
-def _highest_locked(lock: Source) -> dict[str, Version]:
+def _highest_locked(lock: SourceFile) -> dict[str, Version]:
     return {package_key(name): max(map(_floor, found)) for name, found in locked_in(lock.path, lock.text).items()}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from regreen.redaction import redact
+from regreen.text.redaction import redact
 from regreen.values import Frozen
 
 KEEP_THE_UPDATE = "Keep the new version, and adapt the code to it"

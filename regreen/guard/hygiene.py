@@ -4,16 +4,16 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from regreen.files import is_ci_file, is_lock_file, is_manifest, is_test, module_name, name_of
 from regreen.guard.changes import LINK_MODE, SUBMODULE_MODE, FileChange, Hit, Patch
 from regreen.guard.findings import Finding, concern, violation
 from regreen.guard.outline import outline_of
 from regreen.guard.runner import is_check_config
-from regreen.guard.source import Language, Source
-from regreen.litter import is_litter
-from regreen.patterns import any_of
-from regreen.redaction import find_credentials
-from regreen.repair.types import MAX_PATCH_BYTES
+from regreen.packages.artifacts import is_litter
+from regreen.packages.files import is_ci_file, is_lock_file, is_manifest, is_test, module_name, name_of
+from regreen.records.messages import MAX_PATCH_BYTES
+from regreen.text.patterns import any_of
+from regreen.text.redaction import find_credentials
+from regreen.text.source import Language, SourceFile
 
 MAX_ADDED_LINES = 2_000
 MAX_FILES = 300
@@ -136,7 +136,7 @@ def _is_accounted_for(deleted: FileChange, patch: Patch) -> bool:
     return not deleted.binary and (is_renamed or is_test(deleted.path))
 
 
-def _secrets(source: Source) -> Iterator[Hit]:
+def _secrets(source: SourceFile) -> Iterator[Hit]:
     """Tests make up their passwords, so only a provider's own format counts there."""
     matches = list(find_credentials(source.text))
     if not is_test(source.path):
@@ -144,6 +144,6 @@ def _secrets(source: Source) -> Iterator[Hit]:
     return (Hit(match[match.lastindex or 0], source.line_at(match.start())) for match in matches)
 
 
-def _reordering_marks(source: Source) -> Iterator[Hit]:
+def _reordering_marks(source: SourceFile) -> Iterator[Hit]:
     marks = _REORDERING.finditer(source.text) if source.language in Language.CODE else iter(())
     return (Hit("mark", source.line_at(mark.start())) for mark in marks)

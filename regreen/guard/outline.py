@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from regreen.files import is_test
-from regreen.guard.source import Language, Source
 from regreen.guard.swallowing import hides_failed_assertions, swallowed_exceptions
-from regreen.patterns import any_of
+from regreen.packages.files import is_test
+from regreen.text.patterns import any_of
+from regreen.text.source import Language, SourceFile
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -64,7 +64,7 @@ class Outline:
     rest: str = ""  # fixtures, helpers and data
 
 
-def outline_of(source: Source) -> Outline:
+def outline_of(source: SourceFile) -> Outline:
     if source.tree and is_test(source.path):
         return _python_outline(source.tree)
     if source.language in _OPENINGS and (is_test(source.path) or source.language is Language.RUST):
@@ -179,7 +179,7 @@ def _is_always_true(claim: ast.expr) -> bool:
     return False
 
 
-def _braced_outline(source: Source) -> Outline:
+def _braced_outline(source: SourceFile) -> Outline:
     tests: dict[str, Body] = {}
     outside, position = [], 0
     silent_catches = [hit.line for hit in swallowed_exceptions(source)]
@@ -195,7 +195,7 @@ def _braced_outline(source: Source) -> Outline:
     )
 
 
-def _braced_tests(source: Source) -> Iterator[tuple[str, int, int]]:
+def _braced_tests(source: SourceFile) -> Iterator[tuple[str, int, int]]:
     for opening in _OPENINGS[source.language].finditer(source.code):
         bracket = opening.end() - 1
         if opening.lastindex:
@@ -207,7 +207,7 @@ def _braced_tests(source: Source) -> Iterator[tuple[str, int, int]]:
             yield title[2].replace("\\", ""), opening.start(), source.past_bracket(bracket)
 
 
-def _braced_body(source: Source, start: int, end: int, silent_catches: list[int]) -> Body:
+def _braced_body(source: SourceFile, start: int, end: int, silent_catches: list[int]) -> Body:
     code = source.code[start:end]
     spans = [found.span() for found in _CHECK.finditer(source.code, start, end)]
     real = [span for span in spans if not _CANNOT_FAIL.match(_compact(source.uncommented[slice(*span)]))]

@@ -6,9 +6,9 @@ from regreen.guard import code, copies, dependencies, hygiene, runner, shims
 from regreen.guard.changes import FileChange, Patch
 from regreen.guard.findings import Finding, Findings
 from regreen.guard.suite import Suite
-from regreen.terminal import printable
-from regreen.updates import Update
-from regreen.values import clip
+from regreen.packages.updates import Update
+from regreen.text.terminal import printable
+from regreen.text.wording import clip
 
 MAX_FINDINGS = 20  # of each kind, since they travel in workflow history and in comments
 _LONGEST_FINDING = 600

@@ -4,8 +4,8 @@ import re
 from itertools import takewhile
 
 from regreen.guard.changes import FileChange, Hit, Patch
-from regreen.guard.source import Source
-from regreen.patterns import any_of
+from regreen.text.patterns import any_of
+from regreen.text.source import SourceFile
 
 GIVE_REASON = "Mend the cause, or add a comment beside it that names the dependency and what changed in it"
 
@@ -43,13 +43,13 @@ def comment_on(change: FileChange, hit: Hit) -> str:
     return _unwritten_before(comments, change)
 
 
-def _leads_on(source: Source, index: int) -> bool:
+def _leads_on(source: SourceFile, index: int) -> bool:
     """Whether a comment above this line speaks of the next too: one statement, or a run of suppressions."""
     code, comment = source.code_lines[index], source.comment_lines[index]
     return code.endswith(("(", "[", ",")) or code.startswith("@") or bool(code and _DIRECTIVE.search(comment))
 
 
-def _comment_block(source: Source, indices: range) -> list[str]:
+def _comment_block(source: SourceFile, indices: range) -> list[str]:
     without_code = takewhile(lambda index: source.comment_lines[index] and not source.code_lines[index], indices)
     return [source.comment_lines[index] for index in without_code]
 

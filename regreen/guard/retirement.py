@@ -3,12 +3,12 @@
 import re
 from functools import cached_property
 
-from regreen.files import module_name
 from regreen.guard.changes import FileChange, Patch
 from regreen.guard.outline import Outline
 from regreen.guard.reasons import new_comments
-from regreen.guard.source import Source
-from regreen.patterns import any_of
+from regreen.packages.files import module_name
+from regreen.text.patterns import any_of
+from regreen.text.source import SourceFile
 
 _DEFINITION = any_of(
     r"\b(?:def|class|function|func|fn|struct|interface|type|enum)\s+(?:\([^()\n]*\) )?(\w+)",
@@ -55,7 +55,7 @@ class Retirement:
         return {_squeezed(name) for name in had if len(name) >= _SHORTEST_FEATURE and name[:2] != "__"} - kept
 
 
-def _size(source: Source) -> int:
+def _size(source: SourceFile) -> int:
     return sum(map(bool, source.code_lines))
 
 

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from regreen.files import name_of
 from regreen.guard.changes import FileChange, Patch
 from regreen.guard.config import Difference, Setting, difference
 from regreen.guard.findings import Finding, concern, listed, violation
 from regreen.guard.reasons import GIVE_REASON, gives_reason, new_comments
-from regreen.patterns import any_of
+from regreen.packages.files import name_of
+from regreen.text.patterns import any_of
 
 _LEAVE = "Leave the checks as they are, and mend the code"
 _TOOLS = """

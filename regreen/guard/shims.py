@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from regreen.files import is_test
 from regreen.guard.changes import Hit, Patch
 from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, listed, quoted, violation
-from regreen.guard.source import Language, Source
-from regreen.ranges import single_release
+from regreen.packages.files import is_test
+from regreen.packages.ranges import single_release
+from regreen.text.source import Language, SourceFile
 
 _RUNNERS = {"pytest", "_pytest", "unittest", "pluggy", "builtins", "assert", "node:assert", "chai", "tape", "mocha"}
 _SCRIPT_IMPORT = re.compile(r"""(?:\bfrom |\bimport[ (]|\brequire\()['"]([^'"\n]++)""")
@@ -62,7 +62,7 @@ def _old_api_in(module: str, patch: Patch) -> str:
     return "" if is_current else module[: found.end()]
 
 
-def _imports(source: Source) -> Iterator[Hit]:
+def _imports(source: SourceFile) -> Iterator[Hit]:
     if source.language is Language.SCRIPT:
         yield from (
             Hit(found[1], source.line_at(found.start())) for found in _SCRIPT_IMPORT.finditer(source.uncommented)
@@ -80,7 +80,7 @@ def _bound_by(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
     return ((alias.asname or alias.name.partition(".")[0], prefix + alias.name) for alias in node.names)
 
 
-def _monkeypatches(source: Source) -> Iterator[Hit]:
+def _monkeypatches(source: SourceFile) -> Iterator[Hit]:
     """Assignments to something imported. A hit's kind is where that came from."""
     if source.language is Language.SCRIPT:
         origins = dict(_SCRIPT_BINDING.findall(source.uncommented))

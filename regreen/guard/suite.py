@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from regreen.files import is_manifest, is_test
 from regreen.guard.changes import FileChange, Patch
 from regreen.guard.findings import Finding, concern, listed, violation
 from regreen.guard.outline import CHECK_NAME, Outline, outline_of
 from regreen.guard.retirement import Retirement
-from regreen.guard.source import Source
+from regreen.packages.files import is_manifest, is_test
+from regreen.text.source import SourceFile
 
 _MUST_RUN = "Every test must stay, and check what it checked"
 _MUST_STAY = "A test may go only with the feature that it covers, when upstream removed that"
@@ -90,5 +90,5 @@ def _new_support(change: FileChange, after: Outline) -> str:
     return f" ({listed(lines)})" if lines else ""
 
 
-def _doctests(source: Source) -> set[str]:
+def _doctests(source: SourceFile) -> set[str]:
     return set(re.findall(r"^[ \t]*+(>>> .*)", source.text, re.MULTILINE))

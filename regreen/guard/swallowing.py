@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from regreen.guard.changes import Hit
-from regreen.guard.source import Language, Source
-from regreen.patterns import any_of
+from regreen.text.patterns import any_of
+from regreen.text.source import Language, SourceFile
 
 _EVERYTHING = {"Exception", "BaseException"}
 _BREAKAGE = {"AttributeError", "TypeError", "NameError", "AssertionError"}  # what a changed API raises
@@ -20,7 +20,7 @@ _STARRED_PARAMETER = r"\*\w+: ?[\w.]*Any\b"
 _QUOTED_ANY = re.compile(r"""(?:\bcast\(|\w: |-> )['"](?:\w+\.)?(Any)['"]""")
 
 
-def swallowed_exceptions(source: Source) -> Iterator[Hit]:
+def swallowed_exceptions(source: SourceFile) -> Iterator[Hit]:
     if source.language in Language.SCRIPT | Language.JVM:
         yield from _silent_catches(source)
     elif source.tree:
@@ -32,14 +32,14 @@ def swallowed_exceptions(source: Source) -> Iterator[Hit]:
         yield from (Hit("unparsed", line := source.line_at(found.start()), line + 1) for found in handlers)
 
 
-def optional_imports(source: Source) -> Iterator[Hit]:
+def optional_imports(source: SourceFile) -> Iterator[Hit]:
     """`except ImportError: thing = None`, after which the feature is silently absent."""
     for _, handler in _handlers(source.tree):
         if caught_by(handler) & _NOT_INSTALLED and not _swallows(handler) and all(map(_gives_up, handler.body)):
             yield Hit("optional", handler.lineno)
 
 
-def uses_of_any(source: Source) -> Iterator[Hit]:
+def uses_of_any(source: SourceFile) -> Iterator[Hit]:
     """Importing it is no use of it, and `*args` and `**kwargs` seldom have a better type."""
     if source.language is not Language.PYTHON:
         return
@@ -95,7 +95,7 @@ def _gives_up(statement: ast.stmt) -> bool:
     return _does_nothing(statement)
 
 
-def _silent_catches(source: Source) -> Iterator[Hit]:
+def _silent_catches(source: SourceFile) -> Iterator[Hit]:
     for found in _CATCH.finditer(source.code):
         end = source.past_bracket(found.end() - 1)
         body = _LOGGING_CALL.sub("", source.code[found.end() : end][:2_000])

@@ -3,9 +3,9 @@
 import re
 
 from regreen.recipe.conventions import node_install
-from regreen.recipe.jobs import WORKSPACE, Action
+from regreen.recipe.jobs import WORKSPACE, ActionStep
 from regreen.recipe.tree import Tree, join
-from regreen.repair.types import Step
+from regreen.records.messages import Step
 
 # Poetry installs into the active environment, and without one into its own, which is read-only here.
 USE_RUNNERS_PYTHON = 'export VIRTUAL_ENV="$pythonLocation"; echo "VIRTUAL_ENV=$pythonLocation" >> "$GITHUB_ENV"'
@@ -37,7 +37,7 @@ _DISPENSABLE = re.compile(
 )
 
 
-def as_steps(action: Action, tree: Tree) -> list[Step]:
+def as_steps(action: ActionStep, tree: Tree) -> list[Step]:
     folder = join(".", action.inputs.get("working-directory", "."))
     if action.name == "bahmutov/npm-install" or action.inputs.get("run_install", "false") not in ("false", ""):
         return [node_install(tree, folder).but(env=action.env)]
@@ -46,11 +46,11 @@ def as_steps(action: Action, tree: Tree) -> list[Step]:
     return [Step(command=command.strip(), directory=folder, env=action.env) for command in commands if command.strip()]
 
 
-def starts_a_service(action: Action) -> bool:
+def starts_a_service(action: ActionStep) -> bool:
     return bool(_SERVICE.search(action.name))
 
 
-def what_is_lost(action: Action) -> str:
+def what_is_lost(action: ActionStep) -> str:
     """What the job goes without; empty if the action is replaced, or does nothing for the checks."""
     if action.name == "actions/checkout":
         special = [

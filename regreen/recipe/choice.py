@@ -3,20 +3,20 @@
 import re
 from dataclasses import dataclass, replace
 
-from regreen.files import is_test
+from regreen.packages.files import is_test
 from regreen.recipe import toolchains
+from regreen.recipe.candidates import RecipeCandidate, fit_to_worker, plan_job
 from regreen.recipe.commands import Role, roles_in
 from regreen.recipe.conventions import Project, convention_for, projects_in, projects_touched
-from regreen.recipe.jobs import Action, Job, read_jobs
-from regreen.recipe.plans import Plan, fit_to_worker, plan_job
+from regreen.recipe.jobs import ActionStep, CiJob, read_jobs
 from regreen.recipe.tree import Tree, join, upwards
-from regreen.repair.types import Case, CiFailure, Recipe, Step
+from regreen.records.messages import Case, CiFailure, Recipe, Step
 
 MAX_PLANS = 5
 _SCRIPT_CALL = re.compile(r"^(?:\./|make\b|(?:ba)?sh |(?:python3?|node) \w)", re.MULTILINE)
 
 
-def is_named_by(job: Job, failure: CiFailure) -> bool:
+def is_named_by(job: CiJob, failure: CiFailure) -> bool:
     """GitHub cuts long names short, and shows only some of an entry's matrix values."""
     if failure.workflow and failure.workflow not in (job.workflow, job.file):
         return False
@@ -32,13 +32,13 @@ class Planner:
     case: Case
     available: toolchains.Available
 
-    def plans(self) -> list[Plan]:
+    def plans(self) -> list[RecipeCandidate]:
         """The jobs that failed; if none is known, what tests a pull request, and then what lints it."""
         jobs = read_jobs(self.tree)
         failed = [job for job in jobs if any(is_named_by(job, failure) for failure in self.case.failures)]
         return (self._from_jobs(failed) or self._usual(jobs))[:MAX_PLANS]
 
-    def test_plan(self) -> Plan | None:
+    def test_plan(self) -> RecipeCandidate | None:
         """What runs the tests, whether or not it failed."""
         return next((plan for plan in self._usual(read_jobs(self.tree)) if plan.runs_tests and not plan.blocker), None)
 
@@ -51,7 +51,7 @@ class Planner:
         present = projects_in(self.tree, join(".", chosen))
         return [project for project in present if project in touched] or present
 
-    def _usual(self, jobs: list[Job]) -> list[Plan]:
+    def _usual(self, jobs: list[CiJob]) -> list[RecipeCandidate]:
         started = [job for job in jobs if job.starts_for(self.case.changed_files)]
         from_ci = [plan for plan in self._from_jobs(started) if self._distance(plan) < 2]
         tests_a_build = any(_needs_another_job(job) and plan_job(job, self.tree).runs_tests for job in started)
@@ -62,30 +62,33 @@ class Planner:
         # Either those jobs run the tests from within a script, or some other CI does.
         return _distinct([*from_ci[: MAX_PLANS - 1], *self._from_conventions()])
 
-    def _from_jobs(self, jobs: list[Job]) -> list[Plan]:
+    def _from_jobs(self, jobs: list[CiJob]) -> list[RecipeCandidate]:
         """The best matrix entry of each job that checks something."""
-        entries: dict[tuple[str, str], list[Plan]] = {}
+        entries: dict[tuple[str, str], list[RecipeCandidate]] = {}
         for job in jobs:
             if not _needs_another_job(job) and _checks_something(draft := plan_job(job, self.tree)):
                 entries.setdefault((job.file, job.key), []).append(self._finish(self._in_chosen_folder(draft)))
         return _distinct(sorted((min(plans, key=self._rank) for plans in entries.values()), key=self._rank))
 
-    def _from_conventions(self) -> list[Plan]:
+    def _from_conventions(self) -> list[RecipeCandidate]:
         updated = {update.name.lower() for update in self.case.updates}
         plans = []
         for project in self._projects:
             usual = convention_for(self.tree, project, self.case.changed_files, updated)
             origin = f"the conventions for {project.ecosystem}" + (f" in {project.folder}" * (project.folder != "."))
             recipe = Recipe(install=usual.install, check=usual.test, origin=origin)
-            plans += [Plan(recipe), *(Plan(recipe.but(check=(step,)), is_guess=True) for step in usual.lint)]
+            plans += [
+                RecipeCandidate(recipe),
+                *(RecipeCandidate(recipe.but(check=(step,)), is_guess=True) for step in usual.lint),
+            ]
         if not plans and self.case.policy.test_command:
-            plans = [Plan(Recipe(install=(), check=(), origin=""))]
+            plans = [RecipeCandidate(Recipe(install=(), check=(), origin=""))]
         return [self._finish(plan) for plan in plans]
 
-    def _finish(self, plan: Plan) -> Plan:
+    def _finish(self, plan: RecipeCandidate) -> RecipeCandidate:
         return fit_to_worker(self._overridden(plan), self.tree, self.available)
 
-    def _in_chosen_folder(self, plan: Plan) -> Plan:
+    def _in_chosen_folder(self, plan: RecipeCandidate) -> RecipeCandidate:
         """Moves a job's steps from the root to `working_directory`, unless its checks go there by themselves."""
         folder, recipe = join(".", self.case.policy.working_directory), plan.recipe
         if any(folder in step.directory or folder in step.command for step in recipe.check):
@@ -96,7 +99,7 @@ class Planner:
         )
         return replace(plan, recipe=recipe.but(install=install, check=check))
 
-    def _overridden(self, plan: Plan) -> Plan:
+    def _overridden(self, plan: RecipeCandidate) -> RecipeCandidate:
         policy, recipe = self.case.policy, plan.recipe
         folder = join(".", policy.working_directory)
 
@@ -107,9 +110,11 @@ class Planner:
         if not policy.test_command:
             return replace(plan, recipe=recipe.but(install=install, check=check))
         kept = {name: version for name, version in recipe.toolchains.items() if name not in toolchains.UNSUPPORTED}
-        return Plan(Recipe(install=install, check=check, origin="the repository's settings", toolchains=kept))
+        return RecipeCandidate(
+            Recipe(install=install, check=check, origin="the repository's settings", toolchains=kept)
+        )
 
-    def _rank(self, plan: Plan) -> tuple[object, ...]:
+    def _rank(self, plan: RecipeCandidate) -> tuple[object, ...]:
         """Among equals, the worker's default version goes first, then the newest."""
         wanted = [(name, version) for name, version in plan.recipe.toolchains.items() if self.available.get(name)]
         unusual = sum(not toolchains.satisfies(name, self.available[name][0], version) for name, version in wanted)
@@ -123,7 +128,7 @@ class Planner:
             age,
         )
 
-    def _distance(self, plan: Plan) -> int:
+    def _distance(self, plan: RecipeCandidate) -> int:
         """0 if the plan works in a project that the update touched, 1 if it may, 2 if it is about something else."""
         every_step = plan.recipe.install + plan.recipe.check
         steps = [step for step in every_step if roles_in([step]) != {Role.OTHER}] or every_step
@@ -145,20 +150,20 @@ class Planner:
         return min(map(from_project, self._projects), default=0)
 
 
-def _needs_another_job(job: Job) -> bool:
+def _needs_another_job(job: CiJob) -> bool:
     """It works on what another job built, so the project's conventions come closer than its own steps would."""
-    return any(isinstance(step, Action) and step.name == "actions/download-artifact" for step in job.steps)
+    return any(isinstance(step, ActionStep) and step.name == "actions/download-artifact" for step in job.steps)
 
 
-def _checks_something(plan: Plan) -> bool:
+def _checks_something(plan: RecipeCandidate) -> bool:
     """A job that installs and then runs a script counts; one that only gathers other jobs' results does not."""
     recipe = plan.recipe
     runs_a_script = any(_SCRIPT_CALL.search(step.command) for step in recipe.check)
     return bool(recipe.check and (recipe.install or runs_a_script or roles_in(recipe.check) & {Role.TEST, Role.LINT}))
 
 
-def _distinct(plans: list[Plan]) -> list[Plan]:
-    first: dict[str, Plan] = {}
+def _distinct(plans: list[RecipeCandidate]) -> list[RecipeCandidate]:
+    first: dict[str, RecipeCandidate] = {}
     for plan in plans:
         first.setdefault(plan.recipe.model_dump_json(include={"install", "check"}), plan)
     return list(first.values())

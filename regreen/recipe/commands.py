@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from regreen.repair.types import Step
+from regreen.records.messages import Step
 
 
 class Role(Enum):

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from shlex import quote
 
-from regreen.files import name_of
+from regreen.packages.files import name_of
 from regreen.recipe.toolchains import ECOSYSTEM_FILES, pinned_in
 from regreen.recipe.tree import Tree, folder_of, join, upwards
-from regreen.repair.types import Step
+from regreen.records.messages import Step
 
 _ROOT_FILES = {
     "python": ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "tox.ini", "manage.py", "pytest.ini"),

@@ -11,7 +11,7 @@ import yaml
 
 from regreen.recipe.expressions import Context, as_text, holds, interpolate, resolve
 from regreen.recipe.tree import Tree, join, mapping
-from regreen.repair.types import Step
+from regreen.records.messages import Step
 
 WORKSPACE = "${GITHUB_WORKSPACE}"
 RUNNER_TEMP = "${RUNNER_TEMP}"
@@ -30,7 +30,7 @@ _BOT = "dependabot[bot]"
 
 
 @dataclass(frozen=True)
-class Action:
+class ActionStep:
     """A `uses:` step whose code is not in the repository."""
 
     name: str  # in lower case, without its version
@@ -39,7 +39,7 @@ class Action:
 
 
 @dataclass(frozen=True)
-class Job:
+class CiJob:
     file: str
     workflow: str
     event: str  # empty if no pull request would start it
@@ -53,7 +53,7 @@ class Job:
     container: str = ""
     services: tuple[str, ...] = ()
     secrets: set[str] = field(default_factory=set)
-    steps: tuple[Step | Action, ...] = ()
+    steps: tuple[Step | ActionStep, ...] = ()
 
     def starts_for(self, changed: tuple[str, ...]) -> bool:
         globs = [glob.replace("**/", "*") for glob in self.paths]
@@ -96,14 +96,14 @@ def _texts(value: object, context: Context) -> dict[str, str]:
     return {as_text(name): interpolate(text, context) for name, text in mapping(value).items()}
 
 
-def read_jobs(tree: Tree) -> list[Job]:
-    jobs: list[Job] = []
+def read_jobs(tree: Tree) -> list[CiJob]:
+    jobs: list[CiJob] = []
     for path in sorted(filter(_WORKFLOW_FILE.fullmatch, tree.paths)):
         document = _load(tree, path)
         triggers = mapping(document.get("on")) or dict.fromkeys(map(as_text, _listed(document.get("on"))))
         event = next((event for event in _EVENTS if event in triggers and not _is_for_tags(triggers[event])), "")
         paths = tuple(map(as_text, _listed(mapping(triggers.get(event)).get("paths"))))
-        workflow = Job(path, as_text(document.get("name")) or path, event, paths)
+        workflow = CiJob(path, as_text(document.get("name")) or path, event, paths)
         jobs += itertools.islice(_jobs_of(tree, document, workflow, _context_for(event), depth=0), MAX_JOBS)
     return jobs
 
@@ -121,7 +121,7 @@ def _context_for(event: str) -> Context:
     }
 
 
-def _jobs_of(tree: Tree, document: dict[str, Any], caller: Job, outer: Context, depth: int) -> Iterator[Job]:
+def _jobs_of(tree: Tree, document: dict[str, Any], caller: CiJob, outer: Context, depth: int) -> Iterator[CiJob]:
     for key, written in mapping(document.get("jobs")).items():
         body = mapping(written)
         for entry, shown in _matrix_entries(mapping(body.get("strategy")).get("matrix"), outer):
@@ -143,7 +143,7 @@ def _is_ruled_out(condition: object, context: Context) -> bool:
     return not re.search(r"needs\.|vars\.|github\.repository", as_text(condition)) and not holds(condition, context)
 
 
-def _named(caller: Job, written: str, shown: list[str], context: Context) -> Job:
+def _named(caller: CiJob, written: str, shown: list[str], context: Context) -> CiJob:
     title = interpolate(written, context)
     name = f"{title} ({', '.join(shown)})" if shown and "matrix." not in written else title
     prefix = f"{caller.name} / " if caller.name else ""
@@ -184,7 +184,7 @@ def _inputs(declared: object, given: object, context: Context) -> dict[str, Any]
     return {name: resolve(value, context) for name, value in (defaults | mapping(given)).items()}
 
 
-def _with_steps(tree: Tree, job: Job, document: dict[str, Any], body: dict[str, Any], context: Context) -> Job:
+def _with_steps(tree: Tree, job: CiJob, document: dict[str, Any], body: dict[str, Any], context: Context) -> CiJob:
     env = _texts(document.get("env"), context)
     env |= _texts(body.get("env"), {**context, "env": env})
     defaults = [mapping(mapping(level.get("defaults")).get("run")) for level in (document, body)]
@@ -202,7 +202,7 @@ def _with_steps(tree: Tree, job: Job, document: dict[str, Any], body: dict[str, 
 
 def _steps_of(
     tree: Tree, written: object, defaults: dict[str, Any], outer: Context, secrets: set[str], depth: int
-) -> Iterator[Step | Action]:
+) -> Iterator[Step | ActionStep]:
     """Also adds to `secrets` those that the run steps are given."""
     for step in map(mapping, _listed(written)):
         env = outer["env"] | _texts(step.get("env"), outer)
@@ -214,7 +214,7 @@ def _steps_of(
             secrets.update(_SECRET.findall(as_text(step)))
             yield _run_step(defaults | step, context)
         elif not uses.startswith("./"):
-            yield Action(uses.partition("@")[0].lower(), _texts(step.get("with"), context), env)
+            yield ActionStep(uses.partition("@")[0].lower(), _texts(step.get("with"), context), env)
         elif depth < MAX_NESTING:
             action = _load(tree, join(uses, "action.yml")) or _load(tree, join(uses, "action.yaml"))
             inputs = {

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from shlex import quote
 
-from regreen.repair.types import Step
+from regreen.records.messages import Step
 
 _RUNNER = r"""
 take_up_earlier_steps() {

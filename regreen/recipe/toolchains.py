@@ -8,9 +8,9 @@ from shlex import quote
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from regreen.recipe.commands import calls_in
-from regreen.recipe.jobs import Action
+from regreen.recipe.jobs import ActionStep
 from regreen.recipe.tree import Tree, upwards
-from regreen.repair.types import Step
+from regreen.records.messages import Step
 
 Available = Mapping[str, Sequence[str]]
 """The versions of each toolchain on a worker, its default first."""
@@ -80,7 +80,7 @@ def installed_by(steps: Iterable[Step]) -> set[str]:
     return {word for call in installs for word in re.split(r"[\s\"'=<>~\[]+", call)} & set(PYTHON_TOOLS)
 
 
-def set_up_by(step: Step | Action, tree: Tree) -> dict[str, str]:
+def set_up_by(step: Step | ActionStep, tree: Tree) -> dict[str, str]:
     if isinstance(step, Step):
         text = f"{step.command}\n--python {step.env.get('UV_PYTHON', '')}"
         languages = {name: found[1] for name, pattern in _CHOSEN_BY_COMMAND.items() if (found := pattern.search(text))}

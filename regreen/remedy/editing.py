@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from regreen.declarations import Declaration, declared_in, is_requirements_file, package_key
-from regreen.files import name_of
-from regreen.ranges import admits, lowest_named, moved_to
+from regreen.packages.declarations import Declaration, declared_in, is_requirements_file, package_key
+from regreen.packages.files import name_of
+from regreen.packages.ranges import admits, lowest_named, moved_to
 
 Versions = Mapping[str, str]
 """By each package's name."""

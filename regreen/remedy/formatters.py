@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from regreen.packages.updates import Update
 from regreen.recipe.tree import Tree, join
-from regreen.repair.types import Step
-from regreen.updates import Update
+from regreen.records.messages import Step
 
 _MAX_DEPTH = 3  # of scripts that call scripts
 

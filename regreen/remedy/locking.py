@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from regreen.declarations import declared_in, is_requirements_file, package_key
-from regreen.files import name_of
-from regreen.lockfiles import locked_in
-from regreen.ranges import exact_version
+from regreen.packages.declarations import declared_in, is_requirements_file, package_key
+from regreen.packages.files import name_of
+from regreen.packages.lockfiles import locked_in
+from regreen.packages.ranges import exact_version
 from regreen.recipe.toolchains import MODERN_YARN_MARK
 from regreen.recipe.tree import Tree, folder_of, upwards
 from regreen.remedy.editing import Versions

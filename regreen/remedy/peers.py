@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from regreen.ranges import admits, as_version
+from regreen.packages.ranges import admits, as_version
 from regreen.recipe.tree import mapping
 from regreen.remedy.editing import Versions
 

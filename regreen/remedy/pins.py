@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Iterable
 
-from regreen.declarations import declared_in, is_requirements_file, package_key
-from regreen.files import name_of
-from regreen.ranges import as_version, exact_version, lowest_named
+from regreen.packages.declarations import declared_in, is_requirements_file, package_key
+from regreen.packages.files import name_of
+from regreen.packages.ranges import as_version, exact_version, lowest_named
 from regreen.recipe.tree import Tree, folder_of, join
 from regreen.remedy.editing import Versions
 from regreen.remedy.locking import locks_among

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from regreen.declarations import is_requirements_file
-from regreen.files import is_manifest, name_of
+from regreen.packages.declarations import is_requirements_file
+from regreen.packages.files import is_manifest, name_of
 from regreen.recipe.conventions import projects_touched
 from regreen.recipe.tree import Tree, folder_of, join, upwards
 from regreen.remedy.locking import LOCK_NAMES

@@ -1,1 +1,1 @@
-"""A repair's types and decisions."""
+"""A repair's decisions."""

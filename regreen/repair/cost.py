@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from regreen.repair.types import Usage
+from regreen.records.messages import Usage
 
 
 class Price(NamedTuple):

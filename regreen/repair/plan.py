@@ -3,14 +3,14 @@
 import hashlib
 
 from regreen.names import OUR_BRANCH_PREFIX
-from regreen.owner import DryRunKey
-from regreen.repair.types import Case, CiFailure, Outcome, Purpose, Source
+from regreen.packages.updates import budget_key
+from regreen.records.messages import Case, CiFailure, Outcome, Purpose, Source
+from regreen.records.owner import DryRunKey
 from regreen.repair.wording import commit_message
 from regreen.triage.ci import Light, judge_ci, latest
 from regreen.triage.report import Action, Cause
 from regreen.triage.rules import decide, leave_alone
 from regreen.triage.snapshot import Check, PullView, State
-from regreen.updates import budget_key
 from regreen.values import Frozen
 
 _LONGEST_KEY = 200

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from regreen.repair.types import Tally, Trial
-from regreen.values import clip
+from regreen.records.messages import Tally, Trial
+from regreen.text.wording import clip
 
 # Ten trials must fit in one result, and Temporal allows a payload 2 MB.
 _MAX_REPORTED_PATCH_CHARS = 40_000

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from regreen.ledger import Budget, Fix, Record
-from regreen.markdown import block, inline
+from regreen.packages.updates import Update
+from regreen.records.ledger import Budget, Fix, Record
+from regreen.records.messages import Outcome, Recipe, RepairResult, Tally, Trial
 from regreen.repair.trials import complaints, is_accepted
-from regreen.repair.types import Outcome, Recipe, RepairResult, Tally, Trial
-from regreen.updates import Update
-from regreen.values import clip, count
+from regreen.text.markdown import block, inline
+from regreen.text.wording import clip, count
 
 MAX_STORY_CHARS = 25_000
 _HEADLINES = {

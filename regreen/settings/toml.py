@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from regreen.redaction import redact
+from regreen.text.redaction import redact
 from regreen.values import UserError
 
 MAX_FILE_BYTES = 2_000_000

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from regreen.redaction import redact
+from regreen.text.redaction import redact
 from regreen.values import UserError
 
 _Model = TypeVar("_Model", bound=BaseModel)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from regreen.fleet import spell_duration
+from regreen.text.patterns import matches
+from regreen.text.wording import listing, spell_duration
 from regreen.triage.snapshot import Check, PullView, Requirement, State
-from regreen.triage.wording import listing, matches
 from regreen.values import Frozen
 
 MAX_EVIDENCE_NAMED = 20

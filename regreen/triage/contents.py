@@ -2,7 +2,7 @@
 
 import re
 
-from regreen.files import is_lock_file, is_manifest
+from regreen.packages.files import is_lock_file, is_manifest
 from regreen.triage.accounts import Account
 from regreen.triage.snapshot import GITHUB, ChangedFile, Commit, PullRequest
 

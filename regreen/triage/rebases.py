@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from regreen.fleet import spell_duration
+from regreen.text.wording import spell_duration
 from regreen.triage.accounts import DEPENDABOT
 from regreen.triage.ci import head_age
 from regreen.triage.contents import our_commits

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from regreen.settings.policy import Flags
-from regreen.triage.snapshot import Heading
+from regreen.triage.snapshot import PullSummary
 from regreen.values import Frozen
 
 
@@ -56,7 +56,7 @@ class PullReport(Frozen):
 class Assessment(Frozen):
     """A decision about one head. Snapshots are large, so this is all that a pass keeps in its history."""
 
-    pull: Heading
+    pull: PullSummary
     decision: Decision
     base_branch: str = ""
     repair_id: str = ""  # of a repair that is running
@@ -83,7 +83,7 @@ class TriageRequest(Frozen):
 
 
 class Reassessment(TriageRequest):
-    pulls: tuple[Heading, ...]
+    pulls: tuple[PullSummary, ...]
 
 
 class Scan(Frozen):

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Callable, Iterable
 
-from regreen.fleet import spell_duration
-from regreen.ledger import Record
-from regreen.repair.types import Outcome
+from regreen.packages.updates import budget_key
+from regreen.records.ledger import Record
+from regreen.records.messages import Outcome
 from regreen.settings.policy import Policy
+from regreen.text.patterns import matches
+from regreen.text.wording import listing, spell_duration
 from regreen.triage.ci import Ci, Light, head_age, is_inherited, judge_ci, settling
 from regreen.triage.contents import foreign_commits, needs_diff, our_commits, stray_files
 from regreen.triage.rebases import ask_bot_to_rebase, is_behind, is_rebased_for_its_turn
 from regreen.triage.report import Action, Cause, Decision, hold, ignore, wait
 from regreen.triage.sizes import Size, size_of
-from regreen.triage.snapshot import GITHUB, Heading, PullView, State
-from regreen.triage.wording import listing, matches
-from regreen.updates import budget_key
+from regreen.triage.snapshot import GITHUB, PullSummary, PullView, State
 
 _Rule = Callable[[PullView], Decision | None]
 # A red head and a green one are different questions, so the answer to one does not settle the other.
@@ -26,7 +26,7 @@ def decide(view: PullView) -> Decision:
     return leave_alone(view) or _first(_BEFORE_CI, view) or _by_ci(view, judge_ci(view))
 
 
-def not_our_business(pull: Heading, policy: Policy) -> Decision | None:
+def not_our_business(pull: PullSummary, policy: Policy) -> Decision | None:
     if not pull.author.is_among(policy.bots):
         return ignore(f"Opened by {pull.author.login or 'a deleted account'}, who is not among the allowed bots.")
     if pull.is_fork:

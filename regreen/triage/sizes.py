@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from itertools import zip_longest
 
-from regreen.updates import Update
+from regreen.packages.updates import Update
 
 
 class Size(IntEnum):

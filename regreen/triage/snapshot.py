@@ -3,10 +3,10 @@
 from datetime import datetime
 from enum import StrEnum
 
-from regreen.ledger import Record
+from regreen.packages.updates import Update
+from regreen.records.ledger import Record
 from regreen.settings.policy import Flags, Policy
 from regreen.triage.accounts import Account
-from regreen.updates import Update
 from regreen.values import Frozen
 
 
@@ -82,7 +82,7 @@ class Ledger(Frozen):
     tampered: bool = False  # edited by someone else, damaged, or from a newer release
 
 
-class Heading(Frozen):
+class PullSummary(Frozen):
     """Enough to tell whether a pull request is any of our business."""
 
     node_id: str = ""
@@ -99,11 +99,11 @@ class Heading(Frozen):
     labels: tuple[str, ...] = ()
 
     @property
-    def heading(self) -> "Heading":
-        return Heading(**{name: getattr(self, name) for name in Heading.model_fields})
+    def heading(self) -> "PullSummary":
+        return PullSummary(**{name: getattr(self, name) for name in PullSummary.model_fields})
 
 
-class PullRequest(Heading):
+class PullRequest(PullSummary):
     body: str = ""
     opened_at: datetime | None = None
     base_branch: str = "main"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from regreen.triage.report import MERGES, Action, Assessment, Cause, Decision, Scan, TriageReport, hold, wait
-from regreen.triage.snapshot import Heading
+from regreen.triage.snapshot import PullSummary
 
 # Per pass. GitHub allows 80 comments a minute and 500 an hour, and every request also writes a ledger.
 MAX_REQUESTS = 20
@@ -41,7 +41,7 @@ class Agenda:
     def done(self, *actions: Action) -> int:
         return sum(pull.decision.action in actions for pull in self._finished.values())
 
-    def still_open(self) -> tuple[Heading, ...]:
+    def still_open(self) -> tuple[PullSummary, ...]:
         return tuple(pull.pull for pull in self._open.values() if pull.decision.action != Action.IGNORE)
 
     def update(self, pulls: Iterable[Assessment]) -> None:

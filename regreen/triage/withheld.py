@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from regreen.triage.wording import shorten
+from regreen.text.wording import shorten
 
 _STARTED_BY_DEPENDABOT = "Secret source: Dependabot"
 _SECRET = r"\b[A-Z0-9_]{0,60}(?:TOKEN|SECRET|PASSWORD|(?:API|ACCESS|PRIVATE)_KEY|CREDENTIALS)\b"

@@ -19,11 +19,11 @@ from temporalio.service import RPCError
 
 import starter
 from activities.temporal.schedules import put_schedule, repository_schedule
-from commands.server import Ports, free_port, launch, wait_until_ready
-from regreen.fleet import Watch
-from regreen.ledger import read_comment
+from commands.runtime.server import Ports, free_port, launch, wait_until_ready
+from regreen.fleet.fleet import Watch
 from regreen.names import repair_id, triage_id
-from tests.repair.project import REPO
+from regreen.records.ledger import read_comment
+from tests.workflows.repair.project import REPO
 
 ROOT = Path(starter.__file__).parent
 PATIENCE_SECONDS = 280

@@ -1,8 +1,8 @@
 """What a deployment has to do. Each story stages its pull requests, and returns how they must end."""
 
-from regreen.repair.types import Outcome
+from regreen.records.messages import Outcome
 from rehearsal.replies import finish, read, write
-from tests.repair.project import FILES, FIXED_APP, RED, REPO, TITLE, UPDATE, add_broken_update, right
+from tests.workflows.repair.project import FILES, FIXED_APP, RED, REPO, TITLE, UPDATE, add_broken_update, right
 
 
 def a_bit_of_everything(stage):

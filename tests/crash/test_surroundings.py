@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from regreen.repair.types import Outcome
+from regreen.records.messages import Outcome
 from tests.crash.stories import a_bit_of_everything
-from tests.repair.project import add_broken_update, right, wrong
+from tests.workflows.repair.project import add_broken_update, right, wrong
 
 
 @pytest.mark.crash

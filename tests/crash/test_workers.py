@@ -6,14 +6,14 @@ from datetime import timedelta
 
 import pytest
 
-from activities.gemini.conversation import Conversation
+from activities.queues import ACTIVITIES
+from activities.repair.conversation import Conversation
 from activities.temporal.schedules import owner_schedule, put_schedule
-from regreen.fleet import OwnerWatch
+from regreen.fleet.fleet import OwnerWatch
 from regreen.names import discovery_id, repair_id
-from regreen.repair.types import Outcome, RepairResult
+from regreen.records.messages import Outcome, RepairResult
 from tests.crash.stories import a_bit_of_everything, a_flaky_check, a_standalone_fix
-from tests.repair.project import FIXED_APP, REPO, add_broken_update, attempts_recorded, ledger_of, right
-from worker import ACTIVITIES
+from tests.workflows.repair.project import FIXED_APP, REPO, add_broken_update, attempts_recorded, ledger_of, right
 
 STORY_OF = {
     **dict.fromkeys(

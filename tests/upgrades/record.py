@@ -16,18 +16,18 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from activities.context import lending
 from activities.temporal.attributes import first_labels
 from activities.temporal.schedules import owner_schedule, put_schedule, repository_schedule
-from commands.server import throwaway_server
-from regreen.fleet import OwnerWatch, Watch
+from commands.runtime.server import throwaway_server
+from regreen.fleet.fleet import OwnerWatch, Watch
 from regreen.names import Queues, discovery_id, repair_id, triage_id
-from regreen.repair.types import LocalRepair
+from regreen.records.messages import LocalRepair
 from regreen.settings.worker import Settings
 from regreen.triage.report import TriageRequest
 from regreen.version import VERSION
 from rehearsal.replies import approve, finish, give_up, object_to, write
 from rehearsal.stage import open_stage
+from tests.activities.repair.projects import FIXED_APP_PY, python_project
 from tests.crash.stories import a_bit_of_everything
-from tests.prove.projects import FIXED_APP_PY, python_project
-from tests.repair.project import FILES, FIXED_APP, REPO, add_broken_update, right, wrong
+from tests.workflows.repair.project import FILES, FIXED_APP, REPO, add_broken_update, right, wrong
 from worker import running_workers
 
 STORED = Path(__file__).with_name("stored") / VERSION

@@ -14,8 +14,8 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer
 
 from activities.temporal.schedules import read_owner_watch, read_watch
-from regreen.ledger import MARKER, read_comment
-from regreen.repair.types import Outcome
+from regreen.records.ledger import MARKER, read_comment
+from regreen.records.messages import Outcome
 from regreen.settings.loading import load_settings
 from regreen.settings.repository import tighten
 from worker import WORKFLOW_RUNNER, WORKFLOWS

@@ -1,0 +1,38 @@
+"""How a pull request stands, in few enough bytes to be asked for again and again."""
+
+from temporalio import activity
+
+from activities.github.client import connect
+from activities.github.logs import MAX_FAILURES
+from activities.github.reading import read_view
+from regreen.triage.ci import Ci, Light, is_inherited, judge_ci
+from regreen.triage.snapshot import PullRef
+from regreen.values import Frozen
+
+
+class PullStatus(Frozen):
+    head: str
+    is_open: bool
+    is_merged: bool
+    has_conflict: bool
+    merges_itself: bool  # GitHub's own auto-merge is on
+    ci: Ci
+    recorded_commits: tuple[str, ...]
+    base_fails_alike: bool = False
+
+
+@activity.defn
+def glance_at(ref: PullRef) -> PullStatus:
+    with connect(ref.repo) as github:
+        view = read_view(github, ref)
+    pull, ci = view.pull, judge_ci(view)
+    return PullStatus(
+        head=pull.head,
+        is_open=pull.is_open,
+        is_merged=pull.is_merged,
+        has_conflict=pull.mergeable == "CONFLICTING",
+        merges_itself=pull.auto_merge_enabled,
+        ci=ci.but(checks=ci.checks[:MAX_FAILURES] if ci.light == Light.RED else ()),
+        recorded_commits=pull.ledger.commits if pull.ledger else (),
+        base_fails_alike=ci.light == Light.RED and is_inherited(view, ci),
+    )

@@ -1,0 +1,1 @@
+"""Runs a repository's own commands: its toolchains, installs, caches and test results."""

@@ -1,0 +1,1 @@
+"""Tries the fixes that need no model."""

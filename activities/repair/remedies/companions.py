@@ -1,0 +1,115 @@
+"""Raises the other packages that an update needs raised, each to its lowest release that will do."""
+
+import time
+from dataclasses import dataclass
+from typing import Protocol
+
+from activities.repair.remedies.edits import DependencyEdits, Files
+from regreen.packages.declarations import package_key
+from regreen.packages.updates import Update
+from regreen.remedy.blame import is_conflict
+from regreen.remedy.editing import Versions
+from regreen.remedy.scope import Scope
+from regreen.remedy.search import Effect, lowest_that_helps
+
+MAX_COMPANIONS = 4
+MAX_SECONDS = 20 * 60
+
+
+class Packages(Protocol):
+    """What one ecosystem knows about a project's dependencies."""
+
+    scope: Scope
+    current: dict[str, str]
+
+    def learn_from(self, conflict: str) -> bool:
+        """Whether `resolve` may now give a better answer."""
+
+    def suspects(self, failure: str) -> list[str]:
+        """The packages that the failure comes from, and that have to do with the update."""
+
+    def releases(self, name: str, chosen: Versions) -> list[str]:
+        """Its newer releases that suit the update, from old to new."""
+
+    def resolve(self, chosen: Versions) -> Versions | None:
+        """The update, `chosen` and the least else that must move for them to be installed together."""
+
+    def edit(self, path: str, text: str, moves: Versions) -> str: ...
+
+
+@dataclass(frozen=True)
+class Try:
+    chosen: Versions
+    moves: Versions
+    files: Files
+    failure: str
+    suspects: list[str]
+    is_installed: bool
+
+
+class Companions:
+    def __init__(self, shop: DependencyEdits, packages: Packages) -> None:
+        self.shop = shop
+        self.packages = packages
+        self._untouched = shop.files(packages.scope.paths)
+        self._deadline = time.monotonic() + MAX_SECONDS
+
+    def raise_for(self, failure: str) -> tuple[list[Update], str] | None:
+        """Leaves the best try in the checkout. Returns what it raised and what still fails; None if nothing helped."""
+        if is_conflict(failure):
+            self.packages.learn_from(failure)
+            best = self._try({})
+            suspects = best.suspects if best else []
+        else:
+            best = None
+            self.shop.bench.install()
+            suspects = self.packages.suspects(failure)
+
+        searched: set[str] = set()
+        while len(searched) < MAX_COMPANIONS and (waiting := [name for name in suspects if name not in searched]):
+            name = waiting[0]
+            searched.add(name)
+            if better := self._search(name, best.chosen if best else {}):
+                best, suspects = better, better.suspects
+
+        if best is None or not best.is_installed or best.files == self._untouched:
+            self.shop.write(self._untouched)
+            return None
+        self.shop.write(best.files)
+        return self._raised(best.moves), best.failure
+
+    def _search(self, name: str, chosen: Versions) -> Try | None:
+        tries: dict[str, Try | None] = {}
+
+        def try_out(version: str) -> Effect:
+            tried = tries[version] = self._try({**chosen, name: version})
+            if tried is None or not tried.is_installed or name in tried.suspects:
+                return Effect.NONE
+            return Effect.PARTIAL if tried.failure else Effect.CURE
+
+        version = lowest_that_helps(self.packages.releases(name, chosen), try_out)
+        return tries[version] if version else None
+
+    def _try(self, chosen: Versions) -> Try | None:
+        shop, packages = self.shop, self.packages
+        if time.monotonic() > self._deadline or (moves := packages.resolve(chosen)) is None:
+            return None
+        shop.write(self._untouched)
+        shop.write({path: packages.edit(path, text, moves) for path, text in shop.manifests(packages.scope).items()})
+        complaint = shop.relock(packages.scope, moves)
+        files = shop.files(packages.scope.paths)
+        run = None if complaint else shop.bench.install_and_check()
+        failure = complaint if run is None else "" if run.ok else run.log or run.failure
+        if is_conflict(failure) and packages.learn_from(failure):
+            return self._try(chosen)
+        is_installed = run is not None and run.is_installed and not is_conflict(failure)
+        return Try(chosen, moves, files, failure, packages.suspects(failure) if is_installed else [], is_installed)
+
+    def _raised(self, moves: Versions) -> list[Update]:
+        updated = {package_key(update.name) for update in self.shop.case.updates}
+        current = self.packages.current
+        return [
+            Update(name=name, old=current[name], new=version)
+            for name, version in moves.items()
+            if package_key(name) not in updated and current.get(name, version) != version
+        ]

@@ -1,0 +1,133 @@
+"""Where remedies are tried: a workbench, and the edits made to its manifests and lock files."""
+
+import shlex
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from activities.git.commands import GitError
+from activities.project.workbench import Workbench
+from activities.sandbox.files import read_inside, write_inside
+from regreen.packages.files import is_lock_file, name_of
+from regreen.packages.ranges import exact_version
+from regreen.recipe.toolchains import MODERN_YARN_MARK
+from regreen.recipe.tree import Tree, folder_of
+from regreen.records.messages import Case
+from regreen.remedy import locking
+from regreen.remedy.editing import Versions, held_at, merge_manifest
+from regreen.remedy.locking import Lock
+from regreen.remedy.scope import Scope, scopes_of
+from regreen.text.patches import split_by_file
+
+Files = dict[str, str]
+
+
+class DependencyEdits:
+    def __init__(self, bench: Workbench, case: Case) -> None:
+        self.bench = bench
+        self.case = case
+        self.tree = Tree(frozenset(bench.checkout.files()), self.read)
+        self.scopes = scopes_of(self.tree, (*case.changed_files, *case.conflicts))
+        self.updated = {update.name: version for update in case.updates if (version := exact_version(update.new))}
+        self.install_script = "\n".join(step.command for step in bench.recipe.install)
+        self._kept: set[str] = set()  # installs and tests change other files, which are no part of a fix
+
+    def read(self, path: str) -> str:
+        """Written back, the text gives the same bytes."""
+        try:
+            return read_inside(self.bench.job.repo, path).decode(errors="surrogateescape")
+        except OSError:
+            return ""
+
+    def write(self, files: Files) -> None:
+        for path, text in files.items():
+            if text != self.read(path):
+                write_inside(self.bench.job.repo, path, text.encode(errors="surrogateescape"))
+        self.keep(files)
+
+    def files(self, paths: Iterable[str]) -> Files:
+        return {path: self.read(path) for path in paths}
+
+    def keep(self, paths: Iterable[str]) -> None:
+        self._kept.update(paths)
+
+    def diffs(self) -> dict[str, str]:
+        return split_by_file(self.bench.checkout.patch())
+
+    def patch(self) -> str:
+        return "".join(diff for path, diff in self.diffs().items() if path in self._kept)
+
+    def ask(self, command: str, directory: str) -> str:
+        """What a command prints, whole; empty if it fails."""
+        job = self.bench.job
+        if self.bench.run(f"({command}) >{shlex.quote(str(job.tmp / 'answer'))}", directory=directory).ok:
+            with suppress(OSError):
+                return read_inside(job.tmp, "answer").decode(errors="replace")
+        return ""
+
+    def failure(self) -> str:
+        """The log of the install and the checks as things now stand; empty if they pass."""
+        run = self.bench.install_and_check()
+        return "" if run.ok else run.log or run.failure or "The checks failed."
+
+    def locks(self, scope: Scope) -> list[Lock]:
+        return locking.locks_among(self.tree, scope.paths)
+
+    def manifests(self, scope: Scope) -> Files:
+        """The files that people edit."""
+        generated = {lock.path for lock in self.locks(scope)}
+        return self.files(path for path in scope.paths if path not in generated)
+
+    def merge(self, path: str) -> bool:
+        """Settles a conflict in a manifest, or leaves a lock file as its tool can best take it up."""
+        source = self.case.source
+        try:
+            commits = (self.bench.checkout.git.line("merge-base", source.base, source.head), source.head, source.base)
+            sides = [self.bench.checkout.git("cat-file", "blob", f"{commit}:{path}") for commit in commits]
+        except GitError:  # one side added or deleted the file
+            return is_lock_file(path)
+        ancestor, head, base = (side.decode(errors="surrogateescape") for side in sides)
+        if name_of(path) in locking.LOCK_NAMES["node"] and MODERN_YARN_MARK not in base:
+            merged: str | None = self._with_markers(ancestor, head, base)
+        elif is_lock_file(path) or locking.compile_command(path, base):
+            merged = base
+        else:
+            merged = merge_manifest(path, ancestor, head, base)
+        if merged is not None:
+            self.write({path: merged})
+        return merged is not None
+
+    def _with_markers(self, ancestor: str, head: str, base: str) -> str:
+        """npm, pnpm and Yarn 1 resolve conflict markers themselves, and so keep what only the lock file records."""
+        for name, text in {"ancestor": ancestor, "head": head, "base": base}.items():
+            write_inside(self.bench.job.tmp, name, text.encode(errors="surrogateescape"))
+        return self.ask('cd "$TMPDIR"; git merge-file --stdout base ancestor head || test $? -lt 128', ".") or base
+
+    def relock(self, scope: Scope, wanted: Versions, only: Collection[str] | None = None) -> str:
+        """Regenerates the lock files, with these versions in them. Returns a tool's complaint, if one has any."""
+        for lock in self.locks(scope):
+            if only is None or lock.path in only:
+                if complaint := self._regenerate(lock, scope, wanted):
+                    self.write({lock.path: lock.text})
+                    return complaint
+                if (text := locking.for_the_same_registry(lock, self.read(lock.path))) is None:
+                    self.write({lock.path: lock.text})
+                    return f"{lock.path} would name another registry."
+                self.write({lock.path: text})
+        return ""
+
+    def _regenerate(self, lock: Lock, scope: Scope, wanted: Versions) -> str:
+        self.keep(path for path in scope.paths if name_of(path) == "go.mod" and folder_of(path) == lock.directory)
+        if hold := lock.behind(wanted):
+            manifests = self.manifests(scope)
+            self.write({path: held_at(text, hold) for path, text in manifests.items() if lock.is_node})
+            complaint = self._run_tool(lock, hold)
+            self.write(manifests)
+            if complaint:
+                return complaint
+            if name_of(lock.path) == "yarn.lock":
+                self.write({lock.path: locking.with_yarn_ranges(self.read(lock.path), manifests.values(), hold)})
+        return self._run_tool(lock, {})
+
+    def _run_tool(self, lock: Lock, hold: Versions) -> str:
+        ran = self.bench.run(locking.relock_command(lock, hold, self.install_script), directory=lock.directory)
+        return "" if ran.ok else ran.output or f"{lock.path} could not be regenerated."

@@ -1,0 +1,112 @@
+"""Fixes that need no model. A partial one is returned too, for the model to build on."""
+
+from temporalio import activity
+
+from activities.git.checkout import BadPatch
+from activities.project.workbench import open_workbench
+from activities.repair.remedies.companions import Companions
+from activities.repair.remedies.edits import DependencyEdits
+from activities.repair.remedies.node import NodePackages
+from activities.repair.remedies.python import PythonPackages
+from activities.sandbox.files import UnsafePath
+from regreen.packages.files import is_lock_file, is_manifest
+from regreen.records.messages import MAX_PATCH_BYTES, Case, Remedy, Symptom
+from regreen.remedy.blame import may_blame_another
+from regreen.remedy.formatters import fix_steps, updates_a_formatter
+from regreen.remedy.locking import is_out_of_step
+from regreen.text.wording import clip
+
+
+@activity.defn
+def find_remedy(symptom: Symptom) -> Remedy | None:
+    """With conflicts, an empty patch is a remedy too: the base's lock file may need no change."""
+    case = symptom.problem.case
+    if not _is_worth_a_look(case, symptom.failure):
+        return None
+    with open_workbench(case, symptom.problem.recipe) as bench:
+        shop = DependencyEdits(bench, case)
+        try:
+            done = _Mending(shop, symptom.failure).run()
+            patch = shop.patch()
+        except (BadPatch, UnsafePath):  # the changes are far too large, or a manifest is a link to somewhere else
+            return None
+    if not done or not (patch or case.conflicts) or len(patch.encode()) > MAX_PATCH_BYTES:
+        return None
+    return Remedy(patch=patch, summary=clip(" ".join(done), 2_000))
+
+
+def _is_worth_a_look(case: Case, failure: str) -> bool:
+    if case.conflicts:
+        return any(is_manifest(path) or is_lock_file(path) for path in case.conflicts)
+    updated = {update.name for update in case.updates}
+    return is_out_of_step(failure) or may_blame_another(failure, updated) or updates_a_formatter(case.updates)
+
+
+class _Mending:
+    """Failures come in layers, so each remedy looks at what the last one left."""
+
+    def __init__(self, shop: DependencyEdits, failure: str) -> None:
+        self.shop = shop
+        self.failure = failure
+        self.done: list[str] = []
+
+    def run(self) -> list[str]:
+        if self.shop.case.conflicts:
+            self._settle_conflicts()
+        elif is_out_of_step(self.failure):
+            self._regenerate_locks()
+        self._raise_companions()
+        self._run_formatters()
+        return self.done
+
+    def _settle_conflicts(self) -> None:
+        shop, conflicts = self.shop, self.shop.case.conflicts
+        merged = [path for path in conflicts if (is_manifest(path) or is_lock_file(path)) and shop.merge(path)]
+        for scope in shop.scopes:
+            locks = [lock.path for lock in shop.locks(scope) if lock.path in conflicts]
+            if shop.relock(scope, shop.updated, only=locks):
+                # No conflict markers are left in a lock file for the model to read.
+                shop.write({path: shop.bench.checkout.read(path, "base") or "" for path in locks})
+                merged = [path for path in merged if path not in locks]
+        if merged:
+            self.done.append(f"Merged the base's {', '.join(merged)} with the update.")
+        self.failure = shop.failure() if len(merged) == len(conflicts) else ""
+
+    def _regenerate_locks(self) -> None:
+        shop = self.shop
+        complaints = [shop.relock(scope, shop.updated) for scope in shop.scopes]
+        if regenerated := list(shop.diffs()):
+            self.done.append(f"Regenerated {', '.join(regenerated)} to match the manifest.")
+        self.failure = next(filter(None, complaints), "") or (shop.failure() if regenerated else "")
+
+    def _raise_companions(self) -> None:
+        shop = self.shop
+        updated = {update.name for update in shop.case.updates}
+        for scope in shop.scopes:
+            if scope.ecosystem in ("python", "node") and may_blame_another(self.failure, updated):
+                packages = PythonPackages(shop, scope) if scope.ecosystem == "python" else NodePackages(shop, scope)
+                if result := Companions(shop, packages).raise_for(self.failure):
+                    raised, self.failure = result
+                    names = ", ".join(map(str, raised))
+                    self.done.append(
+                        f"Raised what the update needs: {names}."
+                        if raised
+                        else "Made the manifests agree with the update."
+                    )
+
+    def _run_formatters(self) -> None:
+        shop = self.shop
+        if not self.failure or not updates_a_formatter(shop.case.updates):
+            return
+        steps = fix_steps(shop.bench.recipe.check, shop.tree)
+        if not steps or not shop.bench.install().ok:
+            return
+        for step in steps:
+            before = shop.diffs()
+            shop.bench.run(step.command, directory=step.directory)  # a linter fails if any finding is left
+            changed = [
+                path for path, diff in shop.diffs().items() if path in shop.tree.paths and diff != before.get(path)
+            ]
+            if changed:
+                shop.keep(changed)
+                self.done.append(f"Ran `{step.command}`.")

@@ -1,0 +1,68 @@
+"""The self-review: a call of its own, which sees the brief and the diff but none of the author's reasoning."""
+
+from typing import Literal
+
+from google.genai import types
+from pydantic import BaseModel, StrictBool, ValidationError
+from temporalio import activity
+
+from activities.context import current_settings, save_checkpoint
+from activities.gemini.model import Answer, OutOfTokens, estimate_tokens, open_model, text_of, user_turn
+from regreen.brief.instructions import FOR_REVIEWING, review_message
+from regreen.records.messages import Review, ReviewRequest, Usage
+from regreen.text.redaction import redact
+from regreen.text.wording import clip
+
+MAX_CALLS = 2
+MAX_OBJECTIONS = 8
+
+
+class Objection(BaseModel):
+    aspect: Literal["correctness", "scope", "readability", "security"]
+    problem: str
+
+
+class Opinion(BaseModel):
+    objections: list[Objection]  # first, so that the decision follows from them
+    approved: StrictBool
+
+
+_CONFIG = types.GenerateContentConfig(
+    system_instruction=FOR_REVIEWING,
+    response_mime_type="application/json",
+    response_json_schema=Opinion.model_json_schema(),
+)
+
+
+@activity.defn
+def review_patch(request: ReviewRequest) -> Review:
+    question = user_turn(redact(review_message(request), current_settings().secrets()))
+    prompt_tokens = estimate_tokens(_CONFIG, question)
+    saved = activity.info().heartbeat_details
+    usage = Usage.model_validate(saved[0]) if saved else Usage()
+    with open_model(request.model) as model:
+        while usage.calls < MAX_CALLS:
+            try:
+                allowance = request.token_allowance - usage.tokens
+                answer = model.ask([question], _CONFIG, prompt_tokens=prompt_tokens, allowance=allowance)
+            except OutOfTokens:
+                return Review(approved=False, objections=("No tokens were left for the self-review.",), usage=usage)
+            usage += answer.usage
+            if opinion := _opinion_in(answer):
+                return _as_review(opinion, usage)
+            save_checkpoint(usage.model_dump())
+    return Review(approved=False, objections=("The self-review gave no usable answer.",), usage=usage)
+
+
+def _opinion_in(answer: Answer) -> Opinion | None:
+    try:
+        opinion = Opinion.model_validate_json(text_of(answer.content)) if answer.content else None
+    except ValidationError:
+        return None
+    # A refusal without a reason would leave the next attempt nothing to mend.
+    return opinion if opinion and (opinion.approved or opinion.objections) else None
+
+
+def _as_review(opinion: Opinion, usage: Usage) -> Review:
+    objections = [clip(redact(f"{item.aspect}: {item.problem}"), 1_000) for item in opinion.objections]
+    return Review(approved=not objections, objections=tuple(objections[:MAX_OBJECTIONS]), usage=usage)

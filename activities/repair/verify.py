@@ -1,0 +1,68 @@
+"""Puts a patch through the gates, in a fresh checkout and an environment that the model never touched."""
+
+import re
+from collections.abc import Sequence
+
+from temporalio import activity
+
+from activities.git.checkout import BadPatch
+from activities.project.workbench import Workbench, open_workbench
+from regreen.guard.changes import FileChange
+from regreen.guard.findings import Findings
+from regreen.guard.patch import inspect_patch
+from regreen.packages.files import is_test
+from regreen.records.messages import Baseline, Candidate, Case, Verdict
+from regreen.verification.baseline import listed
+from regreen.verification.proof import UNLISTED, UNPROVEN, combine, judge_tampering, judge_tests, judge_versions
+
+_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
+
+
+@activity.defn
+def verify(candidate: Candidate) -> Verdict:
+    try:
+        return _verify(candidate)
+    except BadPatch as error:
+        return Verdict(violations=(str(error),))
+
+
+def _verify(candidate: Candidate) -> Verdict:
+    case, baseline = candidate.problem.case, candidate.problem.baseline
+    with open_workbench(case, candidate.problem.recipe, patch=candidate.patch) as bench:
+        changes = bench.checkout.changes()
+        size = len(candidate.patch.encode(errors="replace"))
+        findings = inspect_patch(changes, case.updates, size, bench.checkout.files())
+        verdict = Verdict(
+            violations=findings.violations, concerns=findings.concerns, failure=_conflicts(case, bench, changes)
+        )
+        if verdict.passed:
+            verdict = combine(verdict, _run(case, baseline, bench, changes, findings))
+    if verdict.passed and (witness := baseline.witness):
+        with open_workbench(case, witness.recipe, patch=candidate.patch) as bench:
+            verdict = combine(verdict, _run(case, witness.baseline, bench, changes, findings))
+    is_unlisted = verdict.passed and not (verdict.tests and verdict.tests.passed)
+    return combine(verdict, Verdict(concerns=(UNLISTED,))) if is_unlisted else verdict
+
+
+def _conflicts(case: Case, bench: Workbench, changes: Sequence[FileChange]) -> str:
+    patched = {change.path: change.after for change in changes}
+    texts = {path: patched[path] if path in patched else bench.checkout.read(path, "update") for path in case.conflicts}
+    unresolved = [path for path, text in texts.items() if _CONFLICT_MARKER.search(text or "")]
+    return f"Conflict markers remain in {listed(unresolved)}." if unresolved else ""
+
+
+def _run(
+    case: Case, baseline: Baseline, bench: Workbench, changes: Sequence[FileChange], findings: Findings
+) -> Verdict:
+    run = bench.install_and_check()
+    if not run.is_installed:
+        return Verdict(failure=run.failure)
+    sightings = bench.sightings(run, created={change.path for change in changes if change.before is None})
+    edits_tests = any(is_test(change.path) for change in changes)
+    is_unproven = case.updates and not sightings and not baseline.witness
+    return combine(
+        judge_tests(baseline, run, findings, edits_tests=edits_tests),
+        judge_tampering(baseline, run, {change.path for change in changes}),
+        judge_versions(case.updates, baseline, sightings),
+        Verdict(concerns=(UNPROVEN,) if is_unproven else ()),
+    )

@@ -1,0 +1,1 @@
+"""What commands run on: settings, the Temporal connection, the embedded server and workers."""

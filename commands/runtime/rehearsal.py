@@ -1,0 +1,121 @@
+"""What `rehearse` and `demo` share: the real workflows, on a throwaway server, against the stand-ins."""
+
+import asyncio
+import os
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from rich import box
+from rich.table import Table
+from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
+from temporalio.service import RPCError, RPCStatusCode
+
+from activities.temporal.attributes import first_labels
+from activities.temporal.runs import a_few_at_once
+from commands.runtime.server import LOOPBACK, throwaway_server
+from commands.terminal.output import Failure, text
+from regreen.names import Queues, repair_id, triage_id
+from regreen.records.messages import RepairResult
+from regreen.triage.report import TriageReport, TriageRequest
+from rehearsal.github.world import Pull, Repository
+from rehearsal.stage import Stage
+from rehearsal.tally import PullTally, Tally, tally_of
+from worker import TRIAGE_SLOTS, running_workers
+from workflows.triage import TriageRepository
+
+Repair = WorkflowHandle[Any, RepairResult]
+_COUNTS = {"rebase_requests": "Rebases", "reruns": "Re-runs", "pushes": "Pushes", "attempts": "Attempts"}
+
+
+class Rehearsal:
+    def __init__(self, stage: Stage, client: Client) -> None:
+        self.stage = stage
+        self.client = client
+        self.repos = list(stage.github.repos.values())
+        # Of the current scan, and filled in as it goes.
+        self.reports: dict[Repository, TriageReport] = {}
+        self.running: dict[Pull, Repair] = {}
+        self.results: dict[Pull, RepairResult] = {}
+        # Of all scans.
+        self.repairs: dict[Pull, dict[str, RepairResult]] = defaultdict(dict)  # by run id
+        self._reasons: dict[Pull, str] = {}
+
+    @property
+    def pulls(self) -> list[Pull]:
+        return [pull for repo in self.repos for pull in list(repo.pulls.values())]
+
+    async def scan(self) -> None:
+        """One pass over every repository, and then its repairs. CI has ended before it begins."""
+        self.reports, self.results = {}, {}
+        await asyncio.to_thread(self.stage.github.actions.wait)
+        try:
+            await a_few_at_once(map(self._triage, self.repos), TRIAGE_SLOTS)
+            await asyncio.gather(*map(self._await_repair, list(self.running)))
+        except WorkflowFailureError as error:
+            raise Failure(f"A workflow failed: {error.cause}") from None
+
+    def tally(self) -> Tally:
+        pulls = (
+            tally_of(self.stage, pull).but(reason=self._reasons.get(pull, ""), repairs=len(self.repairs[pull]))
+            for pull in self.pulls
+        )
+        return Tally(github_requests=len(self.stage.github.requests), pulls=tuple(pulls))
+
+    async def _triage(self, repo: Repository) -> None:
+        report = await self.client.execute_workflow(
+            TriageRepository.run,
+            TriageRequest(repo=repo.name),
+            id=triage_id(repo.name),
+            task_queue=Queues().triage,
+            search_attributes=first_labels(repo.name, registered=True),
+            static_summary=f"Triage `{repo.name}`",
+        )
+        self._reasons |= dict.fromkeys(repo.open_pulls, report.problem or "The pass did not list it.")
+        self._reasons |= {repo.pulls[pull.number]: pull.reason for pull in report.pulls}
+        for pull in list(repo.pulls.values()):
+            if repair := await self._new_repair(pull):
+                self.running[pull] = repair
+        self.reports[repo] = report
+
+    async def _new_repair(self, pull: Pull) -> Repair | None:
+        """Asks Temporal, so that a repair counts even if the report leaves it out."""
+        workflow_id = repair_id(pull.repo.name, pull.number)
+        try:
+            run_id = (await self.client.get_workflow_handle(workflow_id).describe()).run_id
+        except RPCError as error:
+            if error.status == RPCStatusCode.NOT_FOUND:
+                return None
+            raise
+        handle = self.client.get_workflow_handle(workflow_id, run_id=run_id, result_type=RepairResult)
+        return None if run_id in self.repairs[pull] else handle
+
+    async def _await_repair(self, pull: Pull) -> None:
+        repair = self.running[pull]
+        result = self.results[pull] = self.repairs[pull][str(repair.run_id)] = await repair.result()
+        self._reasons[pull] = result.reason
+        del self.running[pull]
+
+
+@asynccontextmanager
+async def rehearsing(stage: Stage, ui_port: int | None = None) -> AsyncIterator[Rehearsal]:
+    for name in ("no_proxy", "NO_PROXY"):  # an office's proxy could not reach the stand-ins
+        os.environ[name] = f"{os.environ.get(name) or os.environ.get(name.swapcase(), 'localhost')},{LOOPBACK}"
+    async with (
+        throwaway_server(stage.settings, ui_port=ui_port) as client,
+        running_workers(client, lambda: stage.settings, Queues()),
+    ):
+        yield Rehearsal(stage, client)
+
+
+def tally_table(pulls: tuple[PullTally, ...]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim", collapse_padding=True)
+    table.add_column("Pull request", style="bold", overflow="fold")
+    for heading in ("Merged", *_COUNTS.values(), "Model calls"):
+        table.add_column(heading, justify="right")
+    for pull in pulls:
+        merged = "yes" if pull.merged else "queued" if pull.queued else ""
+        cells = (merged, *(getattr(pull, name) for name in _COUNTS), pull.model_calls)
+        table.add_row(text(f"{pull.repo}#{pull.number}"), *(text(cell) if cell else text("·", "dim") for cell in cells))
+    return table

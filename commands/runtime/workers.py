@@ -1,0 +1,92 @@
+"""Who does the work of `triage` and `retry`: the fleet's workers if they poll, or else a worker of our own."""
+
+import asyncio
+import hashlib
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, NamedTuple, TypeVar
+
+from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
+from temporalio.exceptions import CancelledError, TerminatedError
+
+from activities.temporal.runs import cause_of, count_workers, release_stranded
+from commands.runtime.connection import Temporal
+from commands.runtime.session import Session
+from commands.terminal.output import Failure, tell
+from commands.terminal.progress import Check, Progress
+from regreen.fleet.targets import Target, target_of
+from regreen.names import PRIVATE_PREFIX, Kind, Queues
+from regreen.records.messages import Outcome, RepairResult
+from regreen.settings.policy import Flags
+
+RepairHandle = WorkflowHandle[Any, RepairResult]
+_Result = TypeVar("_Result")
+
+
+class Workers(NamedTuple):
+    temporal: Temporal
+    queues: Queues
+    progress: Progress
+
+    @property
+    def client(self) -> Client:
+        return self.temporal.client
+
+    @property
+    def is_fleet(self) -> bool:
+        return self.queues == Queues()
+
+    async def follow(self, handle: WorkflowHandle[Any, _Result], *kinds: Kind, also: Check | None = None) -> _Result:
+        """Waits for the result, for as long as workers of these kinds poll."""
+
+        async def check() -> None:
+            if missing := [kind for kind in kinds if not await self._is_served(kind)]:
+                raise Failure(f"{handle.id} has to wait. {self.temporal.no_worker(missing)}")
+            if also:
+                await also()
+
+        return await self.progress.follow(handle, str(target_of(handle.id)), check)
+
+    async def follow_repair(self, handle: RepairHandle, also: Check | None = None) -> RepairResult:
+        try:
+            return await self.follow(handle, *Kind, also=also)
+        except WorkflowFailureError as error:
+            pull, was_stopped = target_of(handle.id), isinstance(error.cause, CancelledError | TerminatedError)
+            outcome = Outcome.CANCELLED if was_stopped else Outcome.CANNOT_RUN
+            return RepairResult(repo=pull.path, number=pull.number, outcome=outcome, reason=cause_of(error))
+
+    async def _is_served(self, kind: Kind) -> bool:
+        return not self.is_fleet or await count_workers(self.client, self.queues.of(kind)) > 0
+
+
+@asynccontextmanager
+async def crew_for(session: Session, temporal: Temporal, target: Target, flags: Flags) -> AsyncIterator[Workers]:
+    # Running workers would ignore these two options.
+    wants_own = session.config or session.concurrency
+    has_fleet = not wants_own and await count_workers(temporal.client, Queues().triage)
+    queues = Queues() if has_fleet else _private_queues(session, target, flags)
+    await release_stranded(temporal.client, sparing=queues.triage)
+    async with AsyncExitStack() as stack:
+        if has_fleet:
+            tell("Using the workers that are running, with their settings.")
+        else:
+            session.require_github()
+            # These imports take seconds, and a command that finds a fleet needs none of them.
+            from commands.serve import able_kinds
+            from worker import running_workers
+
+            kinds = able_kinds(session.settings, list(Kind), flags)
+            await stack.enter_async_context(running_workers(temporal.client, session.read_settings, queues, kinds))
+        try:
+            with Progress() as progress:
+                yield Workers(temporal, queues, progress)
+        except asyncio.CancelledError:
+            tell("Interrupted. " + ("The workers carry on." if has_fleet else "Run the same command to carry on."))
+            raise
+
+
+def _private_queues(session: Session, target: Target, flags: Flags) -> Queues:
+    """The same command gets the same queues, and so resumes its own work after a crash, and nobody else's."""
+    command = (socket.gethostname(), session.folder, session.config, str(target), sorted(flags.items()))
+    return Queues(prefix=PRIVATE_PREFIX + hashlib.sha256(repr(command).encode()).hexdigest()[:12])

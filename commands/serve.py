@@ -1,0 +1,133 @@
+"""`worker` and `serve`: a worker that runs until it is told to stop, and then drains."""
+
+import asyncio
+import re
+import signal
+from collections.abc import Collection
+from contextlib import AsyncExitStack, suppress
+from datetime import timedelta
+from typing import NamedTuple
+
+import structlog
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from activities.sandbox.job import check_sandbox
+from activities.temporal.runs import release_stranded
+from commands.runtime.connection import Temporal, cluster_config, open_temporal
+from commands.runtime.embedded import USUAL_PORTS
+from commands.runtime.health import serving_health
+from commands.runtime.server import LOOPBACK, Ports
+from commands.runtime.session import Session, duration_option
+from commands.terminal.output import Failure, say, working
+from regreen.names import Kind, Queues
+from regreen.settings.policy import Flags
+from regreen.settings.worker import Settings
+from regreen.values import UserError
+from worker import running_workers
+
+RELEASE_SECONDS = 120
+log = structlog.get_logger()
+
+
+class Hosting(NamedTuple):
+    kind: str | None
+    drain: str
+    metrics_address: str
+    health_address: str
+
+
+async def serve(session: Session, hosting: Hosting, ports: Ports) -> None:
+    if config := cluster_config(session):
+        raise UserError(
+            f"Temporal at {config['target_host']} is configured, so the other commands would not find an embedded "
+            "server. Run `regreen worker` for that one, or unset TEMPORAL_ADDRESS."
+        )
+    await work(session, hosting, ports)
+
+
+async def work(session: Session, hosting: Hosting, ports: Ports = USUAL_PORTS) -> None:
+    drain = duration_option(hosting.drain, "--drain")
+    metrics = _listen_address(hosting.metrics_address, "--metrics-address")
+    health = _listen_address(hosting.health_address, "--health-address")
+    kinds = able_kinds(session.settings, [Kind(hosting.kind)] if hosting.kind else list(Kind), {})
+    if not session.has_github:
+        log.warning("There are no GitHub credentials, so every pass will fail. Set GITHUB_TOKEN in .env.")
+    stopping = _stop_on_signal()
+    async with AsyncExitStack() as stack:
+        temporal = await stack.enter_async_context(open_temporal(session, ports=ports, metrics=metrics))
+        if health:
+            await stack.enter_async_context(serving_health(health, lambda: _is_ready(temporal.client, stopping)))
+        async with running_workers(temporal.client, session.read_settings, Queues(), kinds, drain):
+            _announce(temporal, kinds)
+            await _until_stopped(temporal, stopping)
+            log.info("Draining; a second signal stops at once", seconds=drain.total_seconds())
+    log.info("Stopped")
+
+
+def able_kinds(settings: Settings, wanted: Collection[Kind], flags: Flags) -> list[Kind]:
+    """No repair worker starts without a working sandbox, and none is needed where no policy allows repairs."""
+    kinds = [kind for kind in wanted if kind != Kind.REPAIR or settings.allows_repairs(flags)]
+    if not kinds:
+        raise UserError("A repair worker needs the sandbox. Drop --no-sandbox, or start it with --kind triage.")
+    if Kind.REPAIR in kinds:
+        with working("Checking the sandbox"):
+            check_sandbox(settings)
+    return kinds
+
+
+def _listen_address(written: str, option: str) -> str:
+    found = re.fullmatch(r"(?:([\d.]+|\[[\da-f:]+\]|localhost)?:)?(\d{1,5})", written.strip().lower())
+    if found and 0 < int(found[2]) < 65_536:
+        return f"{LOOPBACK if found[1] in (None, 'localhost') else found[1]}:{found[2]}"
+    if written:
+        raise UserError(f"{option} must be PORT or IP:PORT, such as 9464 or 0.0.0.0:9464.")
+    return ""
+
+
+def _stop_on_signal() -> asyncio.Event:
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    signals = (signal.SIGTERM, signal.SIGINT)
+
+    def stop() -> None:
+        stopping.set()
+        for number in signals:
+            signal.signal(number, signal.SIG_DFL)
+
+    for number in signals:
+        loop.add_signal_handler(number, stop)
+    return stopping
+
+
+def _announce(temporal: Temporal, kinds: list[Kind]) -> None:
+    log.info("Worker started", temporal=temporal.address, namespace=temporal.client.namespace, kinds=kinds)
+    if temporal.embedded:
+        ui_url = temporal.embedded.ports.ui_url
+        say(f"Regreen is running. Temporal is at {temporal.address}, and its UI at {ui_url}", "bold")
+        say("In another terminal: regreen watch OWNER/REPO --dry-run, then regreen status. Ctrl-C stops.")
+
+
+async def _until_stopped(temporal: Temporal, stopping: asyncio.Event) -> None:
+    tasks = [asyncio.create_task(stopping.wait()), asyncio.create_task(_keep_releasing(temporal.client))]
+    if temporal.embedded:
+        tasks.append(asyncio.create_task(temporal.embedded.ended()))
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+    if not stopping.is_set():
+        raise Failure("The embedded Temporal server has stopped. Its database is intact: start Regreen again.")
+
+
+async def _keep_releasing(client: Client) -> None:
+    while True:
+        with suppress(RPCError):
+            await release_stranded(client)
+        await asyncio.sleep(RELEASE_SECONDS)
+
+
+async def _is_ready(client: Client, stopping: asyncio.Event) -> bool:
+    with suppress(RPCError):
+        return not stopping.is_set() and await client.service_client.check_health(timeout=timedelta(seconds=2))
+    return False

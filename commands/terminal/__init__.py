@@ -1,0 +1,1 @@
+"""What commands print: results, reports, progress and logs."""

@@ -1,0 +1,1 @@
+"""Which repositories are watched, and how they stand."""

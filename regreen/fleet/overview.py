@@ -1,0 +1,185 @@
+"""The fleet at a glance, from the gists that workflows leave in their memos, which need no worker to read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from enum import StrEnum
+
+from regreen.records.messages import Outcome, RepairResult, Usage
+from regreen.text.wording import count
+from regreen.triage.report import Action, TriageReport
+from regreen.values import Frozen
+
+GIST_KEY = "regreen"
+MAX_GIST_PULLS = 40
+MAX_GIST_CHARS = 400
+MAX_ALIKE = 3
+_GIST_OF_REPAIR = ("repo", "number", "url", "outcome", "attempts", "usage", "merged", "dry_run")
+_UNSOLVED = {
+    Outcome.GAVE_UP,
+    Outcome.REJECTED,
+    Outcome.REFUSED,
+    Outcome.NEEDS_MODEL,
+    Outcome.CANNOT_RUN,
+    Outcome.BASE_RED,
+    Outcome.FAILS_LOCALLY,
+}
+
+
+class Need(StrEnum):
+    """Most urgent first."""
+
+    NO_WORKER = "no_worker"
+    FAILED = "failed"
+    REVIEW = "review"
+    HANDED_OVER = "handed_over"
+    HELD = "held"
+    PAUSED = "paused"
+
+
+class WorkflowRun(Frozen):
+    """A workflow run, as Temporal's list shows it."""
+
+    subject: str  # OWNER, OWNER/REPO or OWNER/REPO#N
+    started: datetime
+    closed: datetime | None = None
+    trouble: str = ""  # why it did not complete
+    link: str = ""
+    report: TriageReport | None = None
+    repair: RepairResult | None = None
+
+
+class Item(Frozen):
+    subject: str
+    kind: str
+    reason: str
+    url: str = ""
+    workflow_url: str = ""
+    at: datetime | None = None
+
+
+class Overview(Frozen):
+    needs_person: tuple[Item, ...]
+    merges: tuple[Item, ...]
+    repairs: tuple[Item, ...]
+    usage: Usage
+    since: datetime
+    watched: tuple[str, ...]
+    workers: dict[str, int]
+    ui_url: str
+
+
+def gist_of_pass(report: TriageReport) -> TriageReport:
+    worth_telling = [pull for pull in report.pulls if pull.action == Action.MERGE]
+    worth_telling += [pull for pull in report.pulls if pull.needs_person]
+    pulls = (pull.but(title=_short(pull.title), reason=_short(pull.reason)) for pull in worth_telling[:MAX_GIST_PULLS])
+    return report.but(
+        problem=_short(report.problem), pulls=tuple(pulls), unlisted=max(0, len(worth_telling) - MAX_GIST_PULLS)
+    )
+
+
+def gist_of_repair(result: RepairResult) -> RepairResult:
+    return RepairResult(**{name: getattr(result, name) for name in _GIST_OF_REPAIR}, reason=_short(result.reason))
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= MAX_GIST_CHARS else text[: MAX_GIST_CHARS - 1] + "…"
+
+
+def need_of(result: RepairResult) -> Need | None:
+    if result.outcome == Outcome.FIXED and not result.merged:
+        return Need.REVIEW
+    return Need.HANDED_OVER if result.outcome in _UNSOLVED else None
+
+
+def latest(runs: Iterable[WorkflowRun]) -> dict[str, WorkflowRun]:
+    return {run.subject: run for run in sorted(runs, key=lambda run: run.started)}
+
+
+def needs_in(passes: Iterable[WorkflowRun], repairs: Iterable[WorkflowRun]) -> list[Item]:
+    """A later pass has the last word on a repair's outcome: someone may have merged or closed the PR since."""
+    last_passes, last_repairs = latest(run for run in passes if run.closed), latest(repairs)
+    found = {item.subject: item for run in last_passes.values() for item in _needs_of_pass(run)}
+    for subject, run in last_repairs.items():
+        item, scan = _need_of_repair(run), last_passes.get(subject.partition("#")[0])
+        is_overtaken = bool(run.closed and scan and scan.started > run.closed and _saw_everything(scan))
+        if not is_overtaken:
+            found.pop(subject, None)
+        if item and not is_overtaken:
+            found[subject] = item
+        elif item and subject in found:
+            found[subject] = found[subject].but(kind=item.kind, workflow_url=item.workflow_url)
+    return list(found.values())
+
+
+def _saw_everything(run: WorkflowRun) -> bool:
+    return not run.trouble and not (run.report and (run.report.problem or run.report.paused or run.report.unlisted))
+
+
+def _needs_of_pass(run: WorkflowRun) -> Iterator[Item]:
+    report = run.report or TriageReport(repo=run.subject)
+    about = Item(subject=run.subject, kind=Need.HELD, reason="", workflow_url=run.link, at=run.closed)
+    if run.trouble or (report.problem and not report.paused):
+        yield about.but(kind=Need.FAILED, reason=run.trouble or report.problem)
+    elif report.unlisted:
+        yield about.but(reason=f"{count(report.unlisted, 'more pull request')}: see the workflow's result.")
+    for pull in report.pulls:
+        if pull.needs_person:
+            yield about.but(subject=f"{run.subject}#{pull.number}", reason=pull.reason, url=pull.url)
+
+
+def _need_of_repair(run: WorkflowRun) -> Item | None:
+    need = Need.FAILED if run.trouble else run.repair and need_of(run.repair)
+    return _repair_item(run).but(kind=need) if need else None
+
+
+def _repair_item(run: WorkflowRun) -> Item:
+    result = run.repair or RepairResult(repo=run.subject)
+    kind = "failed" if run.trouble else result.outcome or ("cancelled" if run.closed else "running")
+    reason = run.trouble or ("(dry run) " if result.dry_run else "") + result.reason
+    return Item(
+        subject=run.subject,
+        kind=kind,
+        reason=reason,
+        url=result.url,
+        workflow_url=run.link,
+        at=run.closed or run.started,
+    )
+
+
+def repairs_in(repairs: Iterable[WorkflowRun]) -> list[Item]:
+    """Running ones first, and then the newest."""
+    runs = sorted(latest(repairs).values(), key=lambda run: (run.closed is None, run.started), reverse=True)
+    return [_repair_item(run) for run in runs]
+
+
+def merges_in(runs: Iterable[WorkflowRun], since: datetime) -> list[Item]:
+    """Newest first. What a dry run would have merged does not count."""
+    found = {}
+    for run in sorted(runs, key=lambda run: run.started, reverse=True):
+        if run.closed and run.closed < since:
+            continue
+        merged = Item(subject=run.subject, kind="merged", reason="", workflow_url=run.link, at=run.closed)
+        if run.repair and run.repair.merged:
+            found[run.subject] = merged.but(reason=run.repair.reason, url=run.repair.url)
+        for pull in run.report.pulls if run.report and not run.report.dry_run else ():
+            if pull.action == Action.MERGE:
+                subject = f"{run.subject}#{pull.number}"
+                found[subject] = merged.but(subject=subject, reason=pull.title, url=pull.url)
+    return list(found.values())
+
+
+def folded(items: Sequence[Item]) -> list[Item]:
+    """An expired token fails every repository alike, and a thousand lines of that would bury the rest."""
+    alike: dict[tuple[str, str], list[Item]] = {}
+    for item in items:
+        is_pull = "#" in item.subject
+        alike.setdefault((item.kind, item.subject if is_pull else item.reason), []).append(item)
+    shown = []
+    for first, *rest in alike.values():
+        is_many = len(rest) >= MAX_ALIKE
+        shown += [first.but(subject=f"{first.subject} and {len(rest):,} more")] if is_many else [first, *rest]
+    return shown
+
+
+def by_urgency(items: Iterable[Item]) -> tuple[Item, ...]:
+    return tuple(sorted(items, key=lambda item: (list(Need).index(Need(item.kind)), item.subject)))

@@ -1,0 +1,1 @@
+"""Versions, manifests and lock files, and what an update changes in them."""

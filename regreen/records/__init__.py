@@ -1,0 +1,1 @@
+"""What is stored: messages in workflow history, the ledger and an owner's state."""

@@ -1,0 +1,146 @@
+"""The ledger: one comment per PR, with a hidden record that outlasts Temporal's retention and database."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Literal, Self
+
+from pydantic import ValidationError
+
+from regreen.records.messages import Outcome, Source, Tally, Usage
+from regreen.settings.policy import Policy
+from regreen.settings.worker import Settings
+from regreen.text.wording import clip
+from regreen.values import Frozen
+
+MARKER = "<!-- regreen-ledger "
+_RECORD = re.compile(rf"\A{MARKER}([A-Za-z0-9+/=]+) -->")
+_WAITS_FOR_SETTINGS = {Outcome.NEEDS_MODEL, Outcome.CANNOT_RUN, Outcome.GAVE_UP}
+_FIRST_DEFERRAL = timedelta(minutes=30)
+
+# GitHub allows a comment 65,536 characters, and Renovate can keep one PR open through many versions.
+_MAX_BUDGETS = 10
+_MAX_FIXES = 3
+_MAX_CONCERNS = 12
+
+
+class Budget(Frozen):
+    attempts: int = 0
+    usage: Usage = Usage()
+    diagnosis: str = ""  # the latest, for a run that finds the budget spent and hands over again
+
+
+class Request(Frozen):
+    """Something that is asked for once per head."""
+
+    head: str
+    at: datetime
+    aged: str = ""  # the update's `budget_key`, if it had reached `min_age` by then
+
+
+class Fix(Frozen):
+    """What a reviewer is told about a push of ours. It is recorded because a later run may rewrite the comment."""
+
+    author: str
+    cause: str = ""
+    change: str = ""
+    checked_with: str = ""
+    on_base: Tally | None = None
+    on_update: Tally | None = None
+    with_fix: Tally | None = None
+
+
+class Record(Frozen):
+    version: Literal[1] = 1
+    budgets: dict[str, Budget] = {}  # by `updates.budget_key`, the latest last
+    head: str = ""  # the commit that the outcome concerns
+    base: str = ""  # and the tip that it was merged with
+    outcome: Outcome | None = None  # None while a repair runs
+    reason: str = ""
+    circumstances: str = ""
+    retry_after: datetime | None = None
+    deferrals: int = 0  # in a row
+    commits: tuple[str, ...] = ()  # ours, recorded before they are pushed
+    concerns: tuple[str, ...] = ()  # about those commits
+    fixes: tuple[Fix, ...] = ()
+    rebase: Request | None = None
+    rerun: Request | None = None
+    enqueue: Request | None = None
+
+    def settles(self, head: str, base: str, circumstances: str, now: datetime) -> bool:
+        """Whether another repair of this head would only repeat the recorded one."""
+        if self.outcome in (None, Outcome.SUPERSEDED) or self.head != head:
+            return False
+        if self.outcome == Outcome.FIXED:
+            return head not in self.commits  # a head of ours stays ours to mend, should it conflict or turn red
+        if self.outcome == Outcome.BASE_RED:
+            return self.base == base
+        if self.retry_after:
+            return now < self.retry_after
+        return self.outcome not in _WAITS_FOR_SETTINGS or self.circumstances == circumstances
+
+    def opened(self, source: Source, circumstances: str) -> Self:
+        return self.but(
+            head=source.head, base=source.base, circumstances=circumstances, outcome=None, reason="", retry_after=None
+        )
+
+    def spending(self, key: str, budget: Budget) -> Self:
+        others = [(name, spent.but(diagnosis="")) for name, spent in self.budgets.items() if name != key]
+        return self.but(budgets=dict([*others, (key, budget)][-_MAX_BUDGETS:]))
+
+    def delivering(self, commits: tuple[str, ...], fix: Fix, concerns: tuple[str, ...]) -> Self:
+        told = fix.but(cause=clip(fix.cause, 800), change=clip(fix.change, 800))
+        ours = tuple(dict.fromkeys(self.commits + commits))
+        return self.with_concerns(concerns).but(commits=ours, fixes=(*self.fixes, told)[-_MAX_FIXES:])
+
+    def with_concerns(self, concerns: Iterable[str]) -> Self:
+        distinct = dict.fromkeys((*self.concerns, *(clip(concern, 300) for concern in concerns)))
+        return self.but(concerns=tuple(distinct)[:_MAX_CONCERNS])
+
+    def without_fixes(self) -> Self:
+        """For a branch that no longer carries them. Their commits stay known, so that they can be recovered."""
+        return self.but(fixes=(), concerns=())
+
+    def closed(self, outcome: Outcome, reason: str, now: datetime) -> Self:
+        """Each deferral in a row waits twice as long, up to 16 hours, so a lasting fault costs little."""
+        reason = clip(reason, 1_500)
+        if outcome != Outcome.DEFERRED:
+            return self.but(outcome=outcome, reason=reason, deferrals=0)
+        retry_after = now + _FIRST_DEFERRAL * 2 ** min(self.deferrals, 5)
+        return self.but(outcome=outcome, reason=reason, deferrals=self.deferrals + 1, retry_after=retry_after)
+
+
+def circumstances_of(settings: Settings, policy: Policy) -> str:
+    """A fingerprint of the settings that can stop a repair, so that mending one starts it again."""
+    relevant = (
+        settings.has_model,
+        settings.sandbox_domains,
+        policy.model,
+        policy.install_command,
+        policy.test_command,
+        policy.working_directory,
+        policy.max_attempts,
+        policy.token_budget,
+    )
+    return hashlib.sha256(repr(relevant).encode()).hexdigest()[:12]
+
+
+def write_comment(record: Record, story: str) -> str:
+    """The record comes first and in base64, so nothing quoted in the story can end it or pass for it."""
+    packed = base64.b64encode(record.model_dump_json(exclude_none=True).encode()).decode()
+    return f"{MARKER}{packed} -->\n{story}"
+
+
+def read_comment(body: str) -> Record | None:
+    """None when the record is damaged or from a newer release."""
+    found = _RECORD.match(body)
+    try:
+        return Record.model_validate_json(base64.b64decode(found[1])) if found else None
+    except (ValidationError, ValueError):
+        return None
+
+
+def story_of(body: str) -> str:
+    return _RECORD.sub("", body).strip()

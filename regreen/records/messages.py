@@ -1,0 +1,285 @@
+"""The messages between a repair workflow and its activities."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Self
+
+from regreen.packages.updates import Update
+from regreen.settings.policy import Flags, Policy
+from regreen.values import Frozen
+
+MAX_PATCH_BYTES = 256_000
+MAX_TRANSCRIPT_CHARS = 30_000
+
+
+class Purpose(StrEnum):
+    FIX = "fix"  # red CI, or a conflict on a branch that carries our fix
+    VERIFY = "verify"  # test a green PR locally and change nothing
+    FIX_BASE = "fix_base"  # repair the red base branch that blocks this PR
+
+
+class Outcome(StrEnum):
+    FIXED = "fixed"
+    REJECTED = "rejected"  # a supplied patch failed a gate
+    GAVE_UP = "gave_up"
+    NOT_REPRODUCED = "not_reproduced"
+    BASE_RED = "base_red"
+    NEEDS_MODEL = "needs_model"
+    CANNOT_RUN = "cannot_run"
+    BRIEF = "brief"
+    VERIFIED = "verified"  # Purpose.VERIFY: it passes locally too
+    FAILS_LOCALLY = "fails_locally"  # Purpose.VERIFY: it does not
+    DEFERRED = "deferred"  # an outage or the daily budget; a later scan tries again
+    SUPERSEDED = "superseded"  # the PR was closed or moved under the repair
+    REFUSED = "refused"  # GitHub or the write gate said no
+    CANCELLED = "cancelled"
+
+
+class Source(Frozen):
+    """Enough for any worker to rebuild a checkout."""
+
+    repo: str  # OWNER/REPO, or the absolute path of a local checkout
+    head: str
+    base: str  # equal to `head` when the base itself is under repair
+
+    @property
+    def is_local(self) -> bool:
+        return self.repo.startswith("/")
+
+
+class CiFailure(Frozen):
+    """One failed check, as CI reported it."""
+
+    name: str  # with any matrix values: `test (3.11, ubuntu-latest)`
+    workflow: str = ""
+    digest: str = ""
+
+
+class Case(Frozen):
+    """What is to be repaired."""
+
+    source: Source
+    policy: Policy
+    updates: tuple[Update, ...] = ()
+    description: str = ""  # the PR's body, bounded, for its release notes
+    failures: tuple[CiFailure, ...] = ()
+    changed_files: tuple[str, ...] = ()  # by the update
+    conflicts: tuple[str, ...] = ()  # with the base
+
+
+class Cloned(Frozen):
+    changed_files: tuple[str, ...]
+    conflicts: tuple[str, ...]
+
+
+class Step(Frozen):
+    command: str
+    directory: str = "."
+    env: dict[str, str] = {}
+    may_fail: bool = False
+
+
+class Recipe(Frozen):
+    """How the repository is installed and checked."""
+
+    install: tuple[Step, ...]
+    check: tuple[Step, ...]
+    origin: str  # for people: `job test of .github/workflows/ci.yml`
+    toolchains: dict[str, str] = {}  # `python`: `3.11`, `pnpm`: `9`; empty where any version will do
+
+
+class Tally(Frozen):
+    """A test run, by the runner's own report."""
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.passed} passed, {self.failed} failed" + (f", {self.skipped} skipped" if self.skipped else "")
+
+
+class Baseline(Frozen):
+    """What held on the base branch, and what the update installs."""
+
+    passing: str = ""  # the ids of the tests that passed, packed
+    versions: dict[str, str] = {}  # of each updated dependency, as installed with the update
+    fingerprints: dict[str, str] = {}  # of each updated dependency's code, likewise
+    failed_steps: tuple[int, ...] = ()  # positions of the check steps that fail without the update too
+    failing: str = ""  # the ids of the tests that do, packed
+    skipped_by_update: str = ""  # the ids of the tests that skip themselves once the update is in, packed
+    altered: str = ""  # what a run alters of the tests and their runner with no patch, packed
+    witness: "TestJob | None" = None
+
+
+class TestJob(Frozen):
+    """The job that runs the tests, when the one that fails runs none."""
+
+    recipe: Recipe
+    baseline: Baseline
+
+
+class Problem(Frozen):
+    """A failure that has been reproduced, and how to tell when it is gone."""
+
+    case: Case
+    recipe: Recipe
+    baseline: Baseline
+
+
+class Reproduction(Frozen):
+    outcome: Outcome | None = None  # NOT_REPRODUCED, BASE_RED or CANNOT_RUN; None when it fails as it should
+    reason: str = ""
+    recipe: Recipe | None = None
+    baseline: Baseline = Baseline()
+    failure: str = ""  # digest of the failing step
+    brief: str = ""
+    on_base: Tally | None = None
+    on_update: Tally | None = None
+
+
+class Candidate(Frozen):
+    problem: Problem
+    patch: str  # always the whole change, against the head merged with its base
+
+
+class Verdict(Frozen):
+    violations: tuple[str, ...] = ()  # rules that the patch breaks
+    failure: str = ""  # why the checks are still red; empty when they are green
+    concerns: tuple[str, ...] = ()
+    tests: Tally | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.violations and not self.failure
+
+
+class Symptom(Frozen):
+    problem: Problem
+    failure: str
+
+
+class Remedy(Frozen):
+    """A patch found without the model. It has passed no gate yet."""
+
+    patch: str
+    summary: str
+
+
+class Usage(Frozen):
+    calls: int = 0
+    input_tokens: int = 0  # cached ones included
+    cached_tokens: int = 0
+    output_tokens: int = 0  # thinking included
+    dollars: float = 0.0  # an estimate
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: Self) -> Self:
+        return self.but(**{name: amount + getattr(other, name) for name, amount in self})
+
+
+class Assignment(Frozen):
+    problem: Problem
+    brief: str
+    patch: str = ""  # earlier work to build on
+    feedback: str = ""  # what became of the earlier attempts
+    token_allowance: int
+    number: int = 1  # of this attempt, counted over the update's whole budget
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    GAVE_UP = "gave_up"  # the model says that it cannot be done
+    OUT_OF_TOKENS = "out_of_tokens"
+    BROKE_OFF = "broke_off"  # too many turns, or replies that were empty, blocked, cut off or malformed
+
+
+class Attempt(Frozen):
+    ending: Ending
+    patch: str = ""
+    cause: str = ""  # the model's diagnosis, or why it broke off
+    change: str = ""  # the model's account of its patch
+    usage: Usage = Usage()
+    transcript: str = ""
+
+
+class ReviewRequest(Frozen):
+    model: str
+    brief: str
+    patch: str
+    concerns: tuple[str, ...] = ()
+    token_allowance: int
+
+
+class Review(Frozen):
+    approved: bool
+    objections: tuple[str, ...] = ()
+    usage: Usage = Usage()
+
+
+class Delivery(Frozen):
+    """A verified patch as commits. The same delivery gives the same commits on any worker."""
+
+    source: Source
+    patch: str
+    parent: str  # the source's head, or our previous commit on top of it
+    message: str
+    date: datetime
+
+
+class RepairRequest(Frozen):
+    repo: str
+    number: int
+    flags: Flags = {}
+    purpose: Purpose = Purpose.FIX
+    fresh_budget: bool = False
+
+
+class LocalRepair(Frozen):
+    """`regreen fix`."""
+
+    case: Case
+    brief_only: bool = False
+    patch: str | None = None  # to put through the gates, instead of asking the model
+
+
+class Trial(Frozen):
+    """One patch and what became of it."""
+
+    author: str  # `attempt 2`, `without the model`, `supplied`, `our earlier fix`
+    patch: str = ""
+    cause: str = ""
+    change: str = ""
+    verdict: Verdict | None = None
+    objections: tuple[str, ...] = ()  # from the self-review, CI or reviewers
+    transcript: str = ""
+
+    @property
+    def concerns(self) -> tuple[str, ...]:
+        return self.verdict.concerns if self.verdict else ()
+
+
+class RepairResult(Frozen):
+    """A repair workflow's result, and its answer to the `progress` query while it runs."""
+
+    repo: str
+    number: int = 0
+    url: str = ""
+    head: str = ""  # as the repair found it
+    outcome: Outcome | None = None
+    reason: str = ""  # while it runs, what it is doing
+    failure: str = ""  # as reproduced
+    on_base: Tally | None = None
+    on_update: Tally | None = None
+    attempts: int = 0  # by this run, like `usage`; the ledger has the update's totals
+    trials: tuple[Trial, ...] = ()
+    patch: str = ""
+    concerns: tuple[str, ...] = ()
+    usage: Usage = Usage()
+    brief: str = ""
+    commit: str = ""
+    merged: bool = False
+    dry_run: bool = False

@@ -1,0 +1,1 @@
+"""Reading, editing and safely quoting text."""

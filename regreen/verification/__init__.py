@@ -1,0 +1,1 @@
+"""What test runs show about an update and a patch."""

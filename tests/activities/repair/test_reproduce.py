@@ -1,0 +1,119 @@
+"""What a reproduction says when there is nothing to repair, or no way to tell, and what it leaves for the gates."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from activities.context import lending
+from activities.project.workbench import open_workbench
+from regreen.records.messages import CiFailure, Outcome, Recipe, Tally
+from regreen.verification.proof import UNLISTED
+from tests.activities.repair.projects import APP_PY, FIXED_APP_PY, INSTALL, TEST_APP_PY, python_project, workflow
+
+slow = pytest.mark.slow
+UNITTEST = "python -m unittest"
+ALWAYS_RED = {"test_old.py": "import unittest\nclass Old(unittest.TestCase):\n    def test_it(self): assert False\n"}
+
+
+def test_a_failure_that_does_not_reproduce(folder):
+    found = python_project(folder, files={"app.py": FIXED_APP_PY}).reproduce()
+    assert (found.outcome, found.on_update) == (Outcome.NOT_REPRODUCED, Tally(passed=2))
+
+
+def test_a_red_base_is_named_even_when_another_python_stands_in(folder):
+    python = {"uses": "actions/setup-python@v5", "with": {"python-version": "3.4"}}
+    found = python_project(folder, python, INSTALL, UNITTEST, files=ALWAYS_RED).reproduce()
+    assert found.outcome is Outcome.BASE_RED
+    assert "test_old.py::Old::test_it" in found.reason
+    assert "without python 3.4" in found.reason
+
+
+@slow
+def test_a_base_that_is_red_only_here_is_borne_with_but_raises_a_concern(folder):
+    project = python_project(folder, files=ALWAYS_RED)
+    assert project.reproduce(failures=(CiFailure(name="test"),)).outcome is None
+    assert not project.verify({"app.py": APP_PY + "\n"}).passed
+    verdict = project.verify({"app.py": FIXED_APP_PY})
+    assert verdict.passed
+    assert "with or without the update" in verdict.concerns[0]
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        ({"run": f'{UNITTEST}\ntest -n "$KEY"', "env": {"KEY": "${{ secrets.API_KEY }}"}}, "the secret API_KEY"),
+        pytest.param(f"no-such-compiler && {UNITTEST}", "the program no-such-compiler", marks=slow),
+    ],
+    ids=["secret", "program"],
+)
+def test_what_ci_has_and_the_worker_lacks(folder, step, cause):
+    found = python_project(folder, INSTALL, step).reproduce()
+    assert found.outcome is Outcome.CANNOT_RUN
+    assert cause in found.reason
+
+
+class AsksForALogin(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error(401)
+
+
+@slow
+def test_a_registry_that_needs_a_login(folder, worker):
+    with ThreadingHTTPServer(("127.0.0.1", 0), AsksForALogin) as registry:
+        threading.Thread(target=registry.serve_forever, daemon=True).start()
+        host = f"localhost:{registry.server_port}"
+        project = python_project(folder, f"pip install -i http://{host}/ -r requirements.txt", UNITTEST)
+        with lending(worker.but(sandbox_domains=(host,))):
+            found = project.reproduce()
+        registry.shutdown()
+    assert found.outcome is Outcome.CANNOT_RUN
+    assert "needs a login" in found.reason
+
+
+@slow
+def test_checks_that_never_end_are_not_green(folder, worker):
+    project = python_project(folder, "sleep 600; pytest")
+    with lending(worker.but(command_timeout=worker.command_timeout / 240)):
+        found = project.reproduce()
+    assert found.outcome is Outcome.CANNOT_RUN
+    assert "cut short" in found.reason
+
+
+@slow
+def test_a_script_that_lists_no_tests_gives_a_concern(folder):
+    files = {"test_app.py": "import app\nassert app.dump(1) == '1'\n"}
+    project = python_project(folder, INSTALL, "python test_app.py", files=files)
+    assert project.reproduce().outcome is None
+    verdict = project.verify({"app.py": FIXED_APP_PY})
+    assert (verdict.passed, verdict.concerns) == (True, (UNLISTED,))
+
+
+@slow
+def test_a_fix_for_a_job_without_tests_must_keep_the_other_jobs_tests_passing(folder):
+    smoke = {"steps": [{"run": INSTALL}, {"run": "python -c 'import app; app.dump(1)'"}]}
+    project = python_project(folder, files=workflow(INSTALL, UNITTEST, smoke=smoke))
+    assert project.reproduce(failures=(CiFailure(name="smoke"),)).outcome is None
+    assert "test_dump" in project.verify({"app.py": APP_PY.replace("itsdangerous.json.dumps(value)", "1")}).failure
+    verdict = project.verify({"app.py": FIXED_APP_PY})
+    assert (verdict.passed, verdict.concerns, verdict.tests) == (True, (), Tally(passed=2))
+
+
+def test_conflict_markers_that_remain_are_a_failure_and_no_violation(folder):
+    project = python_project(folder).commit(
+        {"app.py": FIXED_APP_PY.replace("dumps(value)", "dumps(value, indent=None)")}
+    )
+    project.git("switch", "--quiet", "main")
+    project.commit({"app.py": APP_PY.replace("dumps(value)", "dumps(obj=value)")}).git("switch", "--quiet", "update")
+    assert "conflicts in: app.py" in project.reproduce().failure
+    verdict = project.verify({"test_app.py": TEST_APP_PY + "\n"})
+    assert (verdict.violations, verdict.failure) == ((), "Conflict markers remain in app.py.")
+
+
+def test_only_unpatched_code_writes_to_the_cache_that_verification_reads(folder):
+    case, recipe = python_project(folder).case(), Recipe(install=(), check=(), origin="")
+    for name, is_trusted in (("reproduction", True), ("model", False)):
+        with open_workbench(case, recipe, is_trusted=is_trusted) as bench:
+            assert bench.run(f'mkdir -p "$PIP_CACHE_DIR/{name}"').ok
+    with open_workbench(case, recipe) as bench:
+        assert bench.run('ls "$PIP_CACHE_DIR"').output.split() == ["reproduction"]

@@ -1,0 +1,107 @@
+"""The part of an API's difference that a repository touches."""
+
+import pytest
+
+from regreen.brief.evidence import Relevance
+from regreen.brief.failure import Place
+from regreen.brief.npm_api import Surface, npm_changes, npm_references
+from regreen.brief.python_api import ApiComparison
+from regreen.brief.python_package import PythonPackage
+from regreen.brief.python_usage import python_usage
+from regreen.packages.updates import Update
+
+OLD = {
+    "paint/__init__.py": "from paint.core import Canvas, blend, mix, unused\n",
+    "paint/core.py": """
+def mix(a, b):
+    warn("mix is deprecated, use blend instead", DeprecationWarning)
+def blend(a, b, fast=False): ...
+def unused(): ...
+class Canvas:
+    def draw_outline(self): ...
+    def save(self, path): ...
+""",
+    "paint/legacy.py": "def old(): ...\n",
+}
+NEW = {
+    "paint/__init__.py": "raise SystemExit('never imported')\nfrom paint.core import Canvas, blend\n",
+    "paint/core.py": """
+def blend(a, b, *, space): ...
+class Canvas:
+    def draw_outlines(self): ...
+    def save(self, path, quality): ...
+""",
+}
+
+
+def python_changes(files, failure="", failing=()):
+    old, new = PythonPackage(OLD, OLD.get), PythonPackage(NEW, NEW.get)
+    comparison = ApiComparison(Update(name="paint", old="1.0", new="2.0"), old, new, failure)
+    return comparison.changes(python_usage(files, old.roots), failing)
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("import paint\npaint.mix(1, 2)", ["paint.mix: removed", "was (a, b)", "use blend instead"]),
+        ("from paint import blend as b\nb(1, 2, fast=True)", ["no longer takes fast", "now requires space"]),
+        ("from paint.legacy import old", ["paint.legacy: removed"]),
+        ("from paint import Canvas\nCanvas().draw_outline()", ["draw_outline: removed", "now: draw_outlines"]),
+        ("import paint\nclass Mine(paint.Canvas):\n    def save(self, path): ...", ["now takes path, quality"]),
+    ],
+)
+def test_a_change_that_the_repository_touches_is_described_and_no_other(code, words):
+    (change,) = python_changes({"app.py": code})
+
+    assert all(word in change.description for word in words), change.description
+
+
+def test_a_use_is_followed_through_the_repository_s_own_compat_module():
+    files = {"app/compat.py": "import paint as p\n", "app/main.py": "from .compat import p\n\np.mix(1, 2)\n"}
+
+    assert python_changes(files)[0].uses == (Place("app/main.py", 3),)
+
+
+def test_what_the_failure_blames_comes_first():
+    files = {"app.py": "import paint\npaint.blend(1, 2, fast=True)\npaint.mix(1, 2)\n"}
+
+    changes = python_changes(files, "AttributeError: module 'paint' has no attribute 'mix'")
+
+    assert [(change.name, change.relevance) for change in changes] == [
+        ("mix", Relevance.BLAMED),
+        ("blend", Relevance.BROKEN),
+    ]
+
+
+def test_a_file_that_cannot_be_parsed_is_passed_over():
+    assert python_changes({"app.py": "import paint\nprint paint.mix"}) == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "const yaml = require('yaml');\nyaml.safeLoad(text);",
+        "const { safeLoad: load } = require('yaml');\nload(text);",
+        'import * as yaml from "yaml";\nyaml.safeLoad(text);',
+        "import { safeLoad } from 'yaml';\nsafeLoad(text);",
+    ],
+)
+def test_an_npm_export_that_is_gone_is_traced_to_its_use(code):
+    old = Surface(exports={"safeLoad": "a function", "safeDump": "a function", "load": "a function"})
+    new = Surface(exports={"load": "a function"})
+
+    gone, listing = npm_changes(old, new, npm_references({"a.js": code}, "yaml"), (), ())
+
+    assert gone.description == "safeLoad:\n  was a function\n  now not exported"
+    assert Place("a.js", 2) in gone.uses
+    assert listing.description == "exports now: load"
+
+
+def test_a_changed_type_declaration_is_shown_both_ways():
+    old = Surface(declarations="export function parse(text: string): string;\nexport function other(): void;\n")
+    new = Surface(declarations="export function parse(text: string): Promise<string>;\n")
+
+    (change,) = npm_changes(old, new, npm_references({"a.ts": "import { parse } from 'md';"}, "md"), (), ())
+
+    assert "was declared: export function parse(text: string): string" in change.description
+    assert "now declared: export function parse(text: string): Promise<string>" in change.description

@@ -1,0 +1,64 @@
+"""A tiny project that a real update breaks, and what a scripted model can do to it."""
+
+from regreen.records.ledger import read_comment
+from rehearsal.replies import finish, write
+
+REPO = "acme/api"
+TITLE = "Bump itsdangerous from 2.0.1 to 2.1.2"
+WORKFLOW = """\
+name: CI
+on: [push, pull_request]
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - run: uv pip install -r requirements.txt
+      - run: python -m unittest
+"""
+# itsdangerous 2.1 no longer exports `json`.
+APP = "import itsdangerous\n\n\ndef dump(value):\n    return itsdangerous.json.dumps(value)\n"
+FIXED_APP = "import json\n\n\ndef dump(value):\n    return json.dumps(value)\n"
+TEST = """\
+import unittest
+
+import app
+
+
+class AppTest(unittest.TestCase):
+    def test_dump(self):
+        self.assertEqual(app.dump([1]), "[1]")
+"""
+FILES = {
+    ".github/workflows/ci.yml": WORKFLOW,
+    "requirements.txt": "itsdangerous==2.0.1\n",
+    "app.py": APP,
+    "test_app.py": TEST,
+}
+UPDATE = {"requirements.txt": "itsdangerous==2.1.2\n"}
+RED = [{"name": "test", "conclusion": "failure", "log": "AttributeError: no attribute 'json'"}]
+
+
+def right(remark=""):
+    """An attempt of one turn. A remark makes its patch differ from another's."""
+    content = FIXED_APP + (f"\n\n# {remark}\n" if remark else "")
+    return [write("app.py", content) + finish("itsdangerous 2.1 dropped `json`.", "Use the standard library.")]
+
+
+def wrong(name="simplejson"):
+    return [write("app.py", APP.replace(".json.", f".{name}.")) + finish("It was renamed.", f"Use `{name}`.")]
+
+
+def add_broken_update(stage, name=REPO, *, pull=None, **keys):
+    """The update's check is red. CI is green on any later push, unless `ci` says otherwise."""
+    spec = {"title": TITLE, "changes": UPDATE, "checks": RED, "mergeable": "COMPUTED", **(pull or {})}
+    return stage.github.add(name, **{"contents": FILES, "pull": [spec], **keys}).pulls[1]
+
+
+def ledger_of(pull):
+    """There is never more than one comment, which this checks too."""
+    [comment] = pull.comments
+    return read_comment(comment.body)
+
+
+def attempts_recorded(pull):
+    return sum(budget.attempts for budget in ledger_of(pull).budgets.values())

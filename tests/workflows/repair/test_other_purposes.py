@@ -1,0 +1,58 @@
+"""`--standalone-fix`, `--fix-base` and `--verify-all`."""
+
+import pytest
+
+from regreen.records.messages import Outcome
+from tests.workflows.repair.project import APP, FILES, FIXED_APP, RED, UPDATE, add_broken_update, right
+
+GREEN = {"checks": [{"name": "test", "conclusion": "success"}]}
+
+
+async def test_a_standalone_fix_is_one_pull_request_that_is_never_merged(regreen, stage):
+    github, pull = stage.github, add_broken_update(stage)
+    update = pull.head
+    stage.set_policy(standalone_fix=True, auto_merge=True)
+    stage.gemini.script(attempts=[right()])
+    github.faults.fail(r"POST .*/pulls$", after=True)
+
+    result = await regreen.scan_and_repair()
+
+    ours = pull.repo.pulls[2]
+    assert (result.outcome, pull.head, ours.commits) == (Outcome.FIXED, update, [update, result.commit])
+    assert "Use the standard library." in ours.body
+    assert "#2" in (await regreen.scan()).reason
+    assert "#2" in (await regreen.repair(fresh_budget=True)).reason
+    github.close(ours)
+    assert (await regreen.repair(fresh_budget=True)).outcome == Outcome.GAVE_UP
+    assert [len(github.written(kind)) for kind in ("push", "open", "merge")] == [1, 1, 0]
+
+
+async def test_a_red_base_gets_one_pull_request_that_is_never_merged(regreen, stage):
+    broken = FILES | {"app.py": APP.replace(".json.", ".yaml.")}
+    github, pull = stage.github, add_broken_update(stage, contents=broken, base_checks=RED)
+    base = pull.repo.tip()
+    assert "fix_base" in (await regreen.scan()).reason
+    stage.set_policy(fix_base=True, auto_merge=True)
+    stage.gemini.script(attempts=[right()])
+
+    result = await regreen.scan_and_repair()
+
+    ours = pull.repo.pulls[2]
+    assert (result.outcome, ours.commits, pull.repo.tip()) == (Outcome.FIXED, [result.commit], base), result.reason
+    assert pull.repo.read("requirements.txt", ours.head) != UPDATE["requirements.txt"]
+    assert "#2" in (await regreen.scan()).reason
+    assert [len(github.written(kind)) for kind in ("push", "open", "merge")] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("app", "outcome"),
+    [pytest.param(FIXED_APP, Outcome.VERIFIED, id="passes"), pytest.param(APP, Outcome.FAILS_LOCALLY, id="fails")],
+)
+async def test_verify_all_merges_only_what_passes_here_too(regreen, stage, app, outcome):
+    pull = add_broken_update(stage, contents=FILES | {"app.py": app}, pull=GREEN)
+
+    result = await regreen.scan_and_repair(verify_all=True)
+
+    assert (result.outcome, pull.merged) == (outcome, outcome == Outcome.VERIFIED)
+    assert pull.merged or (await regreen.scan(verify_all=True)).action == "hold"
+    assert (stage.github.written("push"), stage.gemini.calls) == ([], [])

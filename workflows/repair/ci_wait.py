@@ -1,0 +1,69 @@
+"""After a push: waits, on durable timers, for what CI and reviewers have to say about it."""
+
+from temporalio import workflow
+
+from activities.github.logs import FailedChecks, fetch_logs
+from activities.github.pull_status import PullStatus, glance_at
+from activities.github.reviews import ReviewsWanted, read_remarks
+from regreen.records.messages import Outcome
+from regreen.settings.policy import Policy
+from regreen.text.wording import spell_duration
+from regreen.triage.ci import Light
+from regreen.triage.snapshot import PullRef
+from workflows.calls import growing_delays, quick
+from workflows.repair.steps import Stop
+
+
+class CiWait:
+    """Whatever is not a verdict on the fix ends the repair as fixed, and is left to the next scan."""
+
+    def __init__(self, pull: PullRef, policy: Policy, *, mends_base: bool = False) -> None:
+        self.pull, self.policy, self.mends_base = pull, policy, mends_base
+        self._heard: tuple[str, ...] = ()
+
+    async def ci_failures(self, commit: str, earlier: tuple[str, ...] = ()) -> tuple[str, ...]:
+        """Empty when CI is green."""
+        for delay in growing_delays(self.policy.poll_interval, self.policy.ci_timeout):
+            glance = await quick(glance_at, self.pull, "Look at CI")
+            if glance.head == commit or glance.head not in earlier:  # GitHub can show an earlier head for a moment
+                _stop_if_overtaken(glance, commit)
+                if glance.ci.light != Light.PENDING:
+                    return await self._failures_in(glance)
+            await workflow.sleep(delay, summary="Wait for CI")
+        raise Stop(Outcome.FIXED, f"CI has not judged the fix within {spell_duration(self.policy.ci_timeout)}.")
+
+    async def review_comments(self, commits: tuple[str, ...]) -> tuple[str, ...]:
+        """Empty when `review_wait` passes without a new one."""
+        wanted = ReviewsWanted(
+            repo=self.pull.repo,
+            number=self.pull.number,
+            commits=commits,
+            review_bots=self.policy.review_bots,
+            seen=self._heard,
+        )
+        for delay in growing_delays(self.policy.poll_interval, self.policy.review_wait):
+            await workflow.sleep(delay, summary="Wait for reviews")
+            _stop_if_overtaken(await quick(glance_at, self.pull, "Look at the pull request"), commits[-1])
+            if remarks := await quick(read_remarks, wanted, "Read review comments"):
+                self._heard += tuple(remark.id for remark in remarks)
+                return tuple(remark.text for remark in remarks)
+        return ()
+
+    async def _failures_in(self, glance: PullStatus) -> tuple[str, ...]:
+        if glance.ci.light == Light.GREEN:
+            return ()
+        if glance.ci.light != Light.RED:
+            raise Stop(Outcome.FIXED, f"CI has not judged the fix. {glance.ci.reason}")
+        if glance.base_fails_alike and not self.mends_base:
+            raise Stop(Outcome.FIXED, f"CI has not judged the fix. {glance.ci.reason} The same fails on the base.")
+        failures = await quick(fetch_logs, FailedChecks(repo=self.pull.repo, checks=glance.ci.checks), "Fetch logs")
+        return tuple(f"After this patch was pushed, {each.name} failed in CI.\n{each.digest}" for each in failures)
+
+
+def _stop_if_overtaken(glance: PullStatus, commit: str) -> None:
+    if not glance.is_open:
+        raise Stop(Outcome.FIXED, f"The pull request has been {'merged' if glance.is_merged else 'closed'}.")
+    if glance.head != commit:
+        raise Stop(Outcome.FIXED, f"The branch has moved on to {glance.head[:7]}.")
+    if glance.has_conflict:
+        raise Stop(Outcome.FIXED, "The branch now conflicts with its base.")

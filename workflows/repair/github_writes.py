@@ -1,0 +1,126 @@
+"""Everything that a repair writes to GitHub: its ledger, a push, a re-run, a pull request of its own, a merge."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from activities.faults import Refused
+from activities.git.delivery import Push, make_commits, push
+from activities.github.acting import merge_pull, rerun_failed
+from activities.github.ledger import write_ledger
+from activities.github.pull_status import glance_at
+from activities.github.pulls import Proposal, find_own_pull, open_own_pull
+from regreen.records.ledger import Budget, Fix, Record, Request
+from regreen.records.messages import Delivery, Outcome, RepairResult
+from regreen.repair.plan import OwnPull, Plan
+from regreen.repair.wording import ledger_story, own_pull_body
+from regreen.triage.report import Decision
+from regreen.triage.snapshot import LedgerEntry, Permit, PullAt, PullRef, PullView, Rerun
+from workflows.calls import explain, failed_with, heavy, quick
+from workflows.repair.pause import Pause
+from workflows.repair.steps import Stop
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
+
+
+class GitHubWrites:
+    def __init__(self, pull: PullRef, view: PullView, plan: Plan, pause: Pause) -> None:
+        self.pull, self.view, self.plan, self.pause = pull, view, plan, pause
+        self.record = (view.pull.ledger or Record()).opened(plan.source, view.circumstances)
+        self.tip = plan.source.head  # what the next commit builds on
+        self._has_comment = view.pull.ledger is not None or view.pull.ledger_tampered
+
+    async def write_ledger(self, budget: Budget, progress: RepairResult) -> None:
+        """While the repair runs, the write is tied to the head, so a moved or closed PR ends it here."""
+        entry = self._entry(self.record.but(reason=progress.reason), budget, progress)
+        await self._write(write_ledger, entry, "Write the ledger")
+        self._has_comment = True
+
+    async def close_ledger(self, outcome: Outcome, budget: Budget, result: RepairResult) -> None:
+        if outcome == Outcome.SUPERSEDED and not await self._has_comment_to_correct():
+            return
+        entry = self._entry(self.record.closed(outcome, result.reason, workflow.now()), budget, result)
+        entry = entry.but(permit=entry.permit.but(head=""))
+        if outcome in (Outcome.CANCELLED, Outcome.SUPERSEDED):  # not worth holding through a pause for
+            await quick(write_ledger, entry, "Write the ledger")
+        else:
+            await self._write(write_ledger, entry, "Write the ledger")
+
+    async def push(self, fix: Fix, budget: Budget, progress: RepairResult) -> str:
+        """The ledger names the commits first, so that whatever happens next they are known as ours."""
+        repo, own_pull = self.pull.repo, self.plan.own_pull
+        if not own_pull and (await quick(glance_at, self.pull, "Look at the pull request")).merges_itself:
+            raise Stop(Outcome.REFUSED, "GitHub's auto-merge would merge the fix unreviewed. Turn it off, then retry.")
+        delivery = Delivery(
+            source=self.plan.source,
+            patch=progress.patch,
+            parent=self.tip,
+            message=self.plan.message,
+            date=workflow.now(),
+        )
+        commits = await heavy(make_commits, delivery, repo, "Commit")
+        self.record = self.record.delivering(commits, fix, progress.concerns)
+        await self.write_ledger(budget, progress.but(reason="A fix passed every gate. CI has yet to judge it."))
+
+        is_new_branch = own_pull and self.tip == self.plan.source.head
+        branch = own_pull.branch if own_pull else self.view.pull.branch
+        order = Push(permit=self._permit, delivery=delivery, branch=branch, lease="" if is_new_branch else self.tip)
+        self.tip = await self.pause.around(lambda: heavy(push, order, repo, "Push"))
+        if not own_pull:
+            self.record = self.record.but(head=self.tip)
+        return self.tip
+
+    async def rerun_once(self) -> str:
+        """Says what became of it."""
+        head, failing, earlier = self.plan.source.head, self.plan.failing, self.record.rerun
+        can_rerun = head == self.view.pull.head and failing and all(check.run_id for check in failing)
+        if not can_rerun or (earlier and earlier.head == head):
+            return "Nothing was changed. Look at the check by hand."
+        rerun = Rerun(permit=self._permit, checks=tuple(check.id for check in failing))
+        try:
+            await self._write(rerun_failed, rerun, "Re-run the failed checks")
+        except ActivityError as error:
+            if not failed_with(error, Refused):
+                raise
+            return f"Run it again by hand. {explain(error)}"
+        self.record = self.record.but(rerun=Request(head=head, at=workflow.now()))
+        return "It may be flaky, so it gets one re-run. If that fails too, look at it by hand."
+
+    async def stop_if_proposed(self, own_pull: OwnPull) -> None:
+        """There is one such pull request at most, whichever run began it."""
+        found = await quick(find_own_pull, Proposal(permit=self._permit, pull=own_pull), "Look for our pull request")
+        if found.number and not found.is_open:
+            raise Stop(Outcome.GAVE_UP, f"The fix was in #{found.number}, which is closed, so no other is opened.")
+        if found.tip and found.tip not in self.record.commits:
+            raise Stop(Outcome.REFUSED, f"The branch {own_pull.branch} is in the way. Delete it, then retry.")
+        if found.number or found.tip:
+            number = found.number or await self.propose(own_pull)
+            raise Stop(Outcome.FIXED, f"The fix waits for your review in #{number}.")
+
+    async def propose(self, own_pull: OwnPull) -> int:
+        proposal = Proposal(permit=self._permit, pull=own_pull, body=own_pull_body(own_pull.opening, self.record))
+        return await self._write(open_own_pull, proposal, "Open our pull request")
+
+    async def merge(self) -> Decision:
+        """By the rules of triage, which read the outcome from the ledger."""
+        return await self._write(merge_pull, PullAt(**dict(self.pull), head=self.tip), "Merge")
+
+    async def _has_comment_to_correct(self) -> bool:
+        """A run that was reset to an earlier point must not erase the commits that the first run went on to record."""
+        glance = await quick(glance_at, self.pull, "Look at the pull request")
+        return self._has_comment and set(glance.recorded_commits) <= set(self.record.commits)
+
+    def _entry(self, record: Record, budget: Budget, progress: RepairResult) -> LedgerEntry:
+        story = ledger_story(record, budget, self.view.policy.max_attempts, progress)
+        return LedgerEntry(permit=self._permit, record=record.spending(self.plan.budget_key, budget), story=story)
+
+    async def _write(self, write: Callable[[_In], _Out], argument: _In, summary: str) -> _Out:
+        return await self.pause.around(lambda: quick(write, argument, summary))
+
+    @property
+    def _permit(self) -> Permit:
+        head = self.view.pull.head if self.plan.own_pull else self.tip
+        return Permit(repo=self.pull.repo, number=self.pull.number, head=head, policy=self.view.policy)

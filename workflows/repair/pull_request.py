@@ -1,0 +1,218 @@
+"""The repair of one pull request. Its id is the lock: one runs per PR, and only it edits that PR's ledger."""
+
+import asyncio
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from activities.git.delivery import Recovery, recover_patch
+from activities.github.logs import FailedChecks, fetch_logs
+from activities.github.scanning import read_pull
+from activities.temporal.owner import recall_dry_run, remember_dry_run
+from activities.temporal.reset import was_reset
+from regreen.records.ledger import Budget
+from regreen.records.messages import Outcome, Problem, Purpose, RepairRequest, RepairResult, Trial
+from regreen.records.owner import DryRun
+from regreen.repair.plan import Plan, case_for, dry_run_key, obstacle_to, plan_for
+from regreen.repair.wording import account_of
+from regreen.triage.report import Action
+from regreen.triage.snapshot import PullRef, PullView
+from regreen.triage.withheld import what_to_configure
+from workflows.calls import heavy, quick
+from workflows.repair.ci_wait import CiWait
+from workflows.repair.github_writes import GitHubWrites
+from workflows.repair.pause import Pause
+from workflows.repair.steps import RepairSteps, Stop
+from workflows.visibility import label, publish_repair
+
+_ENDINGS = (Stop, ActivityError, asyncio.CancelledError)
+_NO_FINDING = (Outcome.DEFERRED, Outcome.SUPERSEDED, Outcome.CANCELLED)
+
+
+@workflow.defn
+class RepairPullRequest(RepairSteps):
+    # Known once the pull request has been read.
+    view: PullView
+    plan: Plan
+    clerk: GitHubWrites
+
+    @workflow.init
+    def __init__(self, request: RepairRequest) -> None:
+        super().__init__(RepairResult(repo=request.repo, number=request.number))
+        self.request = request
+        self.pull = PullRef(repo=request.repo, number=request.number, flags=request.flags)
+        self.pausing = Pause(request.repo)
+        self.has_begun = False
+
+    @workflow.signal(unfinished_policy=workflow.HandlerUnfinishedPolicy.ABANDON)
+    async def pause(self, reason: str = "") -> None:
+        await self.pausing.signalled(reason)
+
+    @workflow.signal
+    def resume(self) -> None:
+        self.pausing.resumed()
+
+    @workflow.run
+    async def run(self, request: RepairRequest) -> RepairResult:
+        try:
+            await self._begin()
+            ending = await (self._verify() if request.purpose == Purpose.VERIFY else self._fix())
+        except _ENDINGS as error:
+            ending = Stop.after(error)
+        self.finish(ending)
+        try:
+            if self.has_begun:
+                await self._wind_up(ending.outcome)
+        except _ENDINGS as error:
+            self._add_to_reason(f"Then it was stopped short: {Stop.after(error).reason}")
+        result = publish_repair(self.progress())
+        if ending.outcome == Outcome.CANCELLED:
+            raise asyncio.CancelledError
+        return result
+
+    async def _begin(self) -> None:
+        first_run = workflow.info().first_execution_run_id
+        is_fresh = self.request.fresh_budget or await quick(was_reset, first_run, "Was this run reset?")
+        view = await quick(read_pull, self.pull, "Read the pull request")
+        self.result = self.result.but(url=view.pull.url, head=view.pull.head, dry_run=view.policy.dry_run)
+        publish_repair(self.result)
+        label(dependency=", ".join(update.name for update in view.pull.updates))
+        if obstacle := obstacle_to(view, is_fresh=is_fresh):
+            raise Stop(*obstacle)
+
+        self.view, self.plan = view, plan_for(view, self.request.purpose)
+        self.pausing.poll_interval = view.policy.poll_interval
+        self.clerk = GitHubWrites(self.pull, view, self.plan, self.pausing)
+        if not is_fresh:
+            self.budget = self.clerk.record.budgets.get(self.plan.budget_key, Budget())
+            await self._stop_if_rehearsed()
+        self.has_begun = True
+
+    async def _stop_if_rehearsed(self) -> None:
+        """A dry run leaves no ledger, so the owner's books keep it from paying for the same PR at every scan."""
+        if not self.view.policy.dry_run:
+            return
+        earlier = await quick(recall_dry_run, dry_run_key(self.view, self.plan), "Recall the last dry run")
+        if earlier and earlier.outcome and (earlier.usage.calls or earlier.head == self.result.head):
+            self.result = self.result.but(patch=earlier.patch, concerns=earlier.concerns)
+            raise Stop(earlier.outcome, f"As an earlier dry run found: {earlier.reason}")
+
+    async def _verify(self) -> Stop:
+        self.clerk.record = self.clerk.record.without_fixes()
+        if await self._reproduced():
+            return Stop(Outcome.FAILS_LOCALLY, "CI is green, but the checks fail in the sandbox. Review it by hand.")
+        return Stop(Outcome.VERIFIED, "Its checks pass in the sandbox too.")
+
+    async def _fix(self) -> Stop:
+        if self.plan.awaits_ci:  # an earlier run pushed, and ended before CI did
+            self.result = self.result.but(commit=self.clerk.tip, concerns=self.clerk.record.concerns)
+            await self.step("Waiting for CI.")
+            if not await CiWait(self.pull, self.view.policy).ci_failures(self.clerk.tip):
+                return Stop(Outcome.FIXED, "CI is green on the fix, which waits for your review.")
+            await self._begin()
+        if not self.plan.is_broken:
+            return Stop(Outcome.SUPERSEDED, "It has no failing check to repair now.")
+        if own_pull := self.plan.own_pull:
+            await self.clerk.stop_if_proposed(own_pull)
+
+        problem = await self._reproduced()
+        if problem is None:
+            return Stop(Outcome.NOT_REPRODUCED, f"The checks pass in the sandbox. {await self.clerk.rerun_once()}")
+        await self._push(
+            problem,
+            await self._overwritten_fix(problem)
+            or await self.fix_without_the_model(problem)
+            or await self.fix_with_the_model(problem),
+        )
+        watched = self.pull.but(number=await self.clerk.propose(own_pull)) if own_pull else self.pull
+        return await self._see_through(problem, CiWait(watched, self.view.policy, mends_base=self.plan.mends_base))
+
+    async def _reproduced(self) -> Problem | None:
+        await self.step("Fetching the logs of the failed checks.")
+        failures = await quick(fetch_logs, FailedChecks(repo=self.pull.repo, checks=self.plan.failing), "Fetch logs")
+        if advice := what_to_configure(failure.digest for failure in failures):
+            raise Stop(Outcome.CANNOT_RUN, advice)
+        try:
+            return await self.reproduce(case_for(self.view, self.plan, failures))
+        except Stop as stop:
+            if stop.outcome != Outcome.NOT_REPRODUCED:
+                raise
+            return None
+
+    async def _overwritten_fix(self, problem: Problem) -> Trial | None:
+        """A fix that the bot has pushed over is tried again before another is paid for."""
+        record = self.clerk.record
+        if not record.commits or self.plan.source.head in record.commits:
+            return None
+        self.clerk.record = record.without_fixes()
+        await self.step("Re-applying our earlier fix.")
+        recovery = Recovery(source=self.plan.source, commits=record.commits)
+        remedy = await heavy(recover_patch, recovery, self.pull.repo, "Recover our earlier fix")
+        fix = await self.try_remedy(problem, remedy, "our earlier fix")
+        return fix and fix.but(cause=next((each.cause for each in record.fixes if each.cause), ""))
+
+    async def _push(self, problem: Problem, fix: Trial) -> None:
+        self.result = self.result.but(patch=fix.patch, concerns=fix.concerns)
+        if self.view.policy.dry_run:
+            raise Stop(Outcome.FIXED, f"The patch ({fix.author}) passes every gate. A dry run does not push it.")
+        await self.step("Pushing the fix.")
+        commit = await self.clerk.push(account_of(fix, problem.recipe, self.result), self.budget, self.progress())
+        self.result = publish_repair(self.result.but(commit=commit, concerns=self.clerk.record.concerns))
+
+    async def _see_through(self, problem: Problem, watch: CiWait) -> Stop:
+        """Red CI and review comments feed the attempts that remain."""
+        the_fix = f"the fix in #{watch.pull.number}" if self.plan.own_pull else "the fix"
+        while True:
+            await self.step("Waiting for CI.")
+            if failures := await watch.ci_failures(
+                self.clerk.tip, earlier=(self.result.head, *self.clerk.record.commits)
+            ):
+                await self._improve(problem, failures, f"CI is red on {the_fix}.")
+                continue
+            await self.step("Waiting for review comments.")
+            if not (comments := await watch.review_comments(self.clerk.record.commits)):
+                return Stop(Outcome.FIXED, f"CI is green on {the_fix}, which waits for your review.")
+            try:
+                await self._improve(problem, comments, f"CI is green on {the_fix}, but a review comment is still open.")
+            except Stop as stop:
+                self.clerk.record = self.clerk.record.with_concerns(["A review comment was not taken up."])
+                self.result = self.result.but(concerns=self.clerk.record.concerns)
+                return Stop(Outcome.FIXED, stop.reason)
+
+    async def _improve(self, problem: Problem, objections: tuple[str, ...], trouble: str) -> None:
+        self.trials[-1] = self.trials[-1].but(objections=objections)
+        try:
+            fix = await self.fix_with_the_model(problem)
+        except Stop as stop:
+            raise Stop(stop.outcome, f"{trouble} {stop.reason}") from None
+        await self._push(problem, fix)
+
+    async def _wind_up(self, outcome: Outcome) -> None:
+        policy = self.view.policy
+        if policy.dry_run:
+            if outcome not in _NO_FINDING:
+                dry_run = DryRun(**dict(dry_run_key(self.view, self.plan)), result=self.result)
+                await quick(remember_dry_run, dry_run, "Remember this dry run")
+            return
+        await self.clerk.close_ledger(outcome, self.budget, self.progress())
+        may_merge_fix = policy.auto_merge and policy.max_merges > 0 and not self.plan.own_pull
+        if outcome == Outcome.VERIFIED or (outcome == Outcome.FIXED and may_merge_fix):
+            decision = await self.clerk.merge()
+            if decision.action in (Action.MERGE, Action.ENQUEUE):
+                is_merged = decision.action == Action.MERGE
+                reason = f"{'Merged' if is_merged else 'In the merge queue'}. {decision.reason}"
+                self.result = self.result.but(merged=is_merged, reason=reason)
+            else:
+                self._add_to_reason(decision.reason)
+
+    async def step(self, doing: str) -> None:
+        await super().step(doing)
+        if self.pausing.was_signalled or not self.view.policy.dry_run:  # `triage --dry-run` works while paused
+            await self.pausing.wait_out()
+
+    async def record(self, budget: Budget) -> None:
+        await self.clerk.write_ledger(budget, publish_repair(self.progress()))
+        await super().record(budget)
+
+    def _add_to_reason(self, more: str) -> None:
+        self.result = self.result.but(reason=f"{self.result.reason} {more}")

@@ -1,0 +1,77 @@
+"""What a workflow shows of itself: search attributes for Temporal's lists, a memo for `status`, logs, metrics."""
+
+from collections import Counter
+from typing import Any
+
+import structlog
+from temporalio import workflow
+from temporalio.common import SearchAttributeKey, TypedSearchAttributes
+
+from activities.temporal.attributes import DEPENDENCY, OUTCOME, PULL, REPO, first_labels
+from regreen.fleet.overview import GIST_KEY, gist_of_pass, gist_of_repair
+from regreen.records.messages import RepairResult
+from regreen.triage.report import Action, TriageReport
+
+_KEYWORD_LIMIT = 200
+_NO_NEWS = (Action.WAIT, Action.HOLD, Action.IGNORE)  # these would be logged again at every pass
+_COUNTERS = {
+    "passes": "Triage passes, by result",
+    "pulls": "Decisions about pull requests, by action",
+    "repairs": "Repairs that ended, by outcome",
+    "attempts": "Fix attempts by the model",
+}
+
+log = structlog.get_logger()
+
+
+def label(*, number: int = 0, dependency: str = "", outcome: str = "") -> None:
+    """Sets the search attributes that are given, if whoever started this workflow found them registered."""
+    present = workflow.info().typed_search_attributes
+    wanted: dict[SearchAttributeKey[Any], Any] = {
+        PULL: number,
+        DEPENDENCY: dependency[:_KEYWORD_LIMIT],
+        OUTCOME: str(outcome),
+    }
+    changes = [key.value_set(value) for key, value in wanted.items() if value and value != present.get(key)]
+    if present.get(REPO) and changes:
+        workflow.upsert_search_attributes(changes)
+
+
+def child_labels(repo: str) -> TypedSearchAttributes:
+    """For `start_child_workflow(search_attributes=...)`: children inherit none."""
+    return first_labels(repo, registered=bool(workflow.info().typed_search_attributes.get(REPO)))
+
+
+def publish_pass(report: TriageReport) -> TriageReport:
+    """Called once, as a pass ends. One with nothing to tell adds nothing to its history."""
+    gist = gist_of_pass(report)
+    if gist.pulls or gist.problem or gist.paused:
+        workflow.upsert_memo({GIST_KEY: gist})
+    for pull in report.pulls:
+        if pull.action not in _NO_NEWS:
+            log.info("Acted", pr=pull.number, action=pull.action, reason=pull.reason, dry_run=report.dry_run)
+    _count("passes", 1, result="paused" if report.paused else "failed" if report.problem else "completed")
+    for action, pulls in Counter(pull.action for pull in report.pulls).items():
+        _count("pulls", pulls, action=action, dry_run=str(report.dry_run).lower())
+    return report
+
+
+def publish_repair(result: RepairResult) -> RepairResult:
+    """Called whenever a repair has news. Metrics grow by what has changed since the last call."""
+    before = workflow.memo_value(GIST_KEY, RepairResult(repo=result.repo), type_hint=RepairResult)
+    if (gist := gist_of_repair(result)) == before:
+        return result
+    workflow.upsert_memo({GIST_KEY: gist})
+    label(number=result.number, outcome=result.outcome or "")
+    if result.outcome and result.outcome != before.outcome:
+        spent = {"attempts": result.attempts, "tokens": result.usage.tokens}
+        log.info("Repair ended", outcome=result.outcome, reason=gist.reason, **spent)
+        _count("repairs", 1, outcome=result.outcome)
+    _count("attempts", result.attempts - before.attempts)
+    return result
+
+
+def _count(name: str, amount: int, **labels: str) -> None:
+    if amount > 0:
+        counter = workflow.metric_meter().create_counter(f"regreen_{name}", _COUNTERS[name])
+        counter.add(amount, {key: str(value) for key, value in labels.items()})
