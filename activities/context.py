@@ -1,4 +1,4 @@
-"""What a worker lends to each activity: its settings, its Temporal client and a heartbeat."""
+"""What a worker provides to each activity: its settings, its Temporal client and a heartbeat."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator
@@ -25,54 +25,54 @@ _T = TypeVar("_T")
 
 
 @dataclass
-class _Loan:
+class _Context:
     settings: Settings
     temporal: tuple[Client, asyncio.AbstractEventLoop] | None = None
     checkpoint: tuple[Any, ...] = ()
     failure_details: tuple[Usage, ...] = ()
 
 
-_loan: ContextVar[_Loan] = ContextVar("loan")
+_context: ContextVar[_Context] = ContextVar("context")
 
 
 def current_settings() -> Settings:
-    return _loan.get().settings
+    return _context.get().settings
 
 
 def ask_temporal(question: Callable[[Client], Coroutine[Any, Any, _T]]) -> _T:
     """Lets an activity that runs in a thread use the worker's client."""
-    temporal = _loan.get().temporal
+    temporal = _context.get().temporal
     if temporal is None:
-        raise RuntimeError("No Temporal client was lent to this activity.")
+        raise RuntimeError("This activity has no Temporal client.")
     client, loop = temporal
     return asyncio.run_coroutine_threadsafe(question(client), loop).result()
 
 
 def worker_meter() -> MetricMeter:
     """For a gauge. An activity's own meter would split it by activity, and leave stale values behind."""
-    loan = _loan.get(None)
-    runtime = loan and loan.temporal and loan.temporal[0].service_client.config.runtime
+    context = _context.get(None)
+    runtime = context and context.temporal and context.temporal[0].service_client.config.runtime
     return runtime.metric_meter if runtime else MetricMeter.noop
 
 
 def save_checkpoint(state: object) -> None:
     """A retry of this activity finds `state` in `activity.info().heartbeat_details`."""
-    _loan.get().checkpoint = (state,)
+    _context.get().checkpoint = (state,)
     activity.heartbeat(state)
 
 
 def report_on_failure(usage: Usage) -> None:
     """Should this activity fail, the workflow finds `usage` in the error's details."""
-    _loan.get().failure_details = (usage,)
+    _context.get().failure_details = (usage,)
 
 
 @contextmanager
-def lending(settings: Settings, client: Client | None = None) -> Iterator[None]:
-    token = _loan.set(_Loan(settings, (client, asyncio.get_running_loop()) if client else None))
+def activity_context(settings: Settings, client: Client | None = None) -> Iterator[None]:
+    token = _context.set(_Context(settings, (client, asyncio.get_running_loop()) if client else None))
     try:
         yield
     finally:
-        _loan.reset(token)
+        _context.reset(token)
 
 
 class ActivityContextInterceptor(worker.Interceptor):
@@ -83,13 +83,13 @@ class ActivityContextInterceptor(worker.Interceptor):
         self.client = client
 
     def intercept_activity(self, next: worker.ActivityInboundInterceptor) -> worker.ActivityInboundInterceptor:  # noqa: A002
-        return _Lending(next, self)
+        return _Inbound(next, self)
 
 
-class _Lending(worker.ActivityInboundInterceptor):
-    def __init__(self, following: worker.ActivityInboundInterceptor, lender: ActivityContextInterceptor) -> None:
+class _Inbound(worker.ActivityInboundInterceptor):
+    def __init__(self, following: worker.ActivityInboundInterceptor, owner: ActivityContextInterceptor) -> None:
         super().__init__(following)
-        self.lender = lender
+        self.owner = owner
 
     def init(self, outbound: worker.ActivityOutboundInterceptor) -> None:
         self.outbound = outbound
@@ -97,13 +97,13 @@ class _Lending(worker.ActivityInboundInterceptor):
 
     async def execute_activity(self, input: worker.ExecuteActivityInput) -> Any:  # noqa: A002
         try:
-            settings = self.lender.read_settings()
+            settings = self.owner.read_settings()
         except UserError as error:
             raise Final(str(error)) from None
         if input.args and isinstance(assignment := input.args[0], Assignment):
             structlog.contextvars.bind_contextvars(attempt=assignment.number)  # each activity has a context of its own
-        with lending(settings, self.lender.client):
-            _loan.get().checkpoint = tuple(activity.info().heartbeat_details)
+        with activity_context(settings, self.owner.client):
+            _context.get().checkpoint = tuple(activity.info().heartbeat_details)
             pulse = asyncio.create_task(_keep_beating(self.outbound))
             try:
                 return await super().execute_activity(input)
@@ -120,7 +120,7 @@ async def _keep_beating(outbound: worker.ActivityOutboundInterceptor) -> None:
     while activity.info().heartbeat_timeout:
         await asyncio.sleep(HEARTBEAT_SECONDS)
         # For an activity in a thread, `activity.heartbeat` waits for this very event loop.
-        outbound.heartbeat(*_loan.get().checkpoint)
+        outbound.heartbeat(*_context.get().checkpoint)
 
 
 def _fit_for_history(error: Exception, settings: Settings) -> ApplicationError:
@@ -129,7 +129,7 @@ def _fit_for_history(error: Exception, settings: Settings) -> ApplicationError:
     message = known.message if known else f"{type(error).__name__}: {error}"
     return ApplicationError(
         clip(redact(message, settings.secrets()), 4_000),
-        *_loan.get().failure_details,
+        *_context.get().failure_details,
         type=known.type if known else type(error).__name__,
         non_retryable=known.non_retryable if known else isinstance(error, UserError),
         next_retry_delay=known.next_retry_delay if known else None,

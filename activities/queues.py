@@ -9,7 +9,7 @@ from activities.git.delivery import make_commits, push, recover_patch
 from activities.github.acting import merge_pull, request_rebase, rerun_failed, rerun_interrupted
 from activities.github.ledger import write_ledger
 from activities.github.logs import fetch_logs
-from activities.github.pull_status import glance_at
+from activities.github.pull_status import read_pull_status
 from activities.github.pulls import find_own_pull, open_own_pull
 from activities.github.reviews import read_remarks
 from activities.github.scanning import read_pull, reassess_pulls, scan_repository
@@ -42,7 +42,7 @@ ACTIVITIES: dict[Kind, list[Callable[..., Any]]] = {
         write_ledger,
         rerun_failed,
         fetch_logs,
-        glance_at,
+        read_pull_status,
         read_remarks,
         find_own_pull,
         open_own_pull,

@@ -18,7 +18,7 @@ from commands.runtime.session import Session
 from commands.terminal.output import Exit, print_json, working
 from commands.terminal.reports import print_overview
 from regreen.fleet import overview
-from regreen.fleet.overview import GIST_KEY, Item, Need, Overview, WorkflowRun
+from regreen.fleet.overview import MEMO_KEY, Item, Need, Overview, WorkflowRun
 from regreen.fleet.targets import Target, parse_target, target_of
 from regreen.names import Kind, Queues, repair_id
 from regreen.records.messages import RepairResult, Usage
@@ -121,8 +121,8 @@ async def read_run(temporal: Temporal, listed: WorkflowExecution) -> WorkflowRun
         closed=listed.close_time,
         trouble=await _trouble(temporal, listed),
         link=temporal.link(listed.id, listed.run_id),
-        report=None if is_repair else await listed.memo_value(GIST_KEY, None, type_hint=TriageReport),
-        repair=await listed.memo_value(GIST_KEY, None, type_hint=RepairResult) if is_repair else None,
+        report=None if is_repair else await listed.memo_value(MEMO_KEY, None, type_hint=TriageReport),
+        repair=await listed.memo_value(MEMO_KEY, None, type_hint=RepairResult) if is_repair else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""What every other module builds on: the immutable record, and the error that is the user's to mend."""
+"""What every other module builds on: the immutable record, and the error that is the user's to fix."""
 
 from typing import Self
 
@@ -15,4 +15,4 @@ class Frozen(BaseModel):
 
 
 class UserError(Exception):
-    """Bad input or set-up. The message names the cause and the mend, and is shown without a traceback."""
+    """Bad input or set-up. The message names the cause and the fix, and is shown without a traceback."""

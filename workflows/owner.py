@@ -1,4 +1,4 @@
-"""One long-lived workflow per owner keeps the books. Idle scans never contact it."""
+"""One long-lived workflow per owner keeps its tokens and dry runs. Idle scans never contact it."""
 
 from temporalio import workflow
 
@@ -11,31 +11,31 @@ MAX_HISTORY_EVENTS = 500
 @workflow.defn
 class OwnerState:
     @workflow.init
-    def __init__(self, books: OwnerUsage) -> None:
-        self.books = books
+    def __init__(self, usage: OwnerUsage) -> None:
+        self.usage = usage
 
     @workflow.run
-    async def run(self, books: OwnerUsage) -> None:
+    async def run(self, usage: OwnerUsage) -> None:
         await workflow.wait_condition(_history_is_long)
         await workflow.wait_condition(workflow.all_handlers_finished)
-        workflow.continue_as_new(self.books)
+        workflow.continue_as_new(self.usage)
 
     @workflow.update
     def reserve(self, claim: Claim) -> int:
-        self.books = self.books.on(workflow.now().date()).reserving(claim)
-        return self.books.held.get(claim.reservation.id, 0)
+        self.usage = self.usage.on(workflow.now().date()).reserving(claim)
+        return self.usage.held.get(claim.reservation.id, 0)
 
     @workflow.update
     def settle(self, spent: Reservation) -> None:
-        self.books = self.books.on(workflow.now().date()).settling(spent)
+        self.usage = self.usage.on(workflow.now().date()).settling(spent)
 
     @workflow.update
     def remember(self, dry_run: DryRun) -> None:
-        self.books = self.books.remembering(dry_run)
+        self.usage = self.usage.remembering(dry_run)
 
     @workflow.query
     def recall(self, wanted: DryRunKey) -> RepairResult | None:
-        return self.books.recall(wanted)
+        return self.usage.recall(wanted)
 
 
 def _history_is_long() -> bool:

@@ -8,7 +8,7 @@ from temporalio import workflow
 from temporalio.common import SearchAttributeKey, TypedSearchAttributes
 
 from activities.temporal.attributes import DEPENDENCY, OUTCOME, PULL, REPO, first_labels
-from regreen.fleet.overview import GIST_KEY, gist_of_pass, gist_of_repair
+from regreen.fleet.overview import MEMO_KEY, pass_summary, repair_summary
 from regreen.records.messages import RepairResult
 from regreen.triage.report import Action, TriageReport
 
@@ -44,9 +44,9 @@ def child_labels(repo: str) -> TypedSearchAttributes:
 
 def publish_pass(report: TriageReport) -> TriageReport:
     """Called once, as a pass ends. One with nothing to tell adds nothing to its history."""
-    gist = gist_of_pass(report)
-    if gist.pulls or gist.problem or gist.paused:
-        workflow.upsert_memo({GIST_KEY: gist})
+    summary = pass_summary(report)
+    if summary.pulls or summary.problem or summary.paused:
+        workflow.upsert_memo({MEMO_KEY: summary})
     for pull in report.pulls:
         if pull.action not in _NO_NEWS:
             log.info("Acted", pr=pull.number, action=pull.action, reason=pull.reason, dry_run=report.dry_run)
@@ -58,14 +58,14 @@ def publish_pass(report: TriageReport) -> TriageReport:
 
 def publish_repair(result: RepairResult) -> RepairResult:
     """Called whenever a repair has news. Metrics grow by what has changed since the last call."""
-    before = workflow.memo_value(GIST_KEY, RepairResult(repo=result.repo), type_hint=RepairResult)
-    if (gist := gist_of_repair(result)) == before:
+    before = workflow.memo_value(MEMO_KEY, RepairResult(repo=result.repo), type_hint=RepairResult)
+    if (summary := repair_summary(result)) == before:
         return result
-    workflow.upsert_memo({GIST_KEY: gist})
+    workflow.upsert_memo({MEMO_KEY: summary})
     label(number=result.number, outcome=result.outcome or "")
     if result.outcome and result.outcome != before.outcome:
         spent = {"attempts": result.attempts, "tokens": result.usage.tokens}
-        log.info("Repair ended", outcome=result.outcome, reason=gist.reason, **spent)
+        log.info("Repair ended", outcome=result.outcome, reason=summary.reason, **spent)
         _count("repairs", 1, outcome=result.outcome)
     _count("attempts", result.attempts - before.attempts)
     return result

@@ -49,12 +49,14 @@ def apply_to_checkout(path: Path, source: Source, patch: str) -> None:
     try:
         git("apply", "--whitespace=nowarn", "--allow-empty", stdin=patch.encode())
     except GitError as error:
-        mend = (
+        advice = (
             "Commit or stash your own changes to these files, then apply the patch with `git apply`."
             if git.contains(source.head, source.base)
             else "It was made for this branch merged with its base. Merge the base, and run this again."
         )
-        raise UserError(f"Nothing was written, as the patch does not fit the checkout. {mend}\n{error.said}") from None
+        raise UserError(
+            f"Nothing was written, as the patch does not fit the checkout. {advice}\n{error.said}"
+        ) from None
 
 
 def _open(path: Path) -> Git:
@@ -81,8 +83,10 @@ def _read(git: Git, base_name: str) -> LocalUpdate:
     head, base = _commit(git, "HEAD"), _find_base(git, base_name)
     uncommitted = tuple(entry[3:] for entry in git.names("status", "--porcelain", "--no-renames", "-uno"))
     if git.contains(base, head):
-        mend = "Commit the update on a branch of its own" if uncommitted else "Check out the update's branch"
-        raise UserError(f"HEAD has no commit that {base_name or 'the default branch'} lacks. {mend}, or mend --base.")
+        advice = "Commit the update on a branch of its own" if uncommitted else "Check out the update's branch"
+        raise UserError(
+            f"HEAD has no commit that {base_name or 'the default branch'} lacks. {advice}, or correct --base."
+        )
     if not git.succeeds("merge-base", head, base):
         raise UserError("HEAD and the base share no history. In a shallow clone, run `git fetch --unshallow`.")
     fork = git.line("merge-base", head, base)

@@ -10,7 +10,7 @@ from activities.github.client import GitHub, connect
 from activities.github.documents import document
 from activities.github.gate import may_write
 from activities.github.ledger import put_ledger
-from activities.github.reading import Reading, read_heading, read_one, with_bot_diff
+from activities.github.reading import Reading, read_one, read_summary, with_bot_diff
 from activities.github.scanning import SECONDS_TO_COMPUTE, nudge
 from activities.github.transport import Reply, Unavailable, attempt_number, giving_up_on_outage
 from regreen.packages.updates import budget_key
@@ -130,10 +130,10 @@ def _merge_now(github: GitHub, view: PullView) -> Decision | None:
     try:
         reply = github.request("PUT", path, {"sha": view.pull.head, "merge_method": merge_method(view)})
     except Unavailable:
-        if read_heading(github, view.pull.number).is_merged:
+        if read_summary(github, view.pull.number).is_merged:
             return None
         raise
-    if _says_merged(reply) or (reply.status not in (403, 409) and read_heading(github, view.pull.number).is_merged):
+    if _says_merged(reply) or (reply.status not in (403, 409) and read_summary(github, view.pull.number).is_merged):
         return None
     if reply.ok or is_race(reply.message):
         raise Unavailable(f"GitHub did not merge it: {reply.message}")  # the retry reads and decides anew

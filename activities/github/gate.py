@@ -2,7 +2,7 @@
 
 from activities.faults import Paused, Refused, Superseded
 from activities.github.client import GitHub
-from activities.github.reading import read_heading
+from activities.github.reading import read_summary
 from activities.temporal.pause import check_pause
 from regreen.settings.worker import Settings
 from regreen.triage.rules import not_our_business, on_hold
@@ -29,5 +29,5 @@ def may_write(permit: Permit, pull: PullSummary) -> bool:
 
 def pass_gate(settings: Settings, permit: Permit) -> None:
     """For a write that has no fresh read of its own, and that a dry run should never get as far as."""
-    if not may_write(permit, read_heading(GitHub(settings, permit.repo), permit.number)):
+    if not may_write(permit, read_summary(GitHub(settings, permit.repo), permit.number)):
         raise Refused("This is a dry run, so nothing is written to GitHub.")

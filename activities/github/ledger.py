@@ -16,9 +16,9 @@ MAX_COMMENT_CHARS = 65_536  # GitHub's limit
 def write_ledger(entry: LedgerEntry) -> None:
     """Looks for the comment first, so a retry edits what a lost reply created. Overwrites a tampered one."""
     with connect(entry.permit.repo) as github:
-        heading, ledger = read_ledger(github, entry.permit.number)
-        if may_write(entry.permit, heading):
-            put_ledger(github, heading.number, ledger, entry.record, entry.story)
+        summary, ledger = read_ledger(github, entry.permit.number)
+        if may_write(entry.permit, summary):
+            put_ledger(github, summary.number, ledger, entry.record, entry.story)
 
 
 def put_ledger(github: GitHub, number: int, found: Ledger, record: Record, story: str | None) -> None:

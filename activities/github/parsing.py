@@ -59,7 +59,7 @@ def parse_account(actor: Json | None) -> Account:
     return Account(login=login + suffix, is_app=is_app, id=actor.get("databaseId") or 0)
 
 
-def parse_heading(node: Json) -> PullSummary:
+def parse_summary(node: Json) -> PullSummary:
     return PullSummary(
         node_id=node["id"],
         number=node["number"],
@@ -77,16 +77,16 @@ def parse_heading(node: Json) -> PullSummary:
 
 
 def parse_pull(node: Json, base: Branch, ledger: Ledger, identities: frozenset[str]) -> PullRequest:
-    heading, tip = parse_heading(node), tip_of(node)
+    summary, tip = parse_summary(node), tip_of(node)
     made = [(each["commit"]["message"], _commit(each["commit"])) for each in nodes_of(node["commits"])]
     commits = tuple(commit for _, commit in made)
-    bots_messages = (message for message, commit in made if is_made_by(heading.author, commit))
-    announced = read_announcement(heading.title, node["body"], bots_messages)
+    bots_messages = (message for message, commit in made if is_made_by(summary.author, commit))
+    announced = read_announcement(summary.title, node["body"], bots_messages)
     parents = (parent for root in nodes_of(node["root"]) for parent in nodes_of(root["commit"]["parents"]))
     reviews = nodes_of(node["reviews"])
     replies = _since_our_command(nodes_of(node["comments"]), commits[-1].date if commits else None, identities)
     return PullRequest(
-        **dict(heading),
+        **dict(summary),
         body=node["body"],
         opened_at=node["createdAt"],
         base_branch=base.name,
@@ -103,7 +103,7 @@ def parse_pull(node: Json, base: Branch, ledger: Ledger, identities: frozenset[s
         needs_review=node["reviewDecision"] not in (None, "APPROVED"),
         # `reviewDecision` is null unless a rule demands reviews.
         changes_requested="CHANGES_REQUESTED" in (node["reviewDecision"], *(review["state"] for review in reviews)),
-        approved_by_us=any(_is_our_approval(review, heading.head, identities) for review in reviews),
+        approved_by_us=any(_is_our_approval(review, summary.head, identities) for review in reviews),
         has_merge_queue=node.get("isMergeQueueEnabled", False),
         in_merge_queue=node.get("isInMergeQueue", False),
         auto_merge_enabled=node["autoMergeRequest"] is not None,

@@ -21,8 +21,8 @@ class PullStatus(Frozen):
     base_fails_alike: bool = False
 
 
-@activity.defn
-def glance_at(ref: PullRef) -> PullStatus:
+@activity.defn(name="glance_at")  # as histories have stored it
+def read_pull_status(ref: PullRef) -> PullStatus:
     with connect(ref.repo) as github:
         view = read_view(github, ref)
     pull, ci = view.pull, judge_ci(view)

@@ -9,7 +9,7 @@ from activities.faults import Refused
 from activities.github.client import GitHub, Json, fault_of
 from activities.github.documents import document
 from activities.github.paging import Incomplete, complete_checks, complete_pull, complete_pull_list
-from activities.github.parsing import find_ledger, nodes_of, parse_branch, parse_heading, parse_pull
+from activities.github.parsing import find_ledger, nodes_of, parse_branch, parse_pull, parse_summary
 from activities.github.transport import Unavailable
 from regreen.records.ledger import circumstances_of
 from regreen.settings.policy import Flags, Policy
@@ -28,13 +28,13 @@ class Reading:
     ledger: Ledger  # the comment itself, which is too large to travel with the view
 
 
-def read_heading(github: GitHub, number: int) -> PullSummary:
-    return parse_heading(_read_lists(github, number, "labels"))
+def read_summary(github: GitHub, number: int) -> PullSummary:
+    return parse_summary(_read_lists(github, number, "labels"))
 
 
 def read_ledger(github: GitHub, number: int) -> tuple[PullSummary, Ledger]:
     node = _read_lists(github, number, "labels", "comments")
-    return parse_heading(node), find_ledger(nodes_of(node["comments"]), github.identities)
+    return parse_summary(node), find_ledger(nodes_of(node["comments"]), github.identities)
 
 
 def read_view(github: GitHub, ref: PullRef) -> PullView:
@@ -51,13 +51,13 @@ def read_one(github: GitHub, ref: PullRef) -> Reading:
     return repository.read(repository.node["pullRequest"], errors)
 
 
-def read_many(github: GitHub, flags: Flags, headings: Sequence[PullSummary]) -> list[PullView]:
+def read_many(github: GitHub, flags: Flags, summaries: Sequence[PullSummary]) -> list[PullView]:
     """A batch that GitHub gives up on is halved. A pull request that fails even alone does not stop the others."""
     views: list[PullView] = []
     failed: list[PullSummary] = []
     bases: dict[str, Json] = {}
     start, size, in_a_row = 0, BATCH_SIZE, 0
-    while batch := headings[start : start + size]:
+    while batch := summaries[start : start + size]:
         try:
             views += _read_batch(github, flags, batch, bases)
             in_a_row = 0
@@ -67,11 +67,11 @@ def read_many(github: GitHub, flags: Flags, headings: Sequence[PullSummary]) -> 
                 continue
             failed += batch
             size, in_a_row = BATCH_SIZE, in_a_row + 1
-            if in_a_row == min(len(headings), _FAILURES_THAT_MEAN_AN_OUTAGE):
+            if in_a_row == min(len(summaries), _FAILURES_THAT_MEAN_AN_OUTAGE):
                 raise
         start += len(batch)
     trouble = Incomplete("GitHub failed to answer about it. The next pass tries again.")
-    views += [views[0].but(pull=_unread(heading, trouble)) for heading in failed]
+    views += [views[0].but(pull=_unread(summary, trouble)) for summary in failed]
     return sorted(views, key=lambda view: view.pull.number)
 
 
@@ -103,9 +103,9 @@ def _read_batch(github: GitHub, flags: Flags, batch: Sequence[PullSummary], base
     reply = github.partial_graphql(document("pulls"), {**github.repository, "ids": [each.node_id for each in batch]})
     repository = _Repository(github, flags, reply.body["data"], reply.errors, bases)
     views = []
-    for position, (heading, node) in enumerate(zip(batch, reply.body["data"]["nodes"], strict=True)):
+    for position, (summary, node) in enumerate(zip(batch, reply.body["data"]["nodes"], strict=True)):
         errors = _errors_under(reply.errors, "nodes", position)
-        reading = repository.read(node, errors) if node else repository.unread(heading, _gap(errors))
+        reading = repository.read(node, errors) if node else repository.unread(summary, _gap(errors))
         views.append(reading.view)
     return views
 
@@ -131,7 +131,7 @@ class _Repository:
             complete_pull(self.github, node)
             ref = self._base(node["baseRefName"])
         except Incomplete as gap:
-            return self.unread(parse_heading(node), gap)
+            return self.unread(parse_summary(node), gap)
         base, ledger = parse_branch(ref, self.node), find_ledger(nodes_of(node["comments"]), self.github.identities)
         pull = parse_pull(node, base, ledger, self.github.identities)
         if any(check.state == State.FAILED for check in pull.checks):
@@ -141,8 +141,8 @@ class _Repository:
             base = parse_branch(ref, self.node)
         return Reading(self._view(pull, base), ledger)
 
-    def unread(self, heading: PullSummary, gap: Incomplete) -> Reading:
-        return Reading(self._view(_unread(heading, gap), Branch(name="", tip="")), Ledger())
+    def unread(self, summary: PullSummary, gap: Incomplete) -> Reading:
+        return Reading(self._view(_unread(summary, gap), Branch(name="", tip="")), Ledger())
 
     def _base(self, name: str) -> Json:
         if name not in self.bases:
@@ -176,8 +176,8 @@ def _acts_as_bot(github: GitHub) -> bool:
     return github.as_user().login.endswith("[bot]")
 
 
-def _unread(heading: PullSummary, gap: Incomplete) -> PullRequest:
-    return PullRequest(**dict(heading), unreadable=str(gap), stays_unreadable=gap.lasting)
+def _unread(summary: PullSummary, gap: Incomplete) -> PullRequest:
+    return PullRequest(**dict(summary), unreadable=str(gap), stays_unreadable=gap.lasting)
 
 
 def _tightened(policy: Policy, file: Json | None) -> Policy:

@@ -11,7 +11,7 @@ from activities.context import ask_temporal
 from activities.faults import Paused, Refused
 from activities.github.client import GitHub, connect, fault_of
 from activities.github.documents import document
-from activities.github.parsing import parse_heading
+from activities.github.parsing import parse_summary
 from activities.github.reading import read_many, read_view
 from activities.github.transport import Unavailable, giving_up_on_outage
 from activities.temporal.pause import check_pause, if_found
@@ -100,7 +100,7 @@ def _open_pulls(github: GitHub) -> Iterator[PullSummary]:
         if repository["isArchived"]:
             raise Refused(f"{github.target} is archived, so nothing in it can change. Unwatch or unarchive it.")
         page = repository["pullRequests"]
-        yield from (parse_heading(node) for node in page["nodes"] if node["number"] not in seen)
+        yield from (parse_summary(node) for node in page["nodes"] if node["number"] not in seen)
         if not page["pageInfo"]["hasNextPage"]:
             return
         seen |= {node["number"] for node in page["nodes"]}
@@ -119,20 +119,20 @@ def _read_with_mergeability(github: GitHub, flags: Flags, pulls: Sequence[PullSu
 
 
 def _not_computed(views: list[PullView]) -> list[PullSummary]:
-    return [view.pull.heading for view in views if decide(view).cause == Cause.MERGEABILITY_UNKNOWN]
+    return [view.pull.summary for view in views if decide(view).cause == Cause.MERGEABILITY_UNKNOWN]
 
 
 def _assess(views: list[PullView]) -> tuple[Assessment, ...]:
     """A pull request under repair is the repair's alone, and so is its ledger."""
-    found = [_assessed(view.pull.heading, decide(view)).but(base_branch=view.pull.base_branch) for view in views]
+    found = [_assessed(view.pull.summary, decide(view)).but(base_branch=view.pull.base_branch) for view in views]
     ids = [repair_id(view.repo, view.pull.number) for view in views]
     running = ask_temporal(lambda client: _running(client, ids))
     return tuple(_under_repair(each, id_) if id_ in running else each for each, id_ in zip(found, ids, strict=True))
 
 
 def _assessed(pull: PullSummary, decision: Decision) -> Assessment:
-    heading = pull.but(title=shorten(pull.title, MAX_TITLE_CHARS), branch="", labels=())
-    return Assessment(pull=heading, decision=decision.but(reason=shorten(decision.reason, MAX_REASON_CHARS)))
+    summary = pull.but(title=shorten(pull.title, MAX_TITLE_CHARS), branch="", labels=())
+    return Assessment(pull=summary, decision=decision.but(reason=shorten(decision.reason, MAX_REASON_CHARS)))
 
 
 def _under_repair(assessment: Assessment, workflow_id: str) -> Assessment:

@@ -107,8 +107,8 @@ def _against_base(
         baseline = _with_versions(baseline_from(base, run), bench, run)
         brief = write_brief(case, failure, bench, base_bench)
     found = Reproduction(baseline=baseline, failure=failure, brief=brief, on_base=base.tally, on_update=run.tally)
-    needs_witness = not base.tests and not plan.runs_tests
-    return _with_witness(case, found, test_plan) if needs_witness and test_plan else found
+    needs_test_job = not base.tests and not plan.runs_tests
+    return _with_test_job(case, found, test_plan) if needs_test_job and test_plan else found
 
 
 def _with_versions(baseline: Baseline, bench: Workbench, run: CheckRun) -> Baseline:
@@ -120,11 +120,11 @@ def _with_versions(baseline: Baseline, bench: Workbench, run: CheckRun) -> Basel
     )
 
 
-def _with_witness(case: Case, found: Reproduction, test_plan: RecipeCandidate) -> Reproduction:
+def _with_test_job(case: Case, found: Reproduction, test_plan: RecipeCandidate) -> Reproduction:
     """A fix for a linter or a build must not break the tests, which are another job's."""
     with open_workbench(case, test_plan.recipe, side="base", is_trusted=True) as bench:
         run = bench.install_and_check()
     if not run.ok:
         return found
-    witness = TestJob(recipe=test_plan.recipe, baseline=baseline_from(run, None))
-    return found.but(baseline=found.baseline.but(witness=witness), on_base=run.tally)
+    job = TestJob(recipe=test_plan.recipe, baseline=baseline_from(run, None))
+    return found.but(baseline=found.baseline.but(witness=job), on_base=run.tally)

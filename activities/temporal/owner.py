@@ -1,4 +1,4 @@
-"""How a repair reaches its owner's books, which the OwnerState workflow keeps."""
+"""How a repair reaches its owner's OwnerState workflow."""
 
 from typing import Any
 
@@ -36,8 +36,8 @@ async def remember_dry_run(dry_run: DryRun) -> None:
 
 @activity.defn
 async def recall_dry_run(wanted: DryRunKey) -> RepairResult | None:
-    books = activity.client().get_workflow_handle(_books_id(wanted.repo))
-    found = await if_found(books.query("recall", wanted))
+    state = activity.client().get_workflow_handle(_state_id(wanted.repo))
+    found = await if_found(state.query("recall", wanted))
     return RepairResult.model_validate(found) if found else None
 
 
@@ -45,7 +45,7 @@ async def _update(repo: str, name: str, argument: Frozen) -> Any:
     start: WithStartWorkflowOperation[Any, None] = WithStartWorkflowOperation(
         "OwnerState",
         OwnerUsage(),
-        id=_books_id(repo),
+        id=_state_id(repo),
         task_queue=_queues().triage,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
         static_summary="Today's tokens and the results of dry runs",
@@ -53,8 +53,8 @@ async def _update(repo: str, name: str, argument: Frozen) -> Any:
     return await activity.client().execute_update_with_start_workflow(name, argument, start_workflow_operation=start)
 
 
-def _books_id(repo: str) -> str:
-    """Private queues keep their own books: the fleet could not reach a workflow that only they serve."""
+def _state_id(repo: str) -> str:
+    """Private queues have their own: the fleet could not reach a workflow that only they serve."""
     shared = owner_state_id(owner_of(repo))
     return shared if _queues() == Queues() else f"{shared}/{_queues().prefix}"
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 import typer
 from temporalio.exceptions import ApplicationError
 
-from activities.context import lending
+from activities.context import activity_context
 from activities.faults import Final
 from commands.terminal.logs import configure_logging
 from commands.terminal.output import Failure
@@ -116,7 +116,7 @@ class Session:
 
         self.require_github()
         try:
-            with lending(self.settings):
+            with activity_context(self.settings):
                 return await asyncio.to_thread(question, argument)
         except (ApplicationError, Unavailable) as error:
             said = redact(error.message if isinstance(error, ApplicationError) else str(error), self.settings.secrets())

@@ -1,4 +1,4 @@
-"""The fleet at a glance, from the gists that workflows leave in their memos, which need no worker to read."""
+"""The fleet at a glance, from the summaries that workflows leave in their memos, which need no worker to read."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -9,7 +9,7 @@ from regreen.text.wording import count
 from regreen.triage.report import Action, TriageReport
 from regreen.values import Frozen
 
-GIST_KEY = "regreen"
+MEMO_KEY = "regreen"
 MAX_GIST_PULLS = 40
 MAX_GIST_CHARS = 400
 MAX_ALIKE = 3
@@ -68,7 +68,7 @@ class Overview(Frozen):
     ui_url: str
 
 
-def gist_of_pass(report: TriageReport) -> TriageReport:
+def pass_summary(report: TriageReport) -> TriageReport:
     worth_telling = [pull for pull in report.pulls if pull.action == Action.MERGE]
     worth_telling += [pull for pull in report.pulls if pull.needs_person]
     pulls = (pull.but(title=_short(pull.title), reason=_short(pull.reason)) for pull in worth_telling[:MAX_GIST_PULLS])
@@ -77,7 +77,7 @@ def gist_of_pass(report: TriageReport) -> TriageReport:
     )
 
 
-def gist_of_repair(result: RepairResult) -> RepairResult:
+def repair_summary(result: RepairResult) -> RepairResult:
     return RepairResult(**{name: getattr(result, name) for name in _GIST_OF_REPAIR}, reason=_short(result.reason))
 
 

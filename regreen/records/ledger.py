@@ -74,7 +74,7 @@ class Record(Frozen):
         if self.outcome in (None, Outcome.SUPERSEDED) or self.head != head:
             return False
         if self.outcome == Outcome.FIXED:
-            return head not in self.commits  # a head of ours stays ours to mend, should it conflict or turn red
+            return head not in self.commits  # a head of ours stays ours to fix, should it conflict or turn red
         if self.outcome == Outcome.BASE_RED:
             return self.base == base
         if self.retry_after:
@@ -113,7 +113,7 @@ class Record(Frozen):
 
 
 def circumstances_of(settings: Settings, policy: Policy) -> str:
-    """A fingerprint of the settings that can stop a repair, so that mending one starts it again."""
+    """A fingerprint of the settings that can stop a repair, so that fixing one starts it again."""
     relevant = (
         settings.has_model,
         settings.sandbox_domains,

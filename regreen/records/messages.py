@@ -109,7 +109,7 @@ class Baseline(Frozen):
     failing: str = ""  # the ids of the tests that do, packed
     skipped_by_update: str = ""  # the ids of the tests that skip themselves once the update is in, packed
     altered: str = ""  # what a run alters of the tests and their runner with no patch, packed
-    witness: "TestJob | None" = None
+    witness: "TestJob | None" = None  # histories have stored it under this name
 
 
 class TestJob(Frozen):

@@ -5,7 +5,7 @@ from datetime import date
 from regreen.records.messages import RepairResult
 from regreen.values import Frozen
 
-# The books pass to the next run as one payload, and Temporal allows 2 MB.
+# The state passes to the next run as one payload, and Temporal allows 2 MB.
 MAX_REMEMBERED_BYTES = 1_000_000
 
 

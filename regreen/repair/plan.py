@@ -36,7 +36,7 @@ class Plan(Frozen):
     own_pull: OwnPull | None = None
 
     @property
-    def mends_base(self) -> bool:
+    def fixes_base(self) -> bool:
         return self.source.head == self.source.base
 
 
@@ -98,7 +98,7 @@ def _plan_for_base(view: PullView) -> Plan:
     blocking = {check.name for check in judge_ci(view).checks}
     failed = {check.name: check for check in latest(base.checks) if check.state == State.FAILED}
     failing = tuple(check for name, check in failed.items() if name in blocking)
-    message = commit_message(view.pull.title, (), "Mend the failing checks")
+    message = commit_message(view.pull.title, (), "Fix the failing checks")
     return Plan(
         source=Source(repo=view.repo, head=base.tip, base=base.tip),
         budget_key=f"base {base.name}",

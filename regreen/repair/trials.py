@@ -22,7 +22,7 @@ def complaints(trial: Trial) -> tuple[str, ...]:
 def foundation(trials: Sequence[Trial], unpatched: Tally | None) -> Trial | None:
     """The latest patch that did no harm.
 
-    Failures come in layers: mending one import error can lay bare the next, so passing as many tests is enough.
+    Failures come in layers: fixing one import error can lay bare the next, so passing as many tests is enough.
     """
     best, to_match = None, _score(unpatched)
     for trial in trials:

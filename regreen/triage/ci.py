@@ -131,7 +131,7 @@ def _unsuccessful(checks: list[Check]) -> Ci | None:
         (
             State.NOT_STARTED,
             Light.BLOCKED,
-            "Failed to start: {}. Mend the workflow file, or allow the actions it uses.",
+            "Failed to start: {}. Fix the workflow file, or allow the actions it uses.",
         ),
         (State.FAILED, Light.RED, "Failed: {}."),
         (State.INTERRUPTED, Light.INTERRUPTED, "Cancelled or timed out: {}."),

@@ -213,7 +213,7 @@ def _rerun(view: PullView, ci: Ci) -> Decision:
 def _red_base(view: PullView, ci: Ci) -> Decision:
     problem = f"{ci.reason} The same fails on {view.base.name}, so the update is not the cause."
     if not (view.policy.fix_base and view.policy.sandbox):
-        return hold(f"{problem} Mend {view.base.name}, or set fix_base.", Cause.BASE_RED)
+        return hold(f"{problem} Fix {view.base.name}, or set fix_base.", Cause.BASE_RED)
     settled = _settled(view, view.base.tip)
     return (settled or Decision(action=Action.FIX_BASE, reason=problem)).but(cause=Cause.BASE_RED)
 

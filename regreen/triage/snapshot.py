@@ -99,7 +99,7 @@ class PullSummary(Frozen):
     labels: tuple[str, ...] = ()
 
     @property
-    def heading(self) -> "PullSummary":
+    def summary(self) -> "PullSummary":
         return PullSummary(**{name: getattr(self, name) for name in PullSummary.model_fields})
 
 

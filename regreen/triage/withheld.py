@@ -16,7 +16,7 @@ _NO_SECRET = re.compile(
     r"|Could not load credentials from any providers|The ssh-private-key argument is empty"
 )
 _READ_ONLY_TOKEN = re.compile("Resource not accessible by integration")
-_MENDS = {
+_ADVICE = {
     _NO_SECRET: "Runs that Dependabot starts get no Actions secrets. Add the secret under Settings, Secrets and "
     "variables, Dependabot",
     _READ_ONLY_TOKEN: "Runs that Dependabot starts get a read-only token. Give the job the `permissions` that it needs",
@@ -32,8 +32,8 @@ def what_to_configure(digests: Iterable[str]) -> str:
 def _advice(digest: str) -> str:
     if _STARTED_BY_DEPENDABOT not in digest:
         return ""
-    for sign, mend in _MENDS.items():
+    for sign, advice in _ADVICE.items():
         if line := next(filter(sign.search, digest.splitlines()), ""):
             said = shorten(line.strip().removeprefix("##[error]"), 200)
-            return f'CI says "{said}". {mend}, or skip the step for Dependabot. Then run CI again.'
+            return f'CI says "{said}". {advice}, or skip the step for Dependabot. Then run CI again.'
     return ""

@@ -3,7 +3,7 @@ import dataclasses
 import pytest
 from temporalio.testing import ActivityEnvironment
 
-from activities.context import lending
+from activities.context import activity_context
 from rehearsal.gemini import GeminiStandIn
 
 
@@ -28,7 +28,7 @@ class Host:
     def run(self, activity, argument, resume_from=None):
         details = [] if resume_from is None else [resume_from]
         self.environment.info = dataclasses.replace(self.environment.info, heartbeat_details=details)
-        with lending(self.settings):
+        with activity_context(self.settings):
             return self.environment.run(activity, argument)
 
 

@@ -7,9 +7,9 @@ import sys
 from temporalio import activity
 
 import starter
-from activities.context import _Lending
+from activities.context import _Inbound
 
-fatal, execute = sys.argv.pop(1), _Lending.execute_activity
+fatal, execute = sys.argv.pop(1), _Inbound.execute_activity
 
 
 async def execute_then_die(self, task):
@@ -19,5 +19,5 @@ async def execute_then_die(self, task):
     return result
 
 
-_Lending.execute_activity = execute_then_die
+_Inbound.execute_activity = execute_then_die
 starter.main(["worker", *sys.argv[1:]])

@@ -13,7 +13,7 @@ from google.protobuf.json_format import MessageToJson
 from temporalio.client import Client
 from temporalio.contrib.pydantic import pydantic_data_converter
 
-from activities.context import lending
+from activities.context import activity_context
 from activities.temporal.attributes import first_labels
 from activities.temporal.schedules import owner_schedule, put_schedule, repository_schedule
 from commands.runtime.server import throwaway_server
@@ -95,7 +95,7 @@ async def main(folder):
             address = server.service_client.config.target_host
             client = await Client.connect(address, identity="recorder", data_converter=pydantic_data_converter)
             async with running_workers(client, lambda: stage.settings, Queues()):
-                with lending(stage.settings):
+                with activity_context(stage.settings):
                     await run_every_workflow(client, stage, folder)
             await store(client, stage)
 

@@ -31,11 +31,11 @@ def dry_run(number, key="head", patch="patch"):
 
 @given(st.lists(st.tuples(st.sampled_from("abcdef"), st.integers(0, 150))))
 def test_grants_never_exceed_the_budget(wishes):
-    books = OwnerUsage()
+    usage = OwnerUsage()
     for name, tokens in wishes:
-        books = books.reserving(claim(name, tokens))
-        assert books.reserving(claim(name, tokens)) == books
-    assert sum(books.held.values()) <= 100
+        usage = usage.reserving(claim(name, tokens))
+        assert usage.reserving(claim(name, tokens)) == usage
+    assert sum(usage.held.values()) <= 100
 
 
 def test_a_new_day_renews_the_budget_and_keeps_dry_runs():
@@ -49,12 +49,12 @@ def test_a_dry_run_is_recalled_only_under_its_key():
     assert OwnerUsage().remembering(dry_run(1)).recall(dry_run(1, key="new head")) is None
 
 
-def test_full_books_drop_patches_before_outcomes():
-    books = OwnerUsage()
+def test_a_full_state_drops_patches_before_outcomes():
+    usage = OwnerUsage()
     for number in range(8):
-        books = books.remembering(dry_run(number, patch="x" * 250_000))
-    assert len(books.model_dump_json()) < MAX_REMEMBERED_BYTES * 1.1
-    assert all(books.recall(dry_run(number)).outcome == Outcome.FIXED for number in range(8))
+        usage = usage.remembering(dry_run(number, patch="x" * 250_000))
+    assert len(usage.model_dump_json()) < MAX_REMEMBERED_BYTES * 1.1
+    assert all(usage.recall(dry_run(number)).outcome == Outcome.FIXED for number in range(8))
 
 
 @workflow.defn
@@ -72,7 +72,7 @@ class Spender:
         return [sorted(granted), rest, unknown, known.patch]
 
 
-async def test_repairs_share_one_budget_across_runs_of_the_books(temporal, settings, queues, monkeypatch):
+async def test_repairs_share_one_budget_across_runs_of_the_workflow(temporal, settings, queues, monkeypatch):
     monkeypatch.setattr(owner, "MAX_HISTORY_EVENTS", 20)
     async with Worker(
         temporal,

@@ -10,7 +10,7 @@ from activities.faults import Refused
 from activities.git.delivery import Push, make_commits, push
 from activities.github.acting import merge_pull, rerun_failed
 from activities.github.ledger import write_ledger
-from activities.github.pull_status import glance_at
+from activities.github.pull_status import read_pull_status
 from activities.github.pulls import Proposal, find_own_pull, open_own_pull
 from regreen.records.ledger import Budget, Fix, Record, Request
 from regreen.records.messages import Delivery, Outcome, RepairResult
@@ -52,7 +52,7 @@ class GitHubWrites:
     async def push(self, fix: Fix, budget: Budget, progress: RepairResult) -> str:
         """The ledger names the commits first, so that whatever happens next they are known as ours."""
         repo, own_pull = self.pull.repo, self.plan.own_pull
-        if not own_pull and (await quick(glance_at, self.pull, "Look at the pull request")).merges_itself:
+        if not own_pull and (await quick(read_pull_status, self.pull, "Look at the pull request")).merges_itself:
             raise Stop(Outcome.REFUSED, "GitHub's auto-merge would merge the fix unreviewed. Turn it off, then retry.")
         delivery = Delivery(
             source=self.plan.source,
@@ -110,8 +110,8 @@ class GitHubWrites:
 
     async def _has_comment_to_correct(self) -> bool:
         """A run that was reset to an earlier point must not erase the commits that the first run went on to record."""
-        glance = await quick(glance_at, self.pull, "Look at the pull request")
-        return self._has_comment and set(glance.recorded_commits) <= set(self.record.commits)
+        status = await quick(read_pull_status, self.pull, "Look at the pull request")
+        return self._has_comment and set(status.recorded_commits) <= set(self.record.commits)
 
     def _entry(self, record: Record, budget: Budget, progress: RepairResult) -> LedgerEntry:
         story = ledger_story(record, budget, self.view.policy.max_attempts, progress)

@@ -34,7 +34,7 @@ class RepairPullRequest(RepairSteps):
     # Known once the pull request has been read.
     view: PullView
     plan: Plan
-    clerk: GitHubWrites
+    github: GitHubWrites
 
     @workflow.init
     def __init__(self, request: RepairRequest) -> None:
@@ -62,7 +62,7 @@ class RepairPullRequest(RepairSteps):
         self.finish(ending)
         try:
             if self.has_begun:
-                await self._wind_up(ending.outcome)
+                await self._conclude(ending.outcome)
         except _ENDINGS as error:
             self._add_to_reason(f"Then it was stopped short: {Stop.after(error).reason}")
         result = publish_repair(self.progress())
@@ -82,14 +82,14 @@ class RepairPullRequest(RepairSteps):
 
         self.view, self.plan = view, plan_for(view, self.request.purpose)
         self.pausing.poll_interval = view.policy.poll_interval
-        self.clerk = GitHubWrites(self.pull, view, self.plan, self.pausing)
+        self.github = GitHubWrites(self.pull, view, self.plan, self.pausing)
         if not is_fresh:
-            self.budget = self.clerk.record.budgets.get(self.plan.budget_key, Budget())
-            await self._stop_if_rehearsed()
+            self.budget = self.github.record.budgets.get(self.plan.budget_key, Budget())
+            await self._stop_if_tried_in_a_dry_run()
         self.has_begun = True
 
-    async def _stop_if_rehearsed(self) -> None:
-        """A dry run leaves no ledger, so the owner's books keep it from paying for the same PR at every scan."""
+    async def _stop_if_tried_in_a_dry_run(self) -> None:
+        """A dry run leaves no ledger, so OwnerState keeps it from paying for the same PR at every scan."""
         if not self.view.policy.dry_run:
             return
         earlier = await quick(recall_dry_run, dry_run_key(self.view, self.plan), "Recall the last dry run")
@@ -98,34 +98,34 @@ class RepairPullRequest(RepairSteps):
             raise Stop(earlier.outcome, f"As an earlier dry run found: {earlier.reason}")
 
     async def _verify(self) -> Stop:
-        self.clerk.record = self.clerk.record.without_fixes()
+        self.github.record = self.github.record.without_fixes()
         if await self._reproduced():
             return Stop(Outcome.FAILS_LOCALLY, "CI is green, but the checks fail in the sandbox. Review it by hand.")
         return Stop(Outcome.VERIFIED, "Its checks pass in the sandbox too.")
 
     async def _fix(self) -> Stop:
         if self.plan.awaits_ci:  # an earlier run pushed, and ended before CI did
-            self.result = self.result.but(commit=self.clerk.tip, concerns=self.clerk.record.concerns)
+            self.result = self.result.but(commit=self.github.tip, concerns=self.github.record.concerns)
             await self.step("Waiting for CI.")
-            if not await CiWait(self.pull, self.view.policy).ci_failures(self.clerk.tip):
+            if not await CiWait(self.pull, self.view.policy).ci_failures(self.github.tip):
                 return Stop(Outcome.FIXED, "CI is green on the fix, which waits for your review.")
             await self._begin()
         if not self.plan.is_broken:
             return Stop(Outcome.SUPERSEDED, "It has no failing check to repair now.")
         if own_pull := self.plan.own_pull:
-            await self.clerk.stop_if_proposed(own_pull)
+            await self.github.stop_if_proposed(own_pull)
 
         problem = await self._reproduced()
         if problem is None:
-            return Stop(Outcome.NOT_REPRODUCED, f"The checks pass in the sandbox. {await self.clerk.rerun_once()}")
+            return Stop(Outcome.NOT_REPRODUCED, f"The checks pass in the sandbox. {await self.github.rerun_once()}")
         await self._push(
             problem,
             await self._overwritten_fix(problem)
             or await self.fix_without_the_model(problem)
             or await self.fix_with_the_model(problem),
         )
-        watched = self.pull.but(number=await self.clerk.propose(own_pull)) if own_pull else self.pull
-        return await self._see_through(problem, CiWait(watched, self.view.policy, mends_base=self.plan.mends_base))
+        watched = self.pull.but(number=await self.github.propose(own_pull)) if own_pull else self.pull
+        return await self._follow_up(problem, CiWait(watched, self.view.policy, fixes_base=self.plan.fixes_base))
 
     async def _reproduced(self) -> Problem | None:
         await self.step("Fetching the logs of the failed checks.")
@@ -141,10 +141,10 @@ class RepairPullRequest(RepairSteps):
 
     async def _overwritten_fix(self, problem: Problem) -> Trial | None:
         """A fix that the bot has pushed over is tried again before another is paid for."""
-        record = self.clerk.record
+        record = self.github.record
         if not record.commits or self.plan.source.head in record.commits:
             return None
-        self.clerk.record = record.without_fixes()
+        self.github.record = record.without_fixes()
         await self.step("Re-applying our earlier fix.")
         recovery = Recovery(source=self.plan.source, commits=record.commits)
         remedy = await heavy(recover_patch, recovery, self.pull.repo, "Recover our earlier fix")
@@ -156,27 +156,27 @@ class RepairPullRequest(RepairSteps):
         if self.view.policy.dry_run:
             raise Stop(Outcome.FIXED, f"The patch ({fix.author}) passes every gate. A dry run does not push it.")
         await self.step("Pushing the fix.")
-        commit = await self.clerk.push(account_of(fix, problem.recipe, self.result), self.budget, self.progress())
-        self.result = publish_repair(self.result.but(commit=commit, concerns=self.clerk.record.concerns))
+        commit = await self.github.push(account_of(fix, problem.recipe, self.result), self.budget, self.progress())
+        self.result = publish_repair(self.result.but(commit=commit, concerns=self.github.record.concerns))
 
-    async def _see_through(self, problem: Problem, watch: CiWait) -> Stop:
+    async def _follow_up(self, problem: Problem, watch: CiWait) -> Stop:
         """Red CI and review comments feed the attempts that remain."""
         the_fix = f"the fix in #{watch.pull.number}" if self.plan.own_pull else "the fix"
         while True:
             await self.step("Waiting for CI.")
             if failures := await watch.ci_failures(
-                self.clerk.tip, earlier=(self.result.head, *self.clerk.record.commits)
+                self.github.tip, earlier=(self.result.head, *self.github.record.commits)
             ):
                 await self._improve(problem, failures, f"CI is red on {the_fix}.")
                 continue
             await self.step("Waiting for review comments.")
-            if not (comments := await watch.review_comments(self.clerk.record.commits)):
+            if not (comments := await watch.review_comments(self.github.record.commits)):
                 return Stop(Outcome.FIXED, f"CI is green on {the_fix}, which waits for your review.")
             try:
                 await self._improve(problem, comments, f"CI is green on {the_fix}, but a review comment is still open.")
             except Stop as stop:
-                self.clerk.record = self.clerk.record.with_concerns(["A review comment was not taken up."])
-                self.result = self.result.but(concerns=self.clerk.record.concerns)
+                self.github.record = self.github.record.with_concerns(["A review comment was not taken up."])
+                self.result = self.result.but(concerns=self.github.record.concerns)
                 return Stop(Outcome.FIXED, stop.reason)
 
     async def _improve(self, problem: Problem, objections: tuple[str, ...], trouble: str) -> None:
@@ -187,17 +187,17 @@ class RepairPullRequest(RepairSteps):
             raise Stop(stop.outcome, f"{trouble} {stop.reason}") from None
         await self._push(problem, fix)
 
-    async def _wind_up(self, outcome: Outcome) -> None:
+    async def _conclude(self, outcome: Outcome) -> None:
         policy = self.view.policy
         if policy.dry_run:
             if outcome not in _NO_FINDING:
                 dry_run = DryRun(**dict(dry_run_key(self.view, self.plan)), result=self.result)
                 await quick(remember_dry_run, dry_run, "Remember this dry run")
             return
-        await self.clerk.close_ledger(outcome, self.budget, self.progress())
+        await self.github.close_ledger(outcome, self.budget, self.progress())
         may_merge_fix = policy.auto_merge and policy.max_merges > 0 and not self.plan.own_pull
         if outcome == Outcome.VERIFIED or (outcome == Outcome.FIXED and may_merge_fix):
-            decision = await self.clerk.merge()
+            decision = await self.github.merge()
             if decision.action in (Action.MERGE, Action.ENQUEUE):
                 is_merged = decision.action == Action.MERGE
                 reason = f"{'Merged' if is_merged else 'In the merge queue'}. {decision.reason}"
@@ -211,7 +211,7 @@ class RepairPullRequest(RepairSteps):
             await self.pausing.wait_out()
 
     async def record(self, budget: Budget) -> None:
-        await self.clerk.write_ledger(budget, publish_repair(self.progress()))
+        await self.github.write_ledger(budget, publish_repair(self.progress()))
         await super().record(budget)
 
     def _add_to_reason(self, more: str) -> None:

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from activities.context import lending
+from activities.context import activity_context
 from activities.git.checkout import check_out
 from regreen.records.messages import Source
 
@@ -63,7 +63,7 @@ def project(tmp_path):
 
 @pytest.fixture
 def lent(settings):
-    with lending(settings):
+    with activity_context(settings):
         yield
 
 

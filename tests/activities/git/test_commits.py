@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from activities.context import lending
+from activities.context import activity_context
 from activities.faults import Final
 from activities.git.checkout import scratch_repository
 from activities.git.delivery import Recovery, _commits_for, make_commits, recover_patch
@@ -52,7 +52,7 @@ def test_a_fix_is_one_commit_and_the_same_on_any_worker(project, fix, deliver, s
     shown = project.git("log", "-1", "--format=%P %an %cn %cI %s", commit)
     assert shown.replace("Z", "+00:00") == f"{project.source.head} Regreen Regreen 2026-01-02T00:00:00+00:00 Fix it"
     monkeypatch.setenv("TZ", "Asia/Tokyo")
-    with lending(settings.but(cache_dir=tmp_path / "another disk")):
+    with activity_context(settings.but(cache_dir=tmp_path / "another disk")):
         assert make_commits(delivery) == (commit,)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from pydantic import SecretStr
 
-from activities.context import lending
+from activities.context import activity_context
 from activities.faults import Paused, Refused, Superseded
 from activities.git.checkout import clone
 from activities.git.commands import GitError
@@ -37,7 +37,7 @@ def command_lines_below(pid):
 @pytest.fixture
 def github(stage, monkeypatch):
     monkeypatch.setattr(gate, "check_pause", lambda _: None)
-    with lending(stage.settings):
+    with activity_context(stage.settings):
         yield stage.github
 
 
@@ -128,14 +128,14 @@ def test_a_rejection_is_final_and_says_why(github, repo, fix):
 def test_a_bad_token_or_a_missing_repository_is_final(stage, fix):
     with pytest.raises(Refused, match="Contents permission"):
         clone(fix.delivery.source.but(repo="acme/absent"))
-    with lending(stage.settings.but(github_token=SecretStr("wrong-token"))), pytest.raises(Refused):
+    with activity_context(stage.settings.but(github_token=SecretStr("wrong-token"))), pytest.raises(Refused):
         clone(fix.delivery.source)
 
 
 def test_a_fix_is_recovered_by_a_worker_that_never_saw_it(stage, github, pull, fix, tmp_path):
     ours = push(fix)
     github.force_push(pull)
-    with lending(stage.settings.but(cache_dir=tmp_path / "another disk")):
+    with activity_context(stage.settings.but(cache_dir=tmp_path / "another disk")):
         remedy = recover_patch(Recovery(source=fix.delivery.source.but(head=pull.head), commits=[ours, "1" * 40]))
     assert "+fixed" in remedy.patch
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from pydantic import SecretStr
 
-from activities.context import lending
+from activities.context import activity_context
 from activities.faults import Refused, Wait
 from activities.github import client, transport
 from activities.github.client import GitHub, git_remote
@@ -173,7 +173,7 @@ def test_an_expired_log_gives_way_to_what_the_check_reported(stage, github):
     logged = check("unit", "failure", log="AssertionError: 1 != 2")
     github.add("acme/api", pull=[{"checks": [logged, check("e2e", "failure", log_expired=True, summary="2 failed")]}])
     checks = read_view(GitHub(stage.settings, "acme/api"), PullRef(repo="acme/api", number=1)).pull.checks
-    with lending(stage.settings):
+    with activity_context(stage.settings):
         fresh, expired = fetch_logs(FailedChecks(repo="acme/api", checks=checks))
     assert "AssertionError: 1 != 2" in fresh.digest
     assert "2 failed" in expired.digest
@@ -193,7 +193,7 @@ def test_an_expired_log_gives_way_to_what_the_check_reported(stage, github):
 def test_each_permission_that_a_token_lacks_is_named(stage, github, scopes, denied, named):
     github.add("acme/api", denied=denied, default_branch="release/1")
     github.access.scopes = scopes
-    with lending(stage.settings):
+    with activity_context(stage.settings):
         missing = missing_permissions("acme/api")
     assert all(name in sentence for name, sentence in zip(named, missing, strict=True))
     assert github.writes == []

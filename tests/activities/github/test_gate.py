@@ -9,7 +9,7 @@ import pytest
 from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleSpec, ScheduleState
 
 import activities
-from activities.context import lending
+from activities.context import activity_context
 from activities.faults import Final
 from activities.github.acting import merge_pull, request_rebase, rerun_failed, rerun_interrupted
 from activities.github.ledger import write_ledger
@@ -105,7 +105,7 @@ async def test_a_writing_activity_writes_only_when_nothing_is_in_the_way(tempora
     for name, (about_pull, about_permit) in OBSTACLES.items():
         pull = github.add(f"acme/{name}", pull=[suitable | about_pull]).pulls[1]
         permit = Permit(repo=pull.repo.name, number=1, head=pull.head, policy=Policy()).but(**about_permit)
-        with lending(stage.settings, temporal), suppress(Final):
+        with activity_context(stage.settings, temporal), suppress(Final):
             await asyncio.to_thread(writer, argument(permit, pull))
     assert {write.repo for write in github.writes} == {"acme/none"}
 

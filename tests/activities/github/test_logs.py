@@ -3,9 +3,9 @@
 import pytest
 from temporalio.testing import ActivityEnvironment
 
-from activities.context import lending
+from activities.context import activity_context
 from activities.github.logs import MAX_DIGESTS, FailedChecks, fetch_logs
-from activities.github.pull_status import glance_at
+from activities.github.pull_status import read_pull_status
 from regreen.triage.snapshot import PullRef
 
 
@@ -13,8 +13,8 @@ from regreen.triage.snapshot import PullRef
 def failures_of(stage):
     def fetch(**pull):
         stage.github.add("acme/api", pull=[pull])
-        with lending(stage.settings):
-            checks = ActivityEnvironment().run(glance_at, PullRef(repo="acme/api", number=1)).ci.checks
+        with activity_context(stage.settings):
+            checks = ActivityEnvironment().run(read_pull_status, PullRef(repo="acme/api", number=1)).ci.checks
             return ActivityEnvironment().run(fetch_logs, FailedChecks(repo="acme/api", checks=checks))
 
     return fetch

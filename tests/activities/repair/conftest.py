@@ -1,6 +1,6 @@
 import pytest
 
-from activities.context import lending
+from activities.context import activity_context
 from regreen.settings.worker import Settings
 
 
@@ -12,7 +12,7 @@ def shared_settings(tmp_path_factory):
 @pytest.fixture(scope="module")
 def worker(shared_settings):
     """Lets a test call activities as plain functions."""
-    with lending(shared_settings):
+    with activity_context(shared_settings):
         yield shared_settings
 
 

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from activities.context import lending
+from activities.context import activity_context
 from activities.project.workbench import open_workbench
 from regreen.records.messages import CiFailure, Outcome, Recipe, Tally
 from regreen.verification.proof import UNLISTED
@@ -64,7 +64,7 @@ def test_a_registry_that_needs_a_login(folder, worker):
         threading.Thread(target=registry.serve_forever, daemon=True).start()
         host = f"localhost:{registry.server_port}"
         project = python_project(folder, f"pip install -i http://{host}/ -r requirements.txt", UNITTEST)
-        with lending(worker.but(sandbox_domains=(host,))):
+        with activity_context(worker.but(sandbox_domains=(host,))):
             found = project.reproduce()
         registry.shutdown()
     assert found.outcome is Outcome.CANNOT_RUN
@@ -74,7 +74,7 @@ def test_a_registry_that_needs_a_login(folder, worker):
 @slow
 def test_checks_that_never_end_are_not_green(folder, worker):
     project = python_project(folder, "sleep 600; pytest")
-    with lending(worker.but(command_timeout=worker.command_timeout / 240)):
+    with activity_context(worker.but(command_timeout=worker.command_timeout / 240)):
         found = project.reproduce()
     assert found.outcome is Outcome.CANNOT_RUN
     assert "cut short" in found.reason

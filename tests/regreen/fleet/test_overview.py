@@ -18,7 +18,7 @@ def pull(action, number=1):
 
 
 def scan(minute, *pulls, **facts):
-    report = overview.gist_of_pass(TriageReport(repo="acme/api", pulls=pulls, **facts))
+    report = overview.pass_summary(TriageReport(repo="acme/api", pulls=pulls, **facts))
     return WorkflowRun(subject="acme/api", started=at(minute), closed=at(minute + 1), report=report)
 
 
@@ -74,7 +74,7 @@ def test_gists_stay_small_and_say_what_they_leave_out():
     assert crowded.report.unlisted == 500 - MAX_GIST_PULLS
     assert ("acme/api", Need.HELD) in needs([crowded])
     long = repair(0, Outcome.FIXED, patch="x" * 9_999, brief="x" * 9_999, trials=[Trial(author="a", patch="x" * 9_999)])
-    assert len(overview.gist_of_repair(long.repair).model_dump_json()) < 1_000
+    assert len(overview.repair_summary(long.repair).model_dump_json()) < 1_000
 
 
 def test_one_cause_that_fails_many_repositories_takes_one_line():

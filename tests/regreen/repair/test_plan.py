@@ -1,4 +1,4 @@
-"""What a repair sets out to mend."""
+"""What a repair sets out to fix."""
 
 from regreen.records.messages import Purpose
 from regreen.repair.plan import plan_for

@@ -6,7 +6,7 @@ from pathlib import Path
 import git
 import pytest
 
-from activities.context import lending
+from activities.context import activity_context
 from activities.git.checkout import clone
 from activities.project.workbench import open_workbench
 from activities.repair.remedies.find import find_remedy
@@ -85,5 +85,5 @@ class Project:
 
 @pytest.fixture
 def project(tmp_path, settings):
-    with lending(settings):
+    with activity_context(settings):
         yield Project(tmp_path / "project")
