@@ -28,7 +28,7 @@ from regreen.records.messages import MAX_PATCH_BYTES, RepairResult
 from regreen.settings.worker import Settings
 from regreen.triage.report import TriageReport, TriageRequest
 from rehearsal import replies
-from rehearsal.stage import Stage, open_stage
+from rehearsal.stand_ins import StandIns, open_stand_ins
 
 ROOT = Path(__file__).parent.parent
 IN_FLIGHT = 50
@@ -53,13 +53,13 @@ class Figure(NamedTuple):
 @dataclass
 class Bench:
     client: Client
-    stage: Stage
+    stand_ins: StandIns
     folder: str  # empty, so that no `.env` is read
 
     @contextmanager
     def process(self, script: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
         environ = {name: value for name, value in os.environ.items() if not name.startswith(_OPERATORS_OWN)}
-        environ |= self.stage.environ | {
+        environ |= self.stand_ins.environ | {
             "TEMPORAL_ADDRESS": self.client.service_client.config.target_host,
             "TEMPORAL_CONFIG_FILE": os.devnull,
             "REGREEN_LOG_LEVEL": "error",
@@ -120,9 +120,9 @@ async def idle_passes(bench: Bench, repos: list[str], worker: subprocess.Popen[b
         await over(tenth, bench.triage)
         # The yardstick runs before and after, so that a server that slows as it fills favours neither.
         before, few = await over(repos, bench.empty), await over(tenth, bench.triage)
-        requests, busy = len(bench.stage.github.requests), cpu_seconds(worker)
+        requests, busy = len(bench.stand_ins.github.requests), cpu_seconds(worker)
         whole = await over(repos, bench.triage)
-        requests, busy = len(bench.stage.github.requests) - requests, cpu_seconds(worker) - busy
+        requests, busy = len(bench.stand_ins.github.requests) - requests, cpu_seconds(worker) - busy
         yardstick = (before + await over(repos, bench.empty)) / 2
     history = await bench.history_bytes(triage_id(repos[0]))
     return [
@@ -139,11 +139,11 @@ async def idle_passes(bench: Bench, repos: list[str], worker: subprocess.Popen[b
 async def repair_history(bench: Bench, patch_kb: int, limit_mb: float | None = None) -> list[Figure]:
     """A real breakage, and a scripted model that reads, runs the tests and fails, for all three attempts."""
     repo = f"broken/pilkit-{patch_kb}"
-    await asyncio.to_thread(bench.stage.github.add_case, repo, "pilkit-pillow")
-    await asyncio.to_thread(bench.stage.github.actions.wait)
+    await asyncio.to_thread(bench.stand_ins.github.add_case, repo, "pilkit-pillow")
+    await asyncio.to_thread(bench.stand_ins.github.actions.wait)
     looking = [replies.read("pilkit/processors/resize.py"), replies.search("Image"), replies.run_checks()] * 4
     patches = [replies.write("pilkit/attempt.py", f"# {str(number) * 996}\n" * patch_kb) for number in range(3)]
-    bench.stage.gemini.script(attempts=[[*looking, patch + replies.finish()] for patch in patches])
+    bench.stand_ins.gemini.script(attempts=[[*looking, patch + replies.finish()] for patch in patches])
     await bench.triage(repo)
     handle = bench.client.get_workflow_handle(repair_id(repo, 1), result_type=RepairResult)
     result = await handle.result()
@@ -156,7 +156,7 @@ async def repair_history(bench: Bench, patch_kb: int, limit_mb: float | None = N
 
 async def recovery(bench: Bench, repo: str, worker: subprocess.Popen[bytes]) -> list[Figure]:
     """The worker is killed inside an activity, and another is started in its place."""
-    hold = bench.stage.github.faults.hold("/graphql")
+    hold = bench.stand_ins.github.faults.hold("/graphql")
     scan = asyncio.create_task(bench.triage(repo))
     await asyncio.to_thread(hold.reached.wait)
     worker.kill()
@@ -174,10 +174,10 @@ async def commands(bench: Bench, owner: str, size: int) -> list[Figure]:
 
 async def measure(size: int, *, as_json: bool) -> int:
     tell("GitHub is a stand-in on loopback, whose own time is included, and the model is scripted.")
-    with tempfile.TemporaryDirectory() as folder, open_stage(Settings()) as stage:
-        repos = [stage.github.add(f"fleet/repo-{number}").name for number in range(size)]
-        async with throwaway_server(stage.settings) as client:
-            bench = Bench(client, stage, folder)
+    with tempfile.TemporaryDirectory() as folder, open_stand_ins(Settings()) as stand_ins:
+        repos = [stand_ins.github.add(f"fleet/repo-{number}").name for number in range(size)]
+        async with throwaway_server(stand_ins.settings) as client:
+            bench = Bench(client, stand_ins, folder)
             with bench.process("worker.py") as worker:
                 figures = await idle_passes(bench, repos, worker)
                 figures += await repair_history(bench, patch_kb=10, limit_mb=1)

@@ -8,12 +8,12 @@ from commands.terminal.logs import configure_logging
 from commands.terminal.output import say
 from regreen.settings.worker import Settings
 from rehearsal.scenario import RepoSpec, Scenario
-from rehearsal.stage import open_stage
+from rehearsal.stand_ins import open_stand_ins
 
 PER_REPOSITORY, WITH_CANDIDATES, PER_MERGE = 1, 4, 4
 
 
-class Case(NamedTuple):
+class RequestCase(NamedTuple):
     name: str
     pulls: int
     pull: dict[str, Any]
@@ -34,19 +34,19 @@ class Case(NamedTuple):
 _GREEN = {"mergeable": "COMPUTED"}
 _ACTION = {"title": "Bump actions/checkout from 4 to 5", "files": [".github/workflows/release.yml"]}
 CASES = (
-    Case("by people", 20, {"author": "sam", "author_type": "User"}),
-    Case("waiting for CI", 20, {"age": "5m", "checks": [{"name": "test", "status": "in_progress"}]}),
-    Case("of unknown mergeability", 20, {"mergeable": "UNKNOWN"}),
-    Case("green and alone", 1, _GREEN, merges=1),
-    Case("green", 10, _GREEN, merges=10),
-    Case("green with a workflow file", 10, _GREEN | _ACTION, merges=10),
-    Case("green and half of them past max_merges", 20, _GREEN, merges=10),
+    RequestCase("by people", 20, {"author": "sam", "author_type": "User"}),
+    RequestCase("waiting for CI", 20, {"age": "5m", "checks": [{"name": "test", "status": "in_progress"}]}),
+    RequestCase("of unknown mergeability", 20, {"mergeable": "UNKNOWN"}),
+    RequestCase("green and alone", 1, _GREEN, merges=1),
+    RequestCase("green", 10, _GREEN, merges=10),
+    RequestCase("green with a workflow file", 10, _GREEN | _ACTION, merges=10),
+    RequestCase("green and half of them past max_merges", 20, _GREEN, merges=10),
 )
 
 
 async def _measure(rehearsal: Rehearsal) -> bool:
     """One repository at a time, since a GraphQL request is recorded without its repository."""
-    github, is_met = rehearsal.stage.github, True
+    github, is_met = rehearsal.stand_ins.github, True
     say(f"{'Open pull requests':<44}{'Merges':>7}{'Requests':>10}{'Limit':>7}")
     for case, repo in zip(CASES, github.repos.values(), strict=True):
         rehearsal.repos, before = [repo], len(github.requests)
@@ -54,14 +54,14 @@ async def _measure(rehearsal: Rehearsal) -> bool:
         requests, merges = len(github.requests) - before, sum(pull.merged for pull in repo.pulls.values())
         is_met &= requests <= case.limit and merges == case.merges
         say(f"{case.pulls:>2} {case.name:<41}{merges:>7}{requests:>10}{case.limit:>7}")
-    say(f"Model calls: {len(rehearsal.stage.gemini.calls)}")
-    return is_met and not rehearsal.stage.gemini.calls
+    say(f"Model calls: {len(rehearsal.stand_ins.gemini.calls)}")
+    return is_met and not rehearsal.stand_ins.gemini.calls
 
 
 async def _benchmark() -> int:
-    with open_stage(Settings()) as stage:
-        stage.set_up(Scenario(repo=tuple(case.spec for case in CASES)))
-        async with rehearsing(stage) as rehearsal:
+    with open_stand_ins(Settings()) as stand_ins:
+        stand_ins.set_up(Scenario(repo=tuple(case.spec for case in CASES)))
+        async with rehearsing(stand_ins) as rehearsal:
             return 0 if await _measure(rehearsal) else 1
 
 

@@ -242,10 +242,10 @@ def serve(
     """Run an embedded Temporal server, its UI and a worker, until stopped."""
     from commands.runtime.server import Ports
     from commands.runtime.session import Session, run
-    from commands.serve import Hosting, serve
+    from commands.serve import WorkerOptions, serve
 
     session = Session(config, concurrency=concurrency, overrides=flags, is_worker=True)
-    run(serve(session, Hosting(None, drain, metrics_address, health_address), Ports(service=port, ui=ui_port)))
+    run(serve(session, WorkerOptions(None, drain, metrics_address, health_address), Ports(service=port, ui=ui_port)))
 
 
 @app.command(rich_help_panel=HOST)
@@ -264,10 +264,10 @@ def worker(
 ) -> None:
     """Run a worker for an existing Temporal, until stopped."""
     from commands.runtime.session import Session, run
-    from commands.serve import Hosting, work
+    from commands.serve import WorkerOptions, work
 
     session = Session(config, concurrency=concurrency, overrides=flags, is_worker=True)
-    run(work(session, Hosting(kind, drain, metrics_address, health_address)))
+    run(work(session, WorkerOptions(kind, drain, metrics_address, health_address)))
 
 
 @app.command(rich_help_panel=HOST)

@@ -13,10 +13,10 @@ from rich.syntax import Syntax
 from rich.table import Table
 
 from activities.sandbox.job import check_sandbox
-from commands.runtime.rehearsal import Rehearsal, rehearsing, tally_table
+from commands.demo_board import Board, openings
+from commands.runtime.rehearsal import Rehearsal, rehearsing, totals_table
 from commands.runtime.server import LOOPBACK, free_port
 from commands.runtime.session import Session
-from commands.terminal.demo_board import Board, openings
 from commands.terminal.output import Failure, err, out, print_json, tell, text, working
 from regreen.digest.log import digest_text
 from regreen.settings.worker import Settings
@@ -24,8 +24,8 @@ from regreen.text.terminal import printable
 from regreen.text.wording import clip, count
 from rehearsal.demo import SCENARIO_FILE, script_the_model
 from rehearsal.scenario import read_scenario
-from rehearsal.stage import Stage, open_stage
-from rehearsal.tally import Tally
+from rehearsal.stand_ins import StandIns, open_stand_ins
+from rehearsal.totals import Totals
 
 WIDEST = 110
 USUAL_UI_PORT = 8233
@@ -42,14 +42,14 @@ async def demo(session: Session, *, keep: bool, as_json: bool) -> None:
     show = Demo(session.settings, as_json=as_json)
     show.introduce()
     ui_port = free_port(USUAL_UI_PORT) if keep else None
-    with open_stage(session.settings) as stage:
+    with open_stand_ins(session.settings) as stand_ins:
         with working("Checking the sandbox (the first run installs it)"):
-            check_sandbox(stage.settings)
-        stage.set_up(read_scenario(SCENARIO_FILE))
-        _cast_the_model(stage, session.settings)
-        async with rehearsing(stage, ui_port) as rehearsal:
+            check_sandbox(stand_ins.settings)
+        stand_ins.set_up(read_scenario(SCENARIO_FILE))
+        _choose_the_model(stand_ins, session.settings)
+        async with rehearsing(stand_ins, ui_port) as rehearsal:
             with working("The stand-in's CI is installing packages and running tests"):
-                await asyncio.to_thread(stage.github.actions.wait)
+                await asyncio.to_thread(stand_ins.github.actions.wait)
             _check_that_ci_works(rehearsal)
             await show.perform(rehearsal)
             if keep:
@@ -59,12 +59,12 @@ async def demo(session: Session, *, keep: bool, as_json: bool) -> None:
                     await asyncio.Event().wait()
 
 
-def _cast_the_model(stage: Stage, own: Settings) -> None:
+def _choose_the_model(stand_ins: StandIns, own: Settings) -> None:
     if own.has_model:
-        stage.settings = stage.settings.but(**{name: getattr(own, name) for name in _MODEL_SETTINGS})
-        stage.set_policy(model=own.policy_for("", {}).model)
+        stand_ins.settings = stand_ins.settings.but(**{name: getattr(own, name) for name in _MODEL_SETTINGS})
+        stand_ins.set_policy(model=own.policy_for("", {}).model)
     else:
-        script_the_model(stage.gemini)
+        script_the_model(stand_ins.gemini)
 
 
 def _check_that_ci_works(rehearsal: Rehearsal) -> None:
@@ -76,7 +76,7 @@ def _check_that_ci_works(rehearsal: Rehearsal) -> None:
 
 
 class Demo:
-    """With `--json`, the story goes to stderr."""
+    """With `--json`, the narration goes to stderr."""
 
     def __init__(self, settings: Settings, *, as_json: bool) -> None:
         self.is_scripted = not settings.has_model
@@ -110,25 +110,27 @@ class Demo:
                     hunks = "".join(line for line in result.patch.splitlines(True) if not line.startswith(_GIT_HEADERS))
                     diff = Syntax(printable(hunks).rstrip(), "diff", theme="ansi_dark", word_wrap=True)
                     self._section(f"The commit pushed to {pull.repo.name}#{pull.number}", diff)
-        tally = self._tally(rehearsal)
-        self._section("What the stand-ins recorded" if self.is_scripted else "Totals", tally_table(tally.pulls))
-        took = f"{count(tally.github_requests, 'request')} to GitHub, in {time.monotonic() - self.started:.0f} seconds."
+        totals = self._totals(rehearsal)
+        self._section("What the stand-ins recorded" if self.is_scripted else "Totals", totals_table(totals.pulls))
+        took = (
+            f"{count(totals.github_requests, 'request')} to GitHub, in {time.monotonic() - self.started:.0f} seconds."
+        )
         self.console.print(Padding(text(took, "dim"), (1, 2, 0, 2)))
         self._section("Next", _grid(*((command, text(does)) for command, does in _NEXT)))
         if self.as_json:
-            print_json({**dict(tally), "model": "scripted" if self.is_scripted else "gemini"})
+            print_json({**dict(totals), "model": "scripted" if self.is_scripted else "gemini"})
 
-    def _tally(self, rehearsal: Rehearsal) -> Tally:
+    def _totals(self, rehearsal: Rehearsal) -> Totals:
         """The real Gemini keeps no record for us, so its calls are the ones that the repairs report."""
-        tally = rehearsal.tally()
+        totals = rehearsal.totals()
         if self.is_scripted:
-            return tally
+            return totals
         repairs = (rehearsal.repairs[pull].values() for pull in rehearsal.pulls)
         pulls = (
             row.but(attempts=sum(each.attempts for each in results), model_calls=sum(r.usage.calls for r in results))
-            for row, results in zip(tally.pulls, repairs, strict=True)
+            for row, results in zip(totals.pulls, repairs, strict=True)
         )
-        return tally.but(pulls=tuple(pulls))
+        return totals.but(pulls=tuple(pulls))
 
     def _section(self, title: str, body: RenderableType | None = None) -> None:
         self.console.print("", Rule(text(title, "bold"), align="left", style="dim"), "")

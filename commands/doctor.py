@@ -9,7 +9,7 @@ from rich.text import Text
 from temporalio.exceptions import ApplicationError
 
 from activities.discovery import select_repositories
-from activities.gemini.connection_check import greet_model
+from activities.gemini.connection_check import check_model
 from activities.github.client import GitHub
 from activities.github.owners import missing_permissions
 from activities.programs import ensure_temporal, require_git
@@ -125,7 +125,7 @@ async def _model(session: Session) -> _Findings:
         return [(Health.WARNING, "There is no GEMINI_API_KEY, so red PRs get only the fixes that need no model.")]
     model = session.settings.policy_for("", {}).model
     try:
-        await asyncio.to_thread(greet_model, session.settings, model)
+        await asyncio.to_thread(check_model, session.settings, model)
     except ApplicationError as error:
         raise Failure(error.message) from None
     except Exception as error:  # the library lets its HTTP client's errors through

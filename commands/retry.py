@@ -10,7 +10,7 @@ from activities.temporal.runs import REPAIR, unless_ended
 from activities.temporal.schedules import read_watch
 from commands.runtime.connection import open_temporal
 from commands.runtime.session import Session
-from commands.runtime.workers import RepairHandle, Workers, crew_for
+from commands.runtime.workers import RepairHandle, Workers, workers_for
 from commands.terminal.output import Exit, Failure, print_json
 from commands.terminal.reports import print_repair
 from regreen.fleet.targets import Target
@@ -25,9 +25,9 @@ FIRST_STEP_TRIES = 5  # about 15 seconds
 async def retry(session: Session, pull: Target, flags: Flags, *, as_json: bool) -> int:
     async with open_temporal(session) as temporal:
         request = await _request(session, temporal.client, pull, flags)
-        async with crew_for(session, temporal, pull, request.flags) as crew:
-            handle = await _start(crew, pull, request)
-            result = await crew.follow_repair(handle, lambda: _give_up_if_github_is_down(handle))
+        async with workers_for(session, temporal, pull, request.flags) as workers:
+            handle = await _start(workers, pull, request)
+            result = await workers.follow_repair(handle, lambda: _give_up_if_github_is_down(handle))
     if as_json:
         print_json(result)
     else:
@@ -45,21 +45,21 @@ async def _request(session: Session, client: Client, pull: Target, flags: Flags)
     return RepairRequest(repo=pull.path, number=pull.number, flags=flags, fresh_budget=True)
 
 
-async def _start(crew: Workers, pull: Target, request: RepairRequest) -> RepairHandle:
+async def _start(workers: Workers, pull: Target, request: RepairRequest) -> RepairHandle:
     workflow_id = repair_id(pull.path, pull.number)
     try:
-        return await crew.client.start_workflow(
+        return await workers.client.start_workflow(
             REPAIR,
             request,
             id=workflow_id,
-            task_queue=crew.queues.triage,
+            task_queue=workers.queues.triage,
             result_type=RepairResult,
-            search_attributes=first_labels(pull.path, registered=await are_registered(crew.client)),
+            search_attributes=first_labels(pull.path, registered=await are_registered(workers.client)),
             static_summary=f"Retry `{pull}`",
         )
     except WorkflowAlreadyStartedError:
-        handle = crew.client.get_workflow_handle(workflow_id, result_type=RepairResult)
-        if not crew.is_fleet and (await handle.describe()).task_queue == crew.queues.triage:
+        handle = workers.client.get_workflow_handle(workflow_id, result_type=RepairResult)
+        if not workers.is_fleet and (await handle.describe()).task_queue == workers.queues.triage:
             return handle  # this same command was interrupted
         raise UserError(f"A repair of {pull} is running. Wait for it, or cancel it in the Temporal UI.") from None
 

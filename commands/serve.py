@@ -3,7 +3,6 @@
 import asyncio
 import re
 import signal
-from collections.abc import Collection
 from contextlib import AsyncExitStack, suppress
 from datetime import timedelta
 from typing import NamedTuple
@@ -12,17 +11,15 @@ import structlog
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from activities.sandbox.job import check_sandbox
 from activities.temporal.runs import release_stranded
 from commands.runtime.connection import Temporal, cluster_config, open_temporal
 from commands.runtime.embedded import USUAL_PORTS
 from commands.runtime.health import serving_health
 from commands.runtime.server import LOOPBACK, Ports
 from commands.runtime.session import Session, duration_option
-from commands.terminal.output import Failure, say, working
+from commands.runtime.workers import runnable_kinds
+from commands.terminal.output import Failure, say
 from regreen.names import Kind, Queues
-from regreen.settings.policy import Flags
-from regreen.settings.worker import Settings
 from regreen.values import UserError
 from worker import running_workers
 
@@ -30,27 +27,27 @@ RELEASE_SECONDS = 120
 log = structlog.get_logger()
 
 
-class Hosting(NamedTuple):
+class WorkerOptions(NamedTuple):
     kind: str | None
     drain: str
     metrics_address: str
     health_address: str
 
 
-async def serve(session: Session, hosting: Hosting, ports: Ports) -> None:
+async def serve(session: Session, options: WorkerOptions, ports: Ports) -> None:
     if config := cluster_config(session):
         raise UserError(
             f"Temporal at {config['target_host']} is configured, so the other commands would not find an embedded "
             "server. Run `regreen worker` for that one, or unset TEMPORAL_ADDRESS."
         )
-    await work(session, hosting, ports)
+    await work(session, options, ports)
 
 
-async def work(session: Session, hosting: Hosting, ports: Ports = USUAL_PORTS) -> None:
-    drain = duration_option(hosting.drain, "--drain")
-    metrics = _listen_address(hosting.metrics_address, "--metrics-address")
-    health = _listen_address(hosting.health_address, "--health-address")
-    kinds = able_kinds(session.settings, [Kind(hosting.kind)] if hosting.kind else list(Kind), {})
+async def work(session: Session, options: WorkerOptions, ports: Ports = USUAL_PORTS) -> None:
+    drain = duration_option(options.drain, "--drain")
+    metrics = _listen_address(options.metrics_address, "--metrics-address")
+    health = _listen_address(options.health_address, "--health-address")
+    kinds = runnable_kinds(session.settings, [Kind(options.kind)] if options.kind else list(Kind), {})
     if not session.has_github:
         log.warning("There are no GitHub credentials, so every pass will fail. Set GITHUB_TOKEN in .env.")
     stopping = _stop_on_signal()
@@ -63,17 +60,6 @@ async def work(session: Session, hosting: Hosting, ports: Ports = USUAL_PORTS) -
             await _until_stopped(temporal, stopping)
             log.info("Draining; a second signal stops at once", seconds=drain.total_seconds())
     log.info("Stopped")
-
-
-def able_kinds(settings: Settings, wanted: Collection[Kind], flags: Flags) -> list[Kind]:
-    """No repair worker starts without a working sandbox, and none is needed where no policy allows repairs."""
-    kinds = [kind for kind in wanted if kind != Kind.REPAIR or settings.allows_repairs(flags)]
-    if not kinds:
-        raise UserError("A repair worker needs the sandbox. Drop --no-sandbox, or start it with --kind triage.")
-    if Kind.REPAIR in kinds:
-        with working("Checking the sandbox"):
-            check_sandbox(settings)
-    return kinds
 
 
 def _listen_address(written: str, option: str) -> str:

@@ -24,7 +24,7 @@ from activities.temporal.runs import TRIAGE, a_few_at_once, cause_of, end_if_uns
 from activities.temporal.schedules import read_owner_watch, read_watch
 from commands.runtime.connection import open_temporal
 from commands.runtime.session import Session
-from commands.runtime.workers import Workers, crew_for
+from commands.runtime.workers import Workers, workers_for
 from commands.terminal.output import Exit, Failure, confirm, print_json, say, warn, working
 from commands.terminal.progress import LOOK_SECONDS
 from commands.terminal.reports import print_pass, repositories, spent
@@ -66,9 +66,9 @@ async def triage(session: Session, target: Target, flags: Flags, *, yes: bool, c
         writing = sum(not request.flags.get("dry_run") for request in requests)
         if writing and not target.name and not yes and sys.stdin.isatty():
             confirm(f"Regreen will merge and push in {repositories(writing)} of {target}.")
-        async with crew_for(session, temporal, target, session.with_dry_run(target.path, flags)) as crew:
-            reports = await _all_passes(crew, target, requests)
-            passes = await asyncio.gather(*(_with_repairs(crew, report) for report in reports))
+        async with workers_for(session, temporal, target, session.with_dry_run(target.path, flags)) as workers:
+            reports = await _all_passes(workers, target, requests)
+            passes = await asyncio.gather(*(_with_repairs(workers, report) for report in reports))
     if as_json:
         print_json({"repositories": [each.as_json() for each in passes]})
     else:
@@ -88,48 +88,48 @@ async def _repositories(session: Session, client: Client, owner: Target) -> tupl
     return selection.repos
 
 
-async def _all_passes(crew: Workers, target: Target, requests: list[TriageRequest]) -> list[TriageReport]:
-    labelled = await are_registered(crew.client)
+async def _all_passes(workers: Workers, target: Target, requests: list[TriageRequest]) -> list[TriageReport]:
+    labelled = await are_registered(workers.client)
     reports: list[TriageReport] = []
 
     async def one_pass(request: TriageRequest) -> None:
         try:
-            reports.append(await _pass(crew, request, labelled))
+            reports.append(await _pass(workers, request, labelled))
         except (WorkflowFailureError, Failure) as error:
             reports.append(TriageReport(repo=request.repo, problem=cause_of(error)))
         if not target.name:
-            crew.progress.step(target.owner, f"{len(reports):,} of {repositories(len(requests))} done")
+            workers.progress.step(target.owner, f"{len(reports):,} of {repositories(len(requests))} done")
 
     await a_few_at_once(map(one_pass, requests), PASSES_AT_ONCE)
-    crew.progress.done(target.owner)
+    workers.progress.done(target.owner)
     return sorted(reports, key=lambda report: report.repo)
 
 
-async def _pass(crew: Workers, request: TriageRequest, labelled: bool) -> TriageReport:
-    watch = await read_watch(crew.client, request.repo)
+async def _pass(workers: Workers, request: TriageRequest, labelled: bool) -> TriageReport:
+    watch = await read_watch(workers.client, request.repo)
     request = request.but(flags=(watch.flags if watch else {}) | request.flags)
-    if not request.flags.get("dry_run") and (note := await pause_note(crew.client, request.repo)) is not None:
+    if not request.flags.get("dry_run") and (note := await pause_note(workers.client, request.repo)) is not None:
         return TriageReport(repo=request.repo, paused=True, problem=f"Paused: {note}")
     if watch and not request.flags.get("dry_run"):
-        await _scheduled_pass_ends(crew, request.repo)
+        await _scheduled_pass_ends(workers, request.repo)
     # A Schedule runs only with its own flags, and only on the fleet's queue.
-    if watch and crew.is_fleet and request.flags == watch.flags:
-        return await crew.follow(await _trigger(crew.client, request.repo), Kind.TRIAGE)
-    return await crew.follow(await _start(crew, request, labelled), Kind.TRIAGE)
+    if watch and workers.is_fleet and request.flags == watch.flags:
+        return await workers.follow(await _trigger(workers.client, request.repo), Kind.TRIAGE)
+    return await workers.follow(await _start(workers, request, labelled), Kind.TRIAGE)
 
 
-async def _scheduled_pass_ends(crew: Workers, repo: str) -> None:
-    found = await describe_schedule(crew.client, triage_id(repo))
+async def _scheduled_pass_ends(workers: Workers, repo: str) -> None:
+    found = await describe_schedule(workers.client, triage_id(repo))
     for action in found.info.running_actions if found else ():
-        await _wait_for_end(crew, _handle_of(crew.client, action), repo)
+        await _wait_for_end(workers, _handle_of(workers.client, action), repo)
 
 
-async def _wait_for_end(crew: Workers, other: _PassHandle, repo: str) -> None:
+async def _wait_for_end(workers: Workers, other: _PassHandle, repo: str) -> None:
     """A pass is safe to repeat, so one that waits for workers that have gone need not hold us up."""
     while (run := await if_found(other.describe())) and not run.close_time:
-        crew.progress.step(repo, "Waiting for the pass that is already running")
+        workers.progress.step(repo, "Waiting for the pass that is already running")
         await asyncio.sleep(LOOK_SECONDS)
-        await end_if_unserved(crew.client, run, "A newer pass takes over.")
+        await end_if_unserved(workers.client, run, "A newer pass takes over.")
 
 
 async def _trigger(client: Client, repo: str) -> _PassHandle:
@@ -144,24 +144,24 @@ async def _trigger(client: Client, repo: str) -> _PassHandle:
     raise Failure("The Schedule has not started the pass yet. `regreen status` will have its result.")
 
 
-async def _start(crew: Workers, request: TriageRequest, labelled: bool) -> _PassHandle:
+async def _start(workers: Workers, request: TriageRequest, labelled: bool) -> _PassHandle:
     """The fixed id keeps out other passes by hand, and scheduled ones stop writing while it runs."""
     workflow_id = triage_id(request.repo)
     if request.flags.get("dry_run"):
         workflow_id += f"/dry-run-{uuid.uuid4().hex[:8]}"
     while True:
         with suppress(WorkflowAlreadyStartedError):
-            return await crew.client.start_workflow(
+            return await workers.client.start_workflow(
                 TRIAGE,
                 request,
                 id=workflow_id,
-                task_queue=crew.queues.triage,
+                task_queue=workers.queues.triage,
                 result_type=TriageReport,
                 search_attributes=first_labels(request.repo, registered=labelled),
                 static_summary=f"Triage `{request.repo}`",
                 priority=Priority(fairness_key=request.repo[-64:]),
             )
-        await _wait_for_end(crew, crew.client.get_workflow_handle(workflow_id), request.repo)
+        await _wait_for_end(workers, workers.client.get_workflow_handle(workflow_id), request.repo)
 
 
 def _handle_of(client: Client, action: ScheduleActionExecution) -> _PassHandle:
@@ -170,19 +170,19 @@ def _handle_of(client: Client, action: ScheduleActionExecution) -> _PassHandle:
     return client.get_workflow_handle(action.workflow_id, run_id=run_id, result_type=TriageReport)
 
 
-async def _with_repairs(crew: Workers, report: TriageReport) -> Pass:
+async def _with_repairs(workers: Workers, report: TriageReport) -> Pass:
     started = {pull.number: pull.repair_id for pull in report.pulls if pull.repair_id}
-    results = zip(started, await asyncio.gather(*(_result_of(crew, name) for name in started.values())), strict=True)
+    results = zip(started, await asyncio.gather(*(_result_of(workers, name) for name in started.values())), strict=True)
     return Pass(report=report, repairs={number: result for number, result in results if result})
 
 
-async def _result_of(crew: Workers, repair_id: str) -> RepairResult | None:
+async def _result_of(workers: Workers, repair_id: str) -> RepairResult | None:
     """None for a repair that is someone else's, or that nobody works on."""
-    handle = crew.client.get_workflow_handle(repair_id, result_type=RepairResult)
-    if (await handle.describe()).task_queue != crew.queues.triage:
+    handle = workers.client.get_workflow_handle(repair_id, result_type=RepairResult)
+    if (await handle.describe()).task_queue != workers.queues.triage:
         return None
     try:
-        return await crew.follow_repair(handle)
+        return await workers.follow_repair(handle)
     except Failure as error:
         warn(str(error))
         return None

@@ -23,7 +23,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from typing import Self, TypeVar
 
-from rehearsal.replies import Fault, Json, Reply, approve, error, give_up, object_to, overloaded
+from rehearsal.replies import Fault, Json, ScriptedReply, approve, error, give_up, object_to, overloaded
 
 CHARS_PER_TOKEN = 4
 THINKING_TOKENS = 250
@@ -37,7 +37,7 @@ _T = TypeVar("_T")
 
 
 @dataclass
-class Call:
+class ModelCall:
     """One request, and the status that it got (None until then, and when the connection was dropped)."""
 
     path: str
@@ -74,16 +74,16 @@ class Call:
         return all(word.lower() in headline for word in words)
 
 
-Answerer = Callable[[Call], Reply | Fault]
+Answerer = Callable[[ModelCall], ScriptedReply | Fault]
 
 
 @dataclass
 class Script:
-    attempts: Sequence[Sequence[Reply | Fault]]
-    reviews: Sequence[Reply | Fault]
+    attempts: Sequence[Sequence[ScriptedReply | Fault]]
+    reviews: Sequence[ScriptedReply | Fault]
     reviewed: list[str] = field(default_factory=list)
 
-    def __call__(self, call: Call) -> Reply | Fault:
+    def __call__(self, call: ModelCall) -> ScriptedReply | Fault:
         if not call.is_review:
             return _nth(_nth(self.attempts, call.attempt), call.turn)
         if call.opening not in self.reviewed:
@@ -92,10 +92,10 @@ class Script:
 
 
 @dataclass
-class Hold:
+class HeldCall:
     """Keeps back the reply to one request, so that a test can act while the worker waits for it."""
 
-    when: Callable[[Call], bool]
+    when: Callable[[ModelCall], bool]
     reached: threading.Event = field(default_factory=threading.Event)
     released: threading.Event = field(default_factory=threading.Event)
 
@@ -106,13 +106,13 @@ class Hold:
 class GeminiStandIn:
     def __init__(self) -> None:
         self.key = f"stand-in-{secrets.token_hex(12)}"
-        self.calls: list[Call] = []
+        self.calls: list[ModelCall] = []
         unscripted = "The model is scripted here, and the script has no reply for this update."
         self._answerers: list[tuple[tuple[str, ...], Answerer]] = [
             ((), Script([[give_up(unscripted)]], [object_to(unscripted)]))
         ]
-        self._faults: list[tuple[Callable[[Call], bool], Reply | Fault]] = []
-        self._holds: list[Hold] = []
+        self._faults: list[tuple[Callable[[ModelCall], bool], ScriptedReply | Fault]] = []
+        self._holds: list[HeldCall] = []
         self._down = False
         self._prefixes: set[bytes] = set()
         self._lock = threading.Lock()
@@ -130,7 +130,10 @@ class GeminiStandIn:
         self._server.server_close()
 
     def script(
-        self, *about: str, attempts: Sequence[Sequence[Reply | Fault]], reviews: Sequence[Reply | Fault] = ()
+        self,
+        *about: str,
+        attempts: Sequence[Sequence[ScriptedReply | Fault]],
+        reviews: Sequence[ScriptedReply | Fault] = (),
     ) -> None:
         self.answer_with(Script(attempts, reviews or [approve()]), *about)
 
@@ -138,7 +141,7 @@ class GeminiStandIn:
         """The latest answerer or script whose words fit a request answers it."""
         self._answerers.insert(0, (about, answerer))
 
-    def fail_once(self, *faults: Reply | Fault, when: Callable[[Call], bool] = lambda _: True) -> None:
+    def fail_once(self, *faults: ScriptedReply | Fault, when: Callable[[ModelCall], bool] = lambda _: True) -> None:
         """The next requests that fit get these, one each, ahead of any script."""
         self._faults += [(when, fault) for fault in faults]
 
@@ -150,21 +153,21 @@ class GeminiStandIn:
         finally:
             self._down = False
 
-    def hold(self, when: Callable[[Call], bool] = lambda _: True) -> Hold:
-        self._holds.append(Hold(when))
+    def hold(self, when: Callable[[ModelCall], bool] = lambda _: True) -> HeldCall:
+        self._holds.append(HeldCall(when))
         return self._holds[-1]
 
-    def calls_about(self, *words: str) -> list[Call]:
+    def calls_about(self, *words: str) -> list[ModelCall]:
         """The requests that the model answered, which are the ones that Google would bill."""
         return [call for call in self.calls if call.status == 200 and call.is_about(*words)]
 
-    def serve(self, call: Call, key: str | None) -> tuple[int | None, str]:
+    def serve(self, call: ModelCall, key: str | None) -> tuple[int | None, str]:
         self.calls.append(call)
         answer = overloaded() if self._down else _refusal(call, key, self.key) or self._answer(call)
         call.status = answer.status if isinstance(answer, Fault) else 200
         return call.status, answer.body if isinstance(answer, Fault) else json.dumps(self._on_the_wire(call, answer))
 
-    def _answer(self, call: Call) -> Reply | Fault:
+    def _answer(self, call: ModelCall) -> ScriptedReply | Fault:
         self._wait_if_held(call)
         with self._lock:
             for position, (when, _) in enumerate(self._faults):
@@ -172,7 +175,7 @@ class GeminiStandIn:
                     return self._faults.pop(position)[1]
         return next(answerer for about, answerer in self._answerers if call.is_about(*about))(call)
 
-    def _wait_if_held(self, call: Call) -> None:
+    def _wait_if_held(self, call: ModelCall) -> None:
         with self._lock:
             hold = next((hold for hold in self._holds if not hold.reached.is_set() and hold.when(call)), None)
             if hold is None:
@@ -180,7 +183,7 @@ class GeminiStandIn:
             hold.reached.set()
         hold.released.wait()
 
-    def _on_the_wire(self, call: Call, reply: Reply) -> Json:
+    def _on_the_wire(self, call: ModelCall, reply: ScriptedReply) -> Json:
         usage = self._count_prompt(call.body)
         if reply.block_reason:
             usage["totalTokenCount"] = usage["promptTokenCount"]
@@ -233,7 +236,7 @@ def _signed(parts: Sequence[Json], turn: int) -> list[Json]:
     return sent
 
 
-def _refusal(call: Call, key: str | None, valid_key: str) -> Fault | None:
+def _refusal(call: ModelCall, key: str | None, valid_key: str) -> Fault | None:
     if not key:
         return error(403, "PERMISSION_DENIED", "Method doesn't allow unregistered callers.")
     if key != valid_key:
@@ -264,15 +267,15 @@ def _flaws(contents: list[Json]) -> Iterator[str]:
 
 class _Server(ThreadingHTTPServer):
     def __init__(self, stand_in: GeminiStandIn) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), _GeminiHandler)
         self.stand_in = stand_in
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _GeminiHandler(BaseHTTPRequestHandler):
     server: _Server
 
     def do_POST(self) -> None:
-        call = Call(self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        call = ModelCall(self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         status, text = self.server.stand_in.serve(call, self.headers["x-goog-api-key"])
         if status is None:
             return

@@ -8,15 +8,15 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Reply:
+class ScriptedReply:
     """One model turn. `edit(...) + finish(...)` makes both calls in the same turn."""
 
     parts: tuple[Json, ...] = ()
     finish_reason: str = "STOP"
     block_reason: str = ""
 
-    def __add__(self, other: "Reply") -> "Reply":
-        return Reply(self.parts + other.parts)
+    def __add__(self, other: "ScriptedReply") -> "ScriptedReply":
+        return ScriptedReply(self.parts + other.parts)
 
 
 @dataclass(frozen=True)
@@ -27,72 +27,72 @@ class Fault:
     body: str = ""
 
 
-def call(tool: str, /, **arguments: object) -> Reply:
-    return Reply(({"functionCall": {"name": tool, "args": arguments}},))
+def call(tool: str, /, **arguments: object) -> ScriptedReply:
+    return ScriptedReply(({"functionCall": {"name": tool, "args": arguments}},))
 
 
-def say(text: str) -> Reply:
-    return Reply(({"text": text},))
+def say(text: str) -> ScriptedReply:
+    return ScriptedReply(({"text": text},))
 
 
-def search(pattern: str, **options: object) -> Reply:
+def search(pattern: str, **options: object) -> ScriptedReply:
     return call("search", pattern=pattern, **options)
 
 
-def read(path: str, **options: object) -> Reply:
+def read(path: str, **options: object) -> ScriptedReply:
     return call("read_file", path=path, **options)
 
 
-def edit(path: str, old: str, new: str, **options: object) -> Reply:
+def edit(path: str, old: str, new: str, **options: object) -> ScriptedReply:
     return call("edit_file", path=path, old=old, new=new, **options)
 
 
-def write(path: str, content: str) -> Reply:
+def write(path: str, content: str) -> ScriptedReply:
     return call("write_file", path=path, content=content)
 
 
-def delete(path: str) -> Reply:
+def delete(path: str) -> ScriptedReply:
     return call("delete_file", path=path)
 
 
-def run(command: str) -> Reply:
+def run(command: str) -> ScriptedReply:
     return call("run", command=command)
 
 
-def run_checks() -> Reply:
+def run_checks() -> ScriptedReply:
     return call("run_checks")
 
 
-def finish(cause: str = "A scripted cause.", change: str = "A scripted change.") -> Reply:
+def finish(cause: str = "A scripted cause.", change: str = "A scripted change.") -> ScriptedReply:
     return call("finish", cause=cause, change=change)
 
 
-def give_up(diagnosis: str = "A scripted diagnosis.") -> Reply:
+def give_up(diagnosis: str = "A scripted diagnosis.") -> ScriptedReply:
     return call("give_up", diagnosis=diagnosis)
 
 
-def approve() -> Reply:
+def approve() -> ScriptedReply:
     return say(json.dumps({"objections": [], "approved": True}))
 
 
-def object_to(problem: str, aspect: str = "correctness") -> Reply:
+def object_to(problem: str, aspect: str = "correctness") -> ScriptedReply:
     return say(json.dumps({"objections": [{"aspect": aspect, "problem": problem}], "approved": False}))
 
 
-def empty() -> Reply:
-    return Reply()
+def empty() -> ScriptedReply:
+    return ScriptedReply()
 
 
-def blocked() -> Reply:
-    return Reply(block_reason="PROHIBITED_CONTENT")
+def blocked() -> ScriptedReply:
+    return ScriptedReply(block_reason="PROHIBITED_CONTENT")
 
 
-def cut_off(reply: Reply) -> Reply:
-    return Reply(reply.parts, "MAX_TOKENS")
+def cut_off(reply: ScriptedReply) -> ScriptedReply:
+    return ScriptedReply(reply.parts, "MAX_TOKENS")
 
 
-def malformed() -> Reply:
-    return Reply(finish_reason="MALFORMED_FUNCTION_CALL")
+def malformed() -> ScriptedReply:
+    return ScriptedReply(finish_reason="MALFORMED_FUNCTION_CALL")
 
 
 def error(code: int, status: str, message: str, *details: Json) -> Fault:

@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
+from activities.settings.files import read_text
 from regreen.settings.policy import Duration, Flags, parse_flags
-from regreen.settings.toml import read_toml
+from regreen.settings.toml import parse_toml
 from regreen.settings.validation import validate
 from regreen.values import Frozen, UserError
 
@@ -31,7 +32,7 @@ def _not_empty(commits: tuple[object, ...]) -> tuple[object, ...]:
 
 
 def _login(login: str) -> str:
-    """Anything that git can record, so that look-alikes can be staged. GitHub would spell its bots one way."""
+    """Anything that git can record, so that look-alikes can be tried. GitHub would spell its bots one way."""
     if not login.isprintable() or set(login) & set("<>"):
         raise ValueError("must be a login, such as sam or renovate[bot]")
     return login.lower() if login.lower().endswith("[bot]") else login
@@ -201,7 +202,7 @@ class Scenario(_Table):
 
 
 def read_scenario(path: Path) -> Scenario:
-    scenario = validate(Scenario, read_toml(path), str(path))
+    scenario = validate(Scenario, parse_toml(read_text(path), str(path)), str(path))
     if not scenario.repo:
         raise UserError(f'{path} names no repository. Begin with [[repo]] and name = "OWNER/REPO".')
     checked = (

@@ -43,12 +43,20 @@ def settings(tmp_path):
 
 
 @pytest.fixture
-def stage(settings):
+def stand_ins(settings):
     """Both stand-ins, empty, and the settings that point at them."""
-    from rehearsal.stage import open_stage
+    from rehearsal.stand_ins import open_stand_ins
 
-    with open_stage(settings) as opened:
+    with open_stand_ins(settings) as opened:
         yield opened
+
+
+@pytest.fixture
+def gemini():
+    from rehearsal.gemini import GeminiStandIn
+
+    with GeminiStandIn() as stand_in:
+        yield stand_in
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from regreen.settings.worker import Settings
 TIMEOUT_MILLISECONDS = 30_000
 
 
-def greet_model(settings: Settings, model: str) -> None:
+def check_model(settings: Settings, model: str) -> None:
     config = types.GenerateContentConfig(
         max_output_tokens=16,
         automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from activities.programs import ensure_sandbox_programs, require_git
 from activities.sandbox.limits import Watched, watch
-from activities.sandbox.mounts import build_view
+from activities.sandbox.mounts import build_mounts
 from activities.sandbox.registries import find_registries
 from activities.sandbox.srt import SYSTEM_PATH, Broker, SandboxFault, namespaces, srt_settings
 from activities.scratch import scratch_folder
@@ -63,7 +63,7 @@ class Job:
             made.mkdir(parents=True)
 
         self._programs = ensure_sandbox_programs(settings)
-        self._view = build_view(settings, self._programs, self._shown)
+        self._view = build_mounts(settings, self._programs, self._shown)
         registries = find_registries(settings, self._programs)
         for name, text in registries.home_files.items():
             (self.home / name).parent.mkdir(exist_ok=True)

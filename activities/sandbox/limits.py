@@ -78,7 +78,7 @@ def watch(process: subprocess.Popen[bytes], seconds: float, settings: Settings) 
 
 
 def require_disk_space(folder: Path) -> None:
-    """A command that runs out of disk fails like any red test, and an attempt would be spent on mending it."""
+    """A command that runs out of disk fails like any red test, and an attempt would be spent on fixing it."""
     if shutil.disk_usage(folder).free < MIN_FREE_MB << 20:
         raise OSError(errno.ENOSPC, f"The worker's disk is full: cache_dir has less than {MIN_FREE_MB} MB free")
 

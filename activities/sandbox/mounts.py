@@ -41,7 +41,7 @@ class Mounts:
     env: dict[str, str]
 
 
-def build_view(settings: Settings, programs: SandboxPrograms, links: Path) -> Mounts:
+def build_mounts(settings: Settings, programs: SandboxPrograms, links: Path) -> Mounts:
     """Fills `links` with the toolchains' commands. Their own folders stay off PATH, as those hold much else."""
     tools = _toolchains(programs)
     for name, target in tools.items():

@@ -22,12 +22,12 @@ from temporalio.runtime import (
 )
 from temporalio.service import RPCError, RPCStatusCode
 
+from activities.settings.environment import read_environment
 from commands.runtime.embedded import USUAL_PORTS, Embedded, embedded_server
 from commands.runtime.server import Ports
 from commands.runtime.session import Session
 from commands.terminal.output import Failure
 from regreen.names import Kind
-from regreen.settings.environment import read_environment
 from regreen.values import UserError
 
 CONNECT_SECONDS = 20
@@ -98,8 +98,8 @@ async def _connect(config: ClientConnectConfig, runtime: Runtime) -> Client:
             await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
     except RPCError as error:
         is_missing = error.status == RPCStatusCode.NOT_FOUND
-        mend = "TEMPORAL_NAMESPACE" if is_missing else "TEMPORAL_API_KEY and the TLS settings"
-        raise UserError(f"Temporal at {address} says: {error.message.rstrip('.')}. Check {mend}.") from None
+        advice = "TEMPORAL_NAMESPACE" if is_missing else "TEMPORAL_API_KEY and the TLS settings"
+        raise UserError(f"Temporal at {address} says: {error.message.rstrip('.')}. Check {advice}.") from None
     except (RuntimeError, ValueError, TimeoutError) as error:
         logging.getLogger(__name__).debug("Connecting failed: %s", error)
         raise UserError(

@@ -19,9 +19,9 @@ from commands.terminal.output import Failure, text
 from regreen.names import Queues, repair_id, triage_id
 from regreen.records.messages import RepairResult
 from regreen.triage.report import TriageReport, TriageRequest
-from rehearsal.github.world import Pull, Repository
-from rehearsal.stage import Stage
-from rehearsal.tally import PullTally, Tally, tally_of
+from rehearsal.github.state import Pull, Repository
+from rehearsal.stand_ins import StandIns
+from rehearsal.totals import PullTotals, Totals, totals_of
 from worker import TRIAGE_SLOTS, running_workers
 from workflows.triage import TriageRepository
 
@@ -30,10 +30,10 @@ _COUNTS = {"rebase_requests": "Rebases", "reruns": "Re-runs", "pushes": "Pushes"
 
 
 class Rehearsal:
-    def __init__(self, stage: Stage, client: Client) -> None:
-        self.stage = stage
+    def __init__(self, stand_ins: StandIns, client: Client) -> None:
+        self.stand_ins = stand_ins
         self.client = client
-        self.repos = list(stage.github.repos.values())
+        self.repos = list(stand_ins.github.repos.values())
         # Of the current scan, and filled in as it goes.
         self.reports: dict[Repository, TriageReport] = {}
         self.running: dict[Pull, Repair] = {}
@@ -49,19 +49,19 @@ class Rehearsal:
     async def scan(self) -> None:
         """One pass over every repository, and then its repairs. CI has ended before it begins."""
         self.reports, self.results = {}, {}
-        await asyncio.to_thread(self.stage.github.actions.wait)
+        await asyncio.to_thread(self.stand_ins.github.actions.wait)
         try:
             await a_few_at_once(map(self._triage, self.repos), TRIAGE_SLOTS)
             await asyncio.gather(*map(self._await_repair, list(self.running)))
         except WorkflowFailureError as error:
             raise Failure(f"A workflow failed: {error.cause}") from None
 
-    def tally(self) -> Tally:
+    def totals(self) -> Totals:
         pulls = (
-            tally_of(self.stage, pull).but(reason=self._reasons.get(pull, ""), repairs=len(self.repairs[pull]))
+            totals_of(self.stand_ins, pull).but(reason=self._reasons.get(pull, ""), repairs=len(self.repairs[pull]))
             for pull in self.pulls
         )
-        return Tally(github_requests=len(self.stage.github.requests), pulls=tuple(pulls))
+        return Totals(github_requests=len(self.stand_ins.github.requests), pulls=tuple(pulls))
 
     async def _triage(self, repo: Repository) -> None:
         report = await self.client.execute_workflow(
@@ -99,17 +99,17 @@ class Rehearsal:
 
 
 @asynccontextmanager
-async def rehearsing(stage: Stage, ui_port: int | None = None) -> AsyncIterator[Rehearsal]:
+async def rehearsing(stand_ins: StandIns, ui_port: int | None = None) -> AsyncIterator[Rehearsal]:
     for name in ("no_proxy", "NO_PROXY"):  # an office's proxy could not reach the stand-ins
         os.environ[name] = f"{os.environ.get(name) or os.environ.get(name.swapcase(), 'localhost')},{LOOPBACK}"
     async with (
-        throwaway_server(stage.settings, ui_port=ui_port) as client,
-        running_workers(client, lambda: stage.settings, Queues()),
+        throwaway_server(stand_ins.settings, ui_port=ui_port) as client,
+        running_workers(client, lambda: stand_ins.settings, Queues()),
     ):
-        yield Rehearsal(stage, client)
+        yield Rehearsal(stand_ins, client)
 
 
-def tally_table(pulls: tuple[PullTally, ...]) -> Table:
+def totals_table(pulls: tuple[PullTotals, ...]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim", collapse_padding=True)
     table.add_column("Pull request", style="bold", overflow="fold")
     for heading in ("Merged", *_COUNTS.values(), "Model calls"):

@@ -13,10 +13,10 @@ from temporalio.exceptions import ApplicationError
 
 from activities.context import activity_context
 from activities.faults import Final
+from activities.settings.loading import load_settings
 from commands.terminal.logs import configure_logging
 from commands.terminal.output import Failure
 from regreen.fleet.targets import Target, check_host, parse_target
-from regreen.settings.loading import load_settings
 from regreen.settings.policy import Flags, Policy, as_flags, parse_duration
 from regreen.settings.validation import read_fields
 from regreen.settings.worker import Settings

@@ -3,22 +3,25 @@
 import asyncio
 import hashlib
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import CancelledError, TerminatedError
 
+from activities.sandbox.job import check_sandbox
 from activities.temporal.runs import cause_of, count_workers, release_stranded
 from commands.runtime.connection import Temporal
 from commands.runtime.session import Session
-from commands.terminal.output import Failure, tell
+from commands.terminal.output import Failure, tell, working
 from commands.terminal.progress import Check, Progress
 from regreen.fleet.targets import Target, target_of
 from regreen.names import PRIVATE_PREFIX, Kind, Queues
 from regreen.records.messages import Outcome, RepairResult
 from regreen.settings.policy import Flags
+from regreen.settings.worker import Settings
+from regreen.values import UserError
 
 RepairHandle = WorkflowHandle[Any, RepairResult]
 _Result = TypeVar("_Result")
@@ -61,7 +64,7 @@ class Workers(NamedTuple):
 
 
 @asynccontextmanager
-async def crew_for(session: Session, temporal: Temporal, target: Target, flags: Flags) -> AsyncIterator[Workers]:
+async def workers_for(session: Session, temporal: Temporal, target: Target, flags: Flags) -> AsyncIterator[Workers]:
     # Running workers would ignore these two options.
     wants_own = session.config or session.concurrency
     has_fleet = not wants_own and await count_workers(temporal.client, Queues().triage)
@@ -72,11 +75,10 @@ async def crew_for(session: Session, temporal: Temporal, target: Target, flags: 
             tell("Using the workers that are running, with their settings.")
         else:
             session.require_github()
-            # These imports take seconds, and a command that finds a fleet needs none of them.
-            from commands.serve import able_kinds
+            # This import takes seconds, and a command that finds a fleet does not need it.
             from worker import running_workers
 
-            kinds = able_kinds(session.settings, list(Kind), flags)
+            kinds = runnable_kinds(session.settings, list(Kind), flags)
             await stack.enter_async_context(running_workers(temporal.client, session.read_settings, queues, kinds))
         try:
             with Progress() as progress:
@@ -84,6 +86,17 @@ async def crew_for(session: Session, temporal: Temporal, target: Target, flags: 
         except asyncio.CancelledError:
             tell("Interrupted. " + ("The workers carry on." if has_fleet else "Run the same command to carry on."))
             raise
+
+
+def runnable_kinds(settings: Settings, wanted: Collection[Kind], flags: Flags) -> list[Kind]:
+    """No repair worker starts without a working sandbox, and none is needed where no policy allows repairs."""
+    kinds = [kind for kind in wanted if kind != Kind.REPAIR or settings.allows_repairs(flags)]
+    if not kinds:
+        raise UserError("A repair worker needs the sandbox. Drop --no-sandbox, or start it with --kind triage.")
+    if Kind.REPAIR in kinds:
+        with working("Checking the sandbox"):
+            check_sandbox(settings)
+    return kinds
 
 
 def _private_queues(session: Session, target: Target, flags: Flags) -> Queues:

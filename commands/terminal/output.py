@@ -81,7 +81,7 @@ def working(words: str) -> Iterator[None]:
 
 
 def explain_failure(error: Exception) -> Exit:
-    """Prints an error that the user can mend. Any other is our bug, and keeps its traceback."""
+    """Prints an error that the user can fix. Any other is our bug, and keeps its traceback."""
     if not isinstance(error, UserError | Failure | OSError):
         raise error
     err.print(Text.assemble(("Error: ", "bold red"), text(redact(str(error)))), soft_wrap=True)

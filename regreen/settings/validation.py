@@ -18,7 +18,7 @@ _Model = TypeVar("_Model", bound=BaseModel)
 _MAX_COMPLAINTS = 5
 # A comma inside parentheses belongs to a check's name: `test (3.11, ubuntu-latest)`.
 _LIST_ITEM = re.compile(r"(?:\([^()\n]*\)|[^,\n])+")
-_MENDS = {
+_ADVICE = {
     "bool": "must be true or false",
     "int": "must be a whole number, such as 3 or 2_000_000",
     "string_type": "must be text, in quotes",
@@ -44,8 +44,8 @@ def not_known(key: str, known: Iterable[str]) -> str:
     """The complaint about a misspelt key, with the likely spelling."""
     spellings = {field_name(name): name for name in known}
     guess = closest(field_name(key), spellings)
-    mend = f"Did you mean {spellings[guess]}?" if guess else f"Choose from {', '.join(sorted(spellings.values()))}."
-    return f"{redact(key)[:100]!r} is not known. {mend}"
+    advice = f"Did you mean {spellings[guess]}?" if guess else f"Choose from {', '.join(sorted(spellings.values()))}."
+    return f"{redact(key)[:100]!r} is not known. {advice}"
 
 
 def validate(model: type[_Model], data: object, where: str, spelling: Mapping[str, str] = {}) -> _Model:
@@ -115,8 +115,8 @@ def _complaint(model: type[BaseModel], detail: ErrorDetails, spelling: Mapping[s
         table = f"in {_place(location[:-1], spelling)}, " if location[:-1] else ""
         return table + not_known(str(location[-1]), _keys_at(model, location[:-1]))
     pydantics = re.sub(r"^\w+ should", "must", detail["msg"].removeprefix("Value error, "))
-    mend = next((mend for prefix, mend in _MENDS.items() if kind.startswith(prefix)), pydantics)
-    return f"{_place(location, spelling)} {mend.rstrip('.')}.".lstrip()
+    advice = next((advice for prefix, advice in _ADVICE.items() if kind.startswith(prefix)), pydantics)
+    return f"{_place(location, spelling)} {advice.rstrip('.')}.".lstrip()
 
 
 def _place(location: tuple[int | str, ...], spelling: Mapping[str, str]) -> str:

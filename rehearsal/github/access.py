@@ -11,8 +11,8 @@ import jwt
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from rehearsal.github.wire import Request
-from rehearsal.github.world import APP, TOKEN_USER, Account, Refusal, Repository, id_of, now
+from rehearsal.github.http_server import HttpRequest
+from rehearsal.github.state import APP, TOKEN_USER, Actor, Refusal, Repository, id_of, now
 
 APP_ID = id_of("regreen")
 INSTALLATION_ID = 4242
@@ -30,7 +30,7 @@ APP_PERMISSIONS = {
 
 @dataclass(frozen=True)
 class Credential:
-    account: Account
+    account: Actor
     expires: datetime | None = None
     is_app_jwt: bool = False
 
@@ -67,7 +67,7 @@ class Access:
         self.used: Counter[tuple[str, str]] = Counter()  # by login and resource
         self.reset = now().replace(microsecond=0) + timedelta(hours=1)
 
-    def identify(self, request: Request) -> Credential:
+    def identify(self, request: HttpRequest) -> Credential:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if not secret:
             raise Refusal(401, "Requires authentication")
@@ -87,7 +87,7 @@ class Access:
         self.credentials[token] = Credential(APP, expires)
         return token, expires
 
-    def spend(self, account: Account, resource: str) -> dict[str, int | str]:
+    def spend(self, account: Actor, resource: str) -> dict[str, int | str]:
         """The quota counts down but never runs out: a refusal is an injected fault."""
         self.used[account.login, resource] += 1
         used = min(self.used[account.login, resource], HOURLY_LIMIT - 1)

@@ -8,41 +8,41 @@ from datetime import timedelta
 from regreen.settings.worker import Settings
 from rehearsal.github.joblog import StepResult, job_log
 from rehearsal.github.project import TEST_COMMAND
-from rehearsal.github.runner import Job, jobs_of, run_job
-from rehearsal.github.world import (
+from rehearsal.github.runner import RunnerJob, jobs_of, run_job
+from rehearsal.github.state import (
     PASSING,
     WEB_FLOW,
-    Account,
-    CheckRun,
+    Actor,
+    CheckSuite,
     Pull,
     Refusal,
     Repository,
-    Suite,
+    StoredCheckRun,
     When,
     moment,
     now,
 )
 from rehearsal.scenario import CheckSpec
 
-_STAGED = {
+_SCRIPTED = {
     "pass": CheckSpec(name="test", conclusion="success"),
     "fail": CheckSpec(name="test", conclusion="failure"),
     "pending": CheckSpec(name="test", status="in_progress"),
 }
 
 
-def stage_checks(repo: Repository, sha: str, checks: Iterable[CheckSpec], when: When, actor: Account) -> None:
+def add_checks(repo: Repository, sha: str, checks: Iterable[CheckSpec], when: When, actor: Actor) -> None:
     """Checks that are stated rather than run."""
-    suites: dict[tuple[str, str, str], Suite] = {}
+    suites: dict[tuple[str, str, str], CheckSuite] = {}
     for check in checks:
         key = (check.app, check.workflow, check.event)
         if key not in suites:
-            suites[key] = Suite(sha, *key, created=when, actor=actor)
+            suites[key] = CheckSuite(sha, *key, created=when, actor=actor)
         conclusion = check.conclusion if check.status == "completed" else None
         step = StepResult(TEST_COMMAND, check.log, exit_code=int(conclusion == "failure"))
         log = None if check.log_expired else job_log(check.name, actor, [step])
         started = when if check.status in ("in_progress", "completed") else None
-        run = CheckRun(check.name, check.status, conclusion, started, log, check.summary, check.annotations)
+        run = StoredCheckRun(check.name, check.status, conclusion, started, log, check.summary, check.annotations)
         suites[key].runs.append(run)
     repo.suites.setdefault(sha, []).extend(suites.values())
 
@@ -61,7 +61,7 @@ class Actions:
         """Until every job that has been started has ended."""
         wait(list(self._started))
 
-    def on_pull_request(self, pull: Pull, actor: Account) -> None:
+    def on_pull_request(self, pull: Pull, actor: Actor) -> None:
         """CI tests the head merged into the base, and does not start while they conflict."""
         repo, store = pull.repo, pull.repo.store
         tree = store.merged(pull.base, pull.head)
@@ -72,16 +72,16 @@ class Actions:
         if repo.spec.ci == "run":
             self._start(repo, pull.head, merge, "pull_request", actor)
         else:
-            stage_checks(repo, pull.head, [_STAGED[repo.spec.ci]], now(), actor)
+            add_checks(repo, pull.head, [_SCRIPTED[repo.spec.ci]], now(), actor)
 
-    def on_push_to_base(self, repo: Repository, actor: Account) -> None:
+    def on_push_to_base(self, repo: Repository, actor: Actor) -> None:
         if repo.spec.ci == "run":
             self._start(repo, repo.tip(), repo.tip(), "push", actor)
         else:
-            stage_checks(repo, repo.tip(), [check.but(event="push") for check in repo.spec.base_checks], now(), actor)
+            add_checks(repo, repo.tip(), [check.but(event="push") for check in repo.spec.base_checks], now(), actor)
 
-    def rerun_failed(self, repo: Repository, suite: Suite) -> None:
-        """A re-run tests the original commit again. One of a staged check stays queued."""
+    def rerun_failed(self, repo: Repository, suite: CheckSuite) -> None:
+        """A re-run tests the original commit again. One of a scripted check stays queued."""
         failed = {run.name for run in suite.latest if run.conclusion not in PASSING}
         if suite.status != "completed":
             raise Refusal(403, "This workflow is already running")
@@ -95,23 +95,24 @@ class Actions:
                 if job.workflow == suite.workflow and job.name in failed:
                     self._queue(repo, suite, job)
         else:
-            suite.runs += [CheckRun(name) for name in sorted(failed)]
+            suite.runs += [StoredCheckRun(name) for name in sorted(failed)]
 
-    def _start(self, repo: Repository, sha: str, tested: str, event: str, actor: Account) -> None:
+    def _start(self, repo: Repository, sha: str, tested: str, event: str, actor: Actor) -> None:
         jobs = jobs_of(repo.store, tested, event)
         suites = {
-            job.workflow: Suite(sha, workflow=job.workflow, event=event, actor=actor, tested=tested) for job in jobs
+            job.workflow: CheckSuite(sha, workflow=job.workflow, event=event, actor=actor, tested=tested)
+            for job in jobs
         }
         repo.suites.setdefault(sha, []).extend(suites.values())
         for job in jobs:
             self._queue(repo, suites[job.workflow], job)
 
-    def _queue(self, repo: Repository, suite: Suite, job: Job) -> None:
+    def _queue(self, repo: Repository, suite: CheckSuite, job: RunnerJob) -> None:
         repo.store.write_out()
-        suite.runs.append(CheckRun(job.name))
+        suite.runs.append(StoredCheckRun(job.name))
         self._started.append(self._pool.submit(self._run, repo, suite, suite.runs[-1], job))
 
-    def _run(self, repo: Repository, suite: Suite, run: CheckRun, job: Job) -> None:
+    def _run(self, repo: Repository, suite: CheckSuite, run: StoredCheckRun, job: RunnerJob) -> None:
         with self._lock:
             run.status, run.started = "in_progress", run.started or now()
         try:

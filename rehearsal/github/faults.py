@@ -1,4 +1,4 @@
-"""Trouble on demand. Each method takes a regular expression, which is searched for in `Request.line`."""
+"""Trouble on demand. Each method takes a regular expression, which is searched for in `HttpRequest.line`."""
 
 import re
 import threading
@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rehearsal.github.wire import HangUp, Reply, Request, refusal
+from rehearsal.github.http_server import HangUp, HttpReply, HttpRequest, refusal
 
-Proceed = Callable[[], Reply]
+Proceed = Callable[[], HttpReply]
 RateLimitForm = Literal["primary", "secondary", "secondary_without_delay"]
 ALWAYS = 10**9
 
@@ -19,11 +19,11 @@ ALWAYS = 10**9
 class _Fault:
     pattern: str
     times: int
-    act: Callable[[Request, Proceed], Reply]
+    act: Callable[[HttpRequest, Proceed], HttpReply]
 
 
 @dataclass
-class Hold:
+class HeldRequest:
     reached: threading.Event = field(default_factory=threading.Event)
     released: threading.Event = field(default_factory=threading.Event)
 
@@ -31,10 +31,10 @@ class Hold:
 class Faults:
     def __init__(self) -> None:
         self._faults: list[_Fault] = []
-        self._holds: list[Hold] = []
+        self._holds: list[HeldRequest] = []
         self._lock = threading.Lock()
 
-    def apply(self, request: Request, proceed: Proceed) -> Reply:
+    def apply(self, request: HttpRequest, proceed: Proceed) -> HttpReply:
         with self._lock:
             fault = next((f for f in self._faults if f.times and re.search(f.pattern, request.line)), None)
             if fault:
@@ -51,7 +51,7 @@ class Faults:
     ) -> None:
         """With `after`, the request takes effect first. Status 0 hangs up without a reply."""
 
-        def act(_: Request, proceed: Proceed) -> Reply:
+        def act(_: HttpRequest, proceed: Proceed) -> HttpReply:
             if after:
                 proceed()
             if not status:
@@ -61,19 +61,19 @@ class Faults:
         self._faults.append(_Fault(pattern, times, act))
 
     def before(self, pattern: str, event: Callable[[], object], times: int = 1) -> None:
-        """Lets something else happen just ahead of a request, which stages a race."""
+        """Lets something else happen just ahead of a request, to make a race."""
 
-        def act(_: Request, proceed: Proceed) -> Reply:
+        def act(_: HttpRequest, proceed: Proceed) -> HttpReply:
             event()
             return proceed()
 
         self._faults.append(_Fault(pattern, times, act))
 
-    def hold(self, pattern: str, *, after: bool = True) -> Hold:
+    def hold(self, pattern: str, *, after: bool = True) -> HeldRequest:
         """Withholds one reply until `released` is set. Without `after`, the request is lost and has no effect."""
-        hold = Hold()
+        hold = HeldRequest()
 
-        def act(_: Request, proceed: Proceed) -> Reply:
+        def act(_: HttpRequest, proceed: Proceed) -> HttpReply:
             reply = proceed() if after else None
             hold.reached.set()
             hold.released.wait()
@@ -87,7 +87,7 @@ class Faults:
 
     @contextmanager
     def outage(self) -> Iterator[None]:
-        fault = _Fault("", ALWAYS, lambda *_: Reply(503, b"<html>No server is currently available.</html>"))
+        fault = _Fault("", ALWAYS, lambda *_: HttpReply(503, b"<html>No server is currently available.</html>"))
         self._faults.insert(0, fault)
         try:
             yield
@@ -99,7 +99,7 @@ class Faults:
     ) -> None:
         """REST refuses with 403 (the default) or 429, and GraphQL with 200 (the default) or 403."""
 
-        def act(request: Request, _: Proceed) -> Reply:
+        def act(request: HttpRequest, _: Proceed) -> HttpReply:
             reset = str(int(time.time()) + (seconds if form == "primary" else 3_600))
             remaining = "0" if form == "primary" else "4000"
             headers = {"x-ratelimit-limit": "5000", "x-ratelimit-remaining": remaining, "x-ratelimit-reset": reset}
@@ -108,7 +108,7 @@ class Faults:
             message = "API rate limit exceeded." if form == "primary" else "You have exceeded a secondary rate limit."
             if request.is_graphql and status in (0, 200):
                 kind = "RATE_LIMITED" if form == "primary" else "RATE_LIMIT"
-                return Reply(200, {"errors": [{"type": kind, "message": message}]}, headers)
+                return HttpReply(200, {"errors": [{"type": kind, "message": message}]}, headers)
             return refusal(status or 403, message, **headers)
 
         self._faults.append(_Fault(pattern, times, act))
@@ -116,16 +116,16 @@ class Faults:
     def lack_field(self, name: str) -> None:
         """An older Enterprise Server refuses every GraphQL document that asks for this field."""
 
-        def act(request: Request, proceed: Proceed) -> Reply:
+        def act(request: HttpRequest, proceed: Proceed) -> HttpReply:
             error = {"message": f"Field '{name}' doesn't exist on type 'PullRequest'", "locations": []}
-            return Reply(200, {"errors": [error]}) if name in request.json["query"] else proceed()
+            return HttpReply(200, {"errors": [error]}) if name in request.json["query"] else proceed()
 
         self._faults.append(_Fault("/graphql", ALWAYS, act))
 
     def partial(self, key: str, pattern: str = "/graphql", times: int = ALWAYS) -> None:
         """Every value under this key of a GraphQL reply becomes null, with an entry in `errors`."""
 
-        def act(_: Request, proceed: Proceed) -> Reply:
+        def act(_: HttpRequest, proceed: Proceed) -> HttpReply:
             reply = proceed()
             for path in _blank(reply.body.get("data"), key, []):
                 error = {"type": "SERVICE_UNAVAILABLE", "path": path, "message": "Something went wrong."}

@@ -3,27 +3,27 @@
 import re
 
 from rehearsal.github.access import Credential
-from rehearsal.github.hub import Hub, pull_from
-from rehearsal.github.wire import Reply, Request
-from rehearsal.github.world import Refusal, Repository
+from rehearsal.github.http_server import HttpReply, HttpRequest
+from rehearsal.github.simulator import GitHubSimulator, pull_from
+from rehearsal.github.state import Refusal, Repository
 
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
 
 
-def answer_git(hub: Hub, request: Request, credential: Credential) -> Reply:
+def answer_git(github: GitHubSimulator, request: HttpRequest, credential: Credential) -> HttpReply:
     found = PATH.fullmatch(request.path)
-    repo = found and hub.find(found[1])
+    repo = found and github.find(found[1])
     if not found or not repo:
-        return Reply(404, b"Repository not found.")
+        return HttpReply(404, b"Repository not found.")
     advertising = found[2] == "info/refs"
     service = (request.query.get("service", "") if advertising else found[2]).removeprefix("git-")
     pushing = service == "receive-pack"
     if service not in ("upload-pack", "receive-pack"):
-        return Reply(403, b"Please upgrade your git client.")
+        return HttpReply(403, b"Please upgrade your git client.")
     if pushing and repo.spec.archived:
-        return Reply(403, b"This repository was archived so it is read-only.")
+        return HttpReply(403, b"This repository was archived so it is read-only.")
     if not credential.may(repo, "contents:write" if pushing else "contents:read"):
-        return Reply(403, f"Permission to {repo.name}.git denied to {credential.account.login}.".encode())
+        return HttpReply(403, f"Permission to {repo.name}.git denied to {credential.account.login}.".encode())
 
     protocol = request.headers.get("git-protocol", "")
     options = ["--advertise-refs"] if advertising else []
@@ -31,12 +31,12 @@ def answer_git(hub: Hub, request: Request, credential: Credential) -> Reply:
     if advertising and (pushing or "version=2" not in protocol):
         output = _packet(f"# service=git-{service}\n".encode()) + b"0000" + output
     if pushing and not advertising:
-        output = _take_push(hub, repo, credential, output)
+        output = _take_push(github, repo, credential, output)
     kind = f"application/x-git-{service}-{'advertisement' if advertising else 'result'}"
-    return Reply(200, output, {"Content-Type": kind})
+    return HttpReply(200, output, {"Content-Type": kind})
 
 
-def _take_push(hub: Hub, repo: Repository, credential: Credential, report: bytes) -> bytes:
+def _take_push(github: GitHubSimulator, repo: Repository, credential: Credential, report: bytes) -> bytes:
     """Git has moved the refs on disk. They count only once GitHub's own rules have let them pass."""
     on_disk = repo.store.refs_on_disk()
     moved = {
@@ -51,13 +51,13 @@ def _take_push(hub: Hub, repo: Repository, credential: Credential, report: bytes
     for ref, sha in moved.items():
         branch = ref.removeprefix("refs/heads/")
         pull = pull_from(repo, branch)
-        hub.record("push", pull or repo, f"{branch} {sha or 'deleted'}")
+        github.record("push", pull or repo, f"{branch} {sha or 'deleted'}")
         if sha:
-            hub.move_branch(repo, branch, sha, credential.account)
+            github.move_branch(repo, branch, sha, credential.account)
         else:
             del repo.store.refs[ref]
             if pull:
-                hub.close(pull)
+                github.close(pull)
     return report
 
 

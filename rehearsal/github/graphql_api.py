@@ -9,23 +9,25 @@ import graphql
 
 from rehearsal.github import merging
 from rehearsal.github.access import Credential
-from rehearsal.github.hub import Hub
+from rehearsal.github.http_server import HttpReply, HttpRequest
 from rehearsal.github.nodes import MAX_PAGE, Node, View, connection, in_order
-from rehearsal.github.wire import Reply, Request
-from rehearsal.github.world import Pull, Refusal
+from rehearsal.github.simulator import GitHubSimulator
+from rehearsal.github.state import Pull, Refusal
 
 SCHEMA_FILE = Path(__file__).with_name("schema.graphql")
 _ERROR_TYPES = {400: "MISSING_PAGINATION_BOUNDARIES", 403: "FORBIDDEN", 404: "NOT_FOUND"}
 
 
-def answer_graphql(hub: Hub, request: Request, credential: Credential) -> Reply:
+def answer_graphql(github: GitHubSimulator, request: HttpRequest, credential: Credential) -> HttpReply:
     document, flaws = _checked(str(request.json.get("query", "")))
     if document is None:
-        return Reply(200, {"errors": flaws})
-    root = _Root(hub, credential).fields()
+        return HttpReply(200, {"errors": flaws})
+    root = _Root(github, credential).fields()
     result = graphql.execute_sync(_schema(), document, root, variable_values=request.json.get("variables"))
     body: Node = {} if result.data is None else {"data": result.data}
-    return Reply(200, body | ({"errors": [_as_github_says(error) for error in result.errors]} if result.errors else {}))
+    return HttpReply(
+        200, body | ({"errors": [_as_github_says(error) for error in result.errors]} if result.errors else {})
+    )
 
 
 @cache
@@ -62,8 +64,8 @@ def _as_github_says(error: graphql.GraphQLError) -> Node:
 
 
 class _Root:
-    def __init__(self, hub: Hub, credential: Credential) -> None:
-        self.hub = hub
+    def __init__(self, github: GitHubSimulator, credential: Credential) -> None:
+        self.github = github
         self.credential = credential
 
     def fields(self) -> Node:
@@ -77,8 +79,8 @@ class _Root:
         }
 
     def _pull(self, node_id: str) -> Pull:
-        pull = self.hub.pulls_by_id.get(node_id)
-        if pull is None or self.hub.find(pull.repo.name) is not pull.repo:
+        pull = self.github.pulls_by_id.get(node_id)
+        if pull is None or self.github.find(pull.repo.name) is not pull.repo:
             raise Refusal(404, f"Could not resolve to a node with the global id of '{node_id}'")
         return pull
 
@@ -95,13 +97,13 @@ class _Root:
         return [self._node(node_id) for node_id in ids]
 
     def _repository(self, _: Any, owner: str, name: str) -> Node:
-        repo = self.hub.find(f"{owner}/{name}")
+        repo = self.github.find(f"{owner}/{name}")
         if repo is None:
             raise Refusal(404, f"Could not resolve to a Repository with the name '{owner}/{name}'.")
         return View(repo, self.credential).repository()
 
     def _owner(self, _: Any, login: str) -> Node | None:
-        repos = self.hub.owned_by(login)
+        repos = self.github.owned_by(login)
         listing = connection(
             lambda **given: in_order(repos, given.get("orderBy")), lambda repo: View(repo, self.credential).repository()
         )
@@ -109,5 +111,5 @@ class _Root:
 
     def _enqueue(self, given: Node) -> Node:
         pull = self._pull(given["pullRequestId"])
-        merging.enqueue(self.hub, pull, self.credential, given.get("expectedHeadOid"))
+        merging.enqueue(self.github, pull, self.credential, given.get("expectedHeadOid"))
         return {"mergeQueueEntry": {"id": f"MQE_{pull.id}"}}

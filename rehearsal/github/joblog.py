@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from rehearsal.github.wire import Reply, Request, Server
-from rehearsal.github.world import DEPENDABOT, Account, now
+from rehearsal.github.http_server import HttpReply, HttpRequest, Server
+from rehearsal.github.state import DEPENDABOT, Actor, now
 
 
 class StepResult(NamedTuple):
@@ -15,7 +15,7 @@ class StepResult(NamedTuple):
     exit_code: int
 
 
-def job_log(job: str, actor: Account, steps: Iterable[StepResult]) -> str:
+def job_log(job: str, actor: Actor, steps: Iterable[StepResult]) -> str:
     lines = [
         "Current runner version: '2.333.1'",
         f"Secret source: {'Dependabot' if actor == DEPENDABOT else 'Actions'}",
@@ -45,8 +45,8 @@ class LogHost(Server):
         self._links[signature] = (log, now() + self.link_lifetime)
         return f"{self.url}/job-logs.txt?sig={signature}"
 
-    def _download(self, request: Request) -> Reply:
+    def _download(self, request: HttpRequest) -> HttpReply:
         log, expires = self._links.get(request.query.get("sig", ""), ("", now()))
         if "authorization" in request.headers or expires <= now():
-            return Reply(403, b"<Error><Code>AuthenticationFailed</Code></Error>")
-        return Reply(200, log.encode())
+            return HttpReply(403, b"<Error><Code>AuthenticationFailed</Code></Error>")
+        return HttpReply(200, log.encode())

@@ -1,4 +1,4 @@
-"""The world as GraphQL objects. Each is a dictionary, with a function wherever a field takes arguments or work."""
+"""The state as GraphQL objects. Each is a dictionary, with a function wherever a field takes arguments or work."""
 
 import base64
 import zlib
@@ -8,23 +8,23 @@ from typing import Any, TypeVar
 
 from rehearsal.github import rules
 from rehearsal.github.access import Credential
-from rehearsal.github.store import Identity
-from rehearsal.github.world import (
+from rehearsal.github.state import (
     ACTIONS,
     GHOST,
     WEB_FLOW,
-    Account,
-    CheckRun,
+    Actor,
+    CheckSuite,
     Comment,
     Pull,
     Refusal,
     Repository,
-    Review,
-    Status,
-    Suite,
+    StoredCheckRun,
+    StoredReview,
+    StoredStatus,
     id_of,
     stamp,
 )
+from rehearsal.github.store import Identity
 from rehearsal.scenario import Rules
 
 Node = dict[str, Any]
@@ -60,7 +60,7 @@ def in_order(items: list[_T], order: dict[str, str] | None) -> list[_T]:
     return items[::-1] if order and order["direction"] == "DESC" else items
 
 
-def actor(account: Account | None) -> Node | None:
+def actor(account: Actor | None) -> Node | None:
     """Unlike REST, this drops a bot's suffix."""
     if account is None or account == GHOST:
         return None
@@ -70,7 +70,7 @@ def actor(account: Account | None) -> Node | None:
 
 def _git_actor(identity: Identity) -> Node:
     """A commit's author keeps the suffix."""
-    account = Account.behind(identity)
+    account = Actor.behind(identity)
     user = account and {"login": account.login, "databaseId": account.id}
     return {"name": identity.name, "email": identity.email, "user": user}
 
@@ -194,7 +194,7 @@ class View:
             for path, (old, new) in self.repo.store.changes(pull.base, pull.head).items()
         ]
 
-    def _review(self, review: Review) -> Node:
+    def _review(self, review: StoredReview) -> Node:
         return {
             "fullDatabaseId": str(review.id),
             "state": review.state,
@@ -278,17 +278,20 @@ class View:
 
     def _rollup(self, sha: str) -> Node | None:
         state = rules.rollup_state(self.repo, sha)
-        contexts: list[tuple[Suite, CheckRun] | Status] = [*self.repo.checks(sha), *self.repo.latest_statuses(sha)]
+        contexts: list[tuple[CheckSuite, StoredCheckRun] | StoredStatus] = [
+            *self.repo.checks(sha),
+            *self.repo.latest_statuses(sha),
+        ]
         return {"state": state, "contexts": connection(lambda: contexts, self._context)} if state else None
 
-    def _context(self, context: tuple[Suite, CheckRun] | Status) -> Any:
+    def _context(self, context: tuple[CheckSuite, StoredCheckRun] | StoredStatus) -> Any:
         """A forbidden entry is null with an error of its own, and the list around it still arrives."""
         try:
-            return self._status(context) if isinstance(context, Status) else self._check_run(*context)
+            return self._status(context) if isinstance(context, StoredStatus) else self._check_run(*context)
         except Refusal as refusal:
             return refusal
 
-    def _status(self, status: Status) -> Node:
+    def _status(self, status: StoredStatus) -> Node:
         self._need("statuses:read")
         return {
             "__typename": "StatusContext",
@@ -298,7 +301,7 @@ class View:
             "createdAt": stamp(status.created),
         }
 
-    def _check_run(self, suite: Suite, run: CheckRun) -> Node:
+    def _check_run(self, suite: CheckSuite, run: StoredCheckRun) -> Node:
         self._need("checks:read")
         return {
             "__typename": "CheckRun",
@@ -312,11 +315,11 @@ class View:
             "checkSuite": self._suite(suite),
         }
 
-    def _suites(self, sha: str) -> list[Suite]:
+    def _suites(self, sha: str) -> list[CheckSuite]:
         self._need("checks:read")
         return self.repo.suites.get(sha, [])
 
-    def _suite(self, suite: Suite) -> Node:
+    def _suite(self, suite: CheckSuite) -> Node:
         return {
             "databaseId": suite.id,
             "status": lambda _: suite.status.upper(),
@@ -326,7 +329,7 @@ class View:
             "workflowRun": lambda _: self._workflow_run(suite) if suite.app == ACTIONS else None,
         }
 
-    def _workflow_run(self, suite: Suite) -> Node:
+    def _workflow_run(self, suite: CheckSuite) -> Node:
         self._need("actions:read")
         return {
             "databaseId": suite.run_id,

@@ -7,24 +7,24 @@ from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from rehearsal.github.access import Credential
-from rehearsal.github.hub import Hub
-from rehearsal.github.wire import REST_ROOT, Reply, Request, refusal
-from rehearsal.github.world import Pull, Refusal, Repository
+from rehearsal.github.http_server import REST_ROOT, HttpReply, HttpRequest, refusal
+from rehearsal.github.simulator import GitHubSimulator
+from rehearsal.github.state import Pull, Refusal, Repository
 
 REPO = "/repos/{owner}/{repo}"
 _T = TypeVar("_T")
 
 
 @dataclass
-class Call:
-    hub: Hub
-    request: Request
+class RestCall:
+    github: GitHubSimulator
+    request: HttpRequest
     credential: Credential
     names: dict[str, str]  # what the path's placeholders matched
 
     @property
     def repo(self) -> Repository:
-        return found(self.hub.find(f"{self.names['owner']}/{self.names['repo']}"))
+        return found(self.github.find(f"{self.names['owner']}/{self.names['repo']}"))
 
     @property
     def pull(self) -> Pull:
@@ -35,15 +35,15 @@ class Call:
             raise Refusal(422, f'Invalid request.\n\n"{name}" wasn\'t supplied.')
         return self.request.json[name]
 
-    def page(self, items: Sequence[_T], shape: Callable[[_T], Any]) -> Reply:
+    def page(self, items: Sequence[_T], shape: Callable[[_T], Any]) -> HttpReply:
         query = self.request.query
         size, number = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
-        following = f"{self.hub.site}{self.request.path}?{urlencode(query | {'page': number + 1})}"
+        following = f"{self.github.site}{self.request.path}?{urlencode(query | {'page': number + 1})}"
         headers = {"Link": f'<{following}>; rel="next"'} if number * size < len(items) else {}
-        return Reply(200, [shape(item) for item in items[(number - 1) * size : number * size]], headers)
+        return HttpReply(200, [shape(item) for item in items[(number - 1) * size : number * size]], headers)
 
 
-Handler = Callable[[Call], Reply]
+Handler = Callable[[RestCall], HttpReply]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Route:
     needs: str  # a permission on the repository, or `app` for the App's own JWT
     handler: Handler
 
-    def match(self, request: Request) -> dict[str, str] | None:
+    def match(self, request: HttpRequest) -> dict[str, str] | None:
         pattern = re.sub(r"\{(\w+)\}", _placeholder, self.path)
         matched = re.fullmatch(REST_ROOT + pattern, request.path) if request.verb == self.verb else None
         return matched.groupdict() if matched else None
@@ -73,11 +73,11 @@ class Routes(list[Route]):
 
         return register
 
-    def answer(self, hub: Hub, request: Request, credential: Credential) -> Reply:
-        request = _by_name(hub, request)
+    def answer(self, github: GitHubSimulator, request: HttpRequest, credential: Credential) -> HttpReply:
+        request = _by_name(github, request)
         for route in self:
             if (names := route.match(request)) is not None:
-                return _serve(route, Call(hub, request, credential, names))
+                return _serve(route, RestCall(github, request, credential, names))
         raise Refusal(404, "Not Found (the stand-in does not serve this endpoint)")
 
 
@@ -87,16 +87,16 @@ def found(thing: _T | None) -> _T:
     return thing
 
 
-def _by_name(hub: Hub, request: Request) -> Request:
+def _by_name(github: GitHubSimulator, request: HttpRequest) -> HttpRequest:
     """A renamed repository is redirected to an address that holds its id."""
     by_id = re.match(rf"{REST_ROOT}/repositories/(\d+)(.*)", request.path)
     if not by_id:
         return request
-    repo = found(next((repo for repo in hub.repos.values() if repo.id == int(by_id[1])), None))
+    repo = found(next((repo for repo in github.repos.values() if repo.id == int(by_id[1])), None))
     return replace(request, path=f"{REST_ROOT}/repos/{repo.name}{by_id[2]}")
 
 
-def _serve(route: Route, call: Call) -> Reply:
+def _serve(route: Route, call: RestCall) -> HttpReply:
     if call.credential.is_app_jwt != (route.needs == "app"):
         raise Refusal(401, "Bad credentials")
     if "repo" in call.names:
@@ -110,9 +110,11 @@ def _serve(route: Route, call: Call) -> Reply:
     return route.handler(call)
 
 
-def _redirect(call: Call) -> Reply:
+def _redirect(call: RestCall) -> HttpReply:
     request = call.request
     rest = request.path.removeprefix(f"{REST_ROOT}/repos/{call.names['owner']}/{call.names['repo']}")
     query = f"?{urlencode(request.query)}" if request.query else ""
-    url = f"{call.hub.site}{REST_ROOT}/repositories/{call.repo.id}{quote(rest)}{query}"
-    return Reply(301 if request.verb == "GET" else 307, {"message": "Moved Permanently", "url": url}, {"Location": url})
+    url = f"{call.github.site}{REST_ROOT}/repositories/{call.repo.id}{quote(rest)}{query}"
+    return HttpReply(
+        301 if request.verb == "GET" else 307, {"message": "Moved Permanently", "url": url}, {"Location": url}
+    )

@@ -1,6 +1,6 @@
 """When GitHub lets a pull request merge. It refuses only what a rule forbids, so a red one merges too."""
 
-from rehearsal.github.world import APP, PASSING, Account, Pull, Refusal, Repository, Review
+from rehearsal.github.state import APP, PASSING, Actor, Pull, Refusal, Repository, StoredReview
 from rehearsal.scenario import Rules
 
 METHOD_NAMES = {"squash": "Squash merges", "merge": "Merge commits", "rebase": "Rebase merges"}
@@ -39,7 +39,7 @@ def rollup_state(repo: Repository, sha: str) -> str | None:
     return "SUCCESS" if results <= PASSING else "PENDING"
 
 
-def opinions(pull: Pull) -> list[Review]:
+def opinions(pull: Pull) -> list[StoredReview]:
     """Each reviewer's latest approval or request for changes."""
     latest = {review.author: review for review in pull.reviews if review.state != "COMMENTED"}
     return [review for review in latest.values() if review.state != "DISMISSED"]
@@ -56,7 +56,7 @@ def review_decision(pull: Pull) -> str | None:
     return "APPROVED" if len(states) >= needed else "REVIEW_REQUIRED"
 
 
-def can_push(repo: Repository, account: Account) -> bool:
+def can_push(repo: Repository, account: Actor) -> bool:
     return repo.role_of(account) in ("write", "admin") or account == APP
 
 
@@ -73,7 +73,7 @@ def check_open_at(pull: Pull, sha: str | None) -> None:
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
 
 
-def check_rules(pull: Pull, method: str, by: Account) -> None:
+def check_rules(pull: Pull, method: str, by: Actor) -> None:
     repo = pull.repo
     if method not in repo.spec.merge_methods:
         raise Refusal(405, f"{METHOD_NAMES[method]} are not allowed on this repository.")

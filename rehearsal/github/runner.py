@@ -27,45 +27,47 @@ set -e
 
 
 @dataclass(frozen=True)
-class Step:
+class RunnerStep:
     script: str
     directory: str
     env: dict[str, str]
 
 
 @dataclass(frozen=True)
-class Job:
+class RunnerJob:
     workflow: str
     name: str
-    steps: tuple[Step, ...]
+    steps: tuple[RunnerStep, ...]
 
 
-def jobs_of(store: Store, sha: str, event: str) -> list[Job]:
+def jobs_of(store: Store, sha: str, event: str) -> list[RunnerJob]:
     files = {path: store.content(entry) for path, entry in store.tree(sha).items() if path.startswith(WORKFLOWS)}
     return [job for path, text in files.items() for job in _jobs_in(path, text, event)]
 
 
-def _jobs_in(path: str, text: bytes, event: str) -> list[Job]:
+def _jobs_in(path: str, text: bytes, event: str) -> list[RunnerJob]:
     """GitHub starts no job of a file that it cannot read."""
     try:
         workflow = yaml.load(text, yaml.BaseLoader)
         jobs = workflow["jobs"].items() if event in workflow["on"] else ()
-        return [Job(workflow.get("name", path), job.get("name", key), _steps_of(workflow, job)) for key, job in jobs]
+        return [
+            RunnerJob(workflow.get("name", path), job.get("name", key), _steps_of(workflow, job)) for key, job in jobs
+        ]
     except (yaml.YAMLError, AttributeError, KeyError, TypeError):
         return []
 
 
-def _steps_of(workflow: dict[str, Any], job: dict[str, Any]) -> tuple[Step, ...]:
+def _steps_of(workflow: dict[str, Any], job: dict[str, Any]) -> tuple[RunnerStep, ...]:
     defaults = workflow.get("defaults", {}).get("run", {}) | job.get("defaults", {}).get("run", {})
     env = workflow.get("env", {}) | job.get("env", {})
     return tuple(
-        Step(step["run"], (defaults | step).get("working-directory", "."), env | step.get("env", {}))
+        RunnerStep(step["run"], (defaults | step).get("working-directory", "."), env | step.get("env", {}))
         for step in job["steps"]
         if "run" in step
     )
 
 
-def run_job(settings: Settings, job: Job, repository: Path, sha: str) -> list[StepResult]:
+def run_job(settings: Settings, job: RunnerJob, repository: Path, sha: str) -> list[StepResult]:
     """The steps that ran: all of them, or up to the first that failed."""
     cache = settings.cache_dir / "stand-in-ci"
     cache.mkdir(parents=True, exist_ok=True)

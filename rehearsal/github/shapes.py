@@ -1,4 +1,4 @@
-"""The world as REST's JSON, with every field that GitHub's OpenAPI description requires."""
+"""The state as REST's JSON, with every field that GitHub's OpenAPI description requires."""
 
 import difflib
 import re
@@ -6,22 +6,22 @@ from typing import Any
 
 from rehearsal.github import rules
 from rehearsal.github.access import APP_ID, INSTALLATION_ID
+from rehearsal.github.http_server import REST_ROOT
 from rehearsal.github.project import workflow_path
-from rehearsal.github.store import Entry, Identity
-from rehearsal.github.wire import REST_ROOT
-from rehearsal.github.world import (
-    Account,
-    CheckRun,
+from rehearsal.github.state import (
+    Actor,
+    CheckSuite,
     Comment,
     Pull,
     Repository,
-    Review,
-    Status,
-    Suite,
+    StoredCheckRun,
+    StoredReview,
+    StoredStatus,
     id_of,
     now,
     stamp,
 )
+from rehearsal.github.store import Entry, Identity
 
 Json = dict[str, Any]
 # Past these, GitHub leaves things out without a word.
@@ -62,7 +62,7 @@ def api_url(repo: Repository) -> str:
     return f"{repo.site}{REST_ROOT}/repos/{repo.name}"
 
 
-def user(site: str, account: Account) -> Json:
+def user(site: str, account: Actor) -> Json:
     url = f"{site}{REST_ROOT}/users/{account.id}"
     links = _links(url, "avatar events followers following gists organizations received_events repos starred")
     own = {"login": account.login, "type": "Bot" if account.is_bot else "User", "gravatar_id": "", "site_admin": False}
@@ -97,7 +97,7 @@ def repository(repo: Repository) -> Json:
         **_all(stamp(now()), "created_at pushed_at updated_at"),
         "name": name,
         "full_name": repo.name,
-        "owner": user(repo.site, Account(owner)),
+        "owner": user(repo.site, Actor(owner)),
         "html_url": repo.url,
         "clone_url": f"{repo.url}.git",
         "private": True,
@@ -168,7 +168,7 @@ def whole_pull(pull: Pull) -> Json:
     }
 
 
-def _association(repo: Repository, account: Account) -> str:
+def _association(repo: Repository, account: Actor) -> str:
     """A member of the organisation need not have write access, so this says little."""
     return "NONE" if account.is_bot else "COLLABORATOR" if rules.can_push(repo, account) else "MEMBER"
 
@@ -186,7 +186,7 @@ def comment(pull: Pull, said: Comment) -> Json:
     }
 
 
-def review(pull: Pull, given: Review) -> Json:
+def review(pull: Pull, given: StoredReview) -> Json:
     return _identified(given.id, pull.url) | {
         **_links(pull.url, "pull_request"),
         **_hrefs(pull.url, "html pull_request"),
@@ -199,7 +199,7 @@ def review(pull: Pull, given: Review) -> Json:
     }
 
 
-def review_comment(pull: Pull, within: Review, said: Comment) -> Json:
+def review_comment(pull: Pull, within: StoredReview, said: Comment) -> Json:
     return comment(pull, said) | {
         **_links(pull.url, "pull_request"),
         **_hrefs(pull.url, "html pull_request self"),
@@ -211,13 +211,13 @@ def review_comment(pull: Pull, within: Review, said: Comment) -> Json:
     }
 
 
-def check_run(repo: Repository, suite: Suite, run: CheckRun) -> Json:
+def check_run(repo: Repository, suite: CheckSuite, run: StoredCheckRun) -> Json:
     url = f"{api_url(repo)}/check-runs/{run.id}"
     app = {
         **_identified(id_of(suite.app), url),
         **_all(suite.app, "name slug description"),
         **_all(stamp(suite.created), "created_at updated_at"),
-        "owner": user(repo.site, Account(suite.app)),
+        "owner": user(repo.site, Actor(suite.app)),
         "external_url": url,
         "permissions": {},
         "events": [],
@@ -239,7 +239,7 @@ def check_run(repo: Repository, suite: Suite, run: CheckRun) -> Json:
     }
 
 
-def status(repo: Repository, posted: Status) -> Json:
+def status(repo: Repository, posted: StoredStatus) -> Json:
     return _identified(posted.id, api_url(repo)) | {
         **_all(None, "avatar_url creator target_url"),
         **_all(stamp(posted.created), "created_at updated_at"),
@@ -290,7 +290,7 @@ def commit(repo: Repository, sha: str) -> Json:
         return {"name": identity.name, "email": identity.email, "date": stamp(made.date)}
 
     def account(identity: Identity) -> Json | None:
-        known = Account.behind(identity)
+        known = Actor.behind(identity)
         return user(repo.site, known) if known else None
 
     inner = {"author": signed(made.author), "committer": signed(made.committer), "message": made.message}

@@ -34,7 +34,7 @@ Edits = Mapping[str, str | None]
 
 
 @dataclass(frozen=True)
-class Commit:
+class StoredCommit:
     sha: str
     parents: tuple[str, ...]
     author: Identity
@@ -59,7 +59,7 @@ class Store:
         self.refs: dict[str, str] = {}
         self._unwritten: dict[str, bytes] = {}
         self._blobs: dict[str, bytes] = {}
-        self._commits: dict[str, Commit] = {}
+        self._commits: dict[str, StoredCommit] = {}
         self._trees: dict[str, Tree] = {}
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
@@ -84,14 +84,14 @@ class Store:
         ref = next((prefix + name for prefix in ("", "refs/", "refs/heads/") if prefix + name in self.refs), "")
         return self.refs.get(ref, name if name in self._commits else None)
 
-    def commit(self, sha: str) -> Commit:
+    def commit(self, sha: str) -> StoredCommit:
         if sha not in self._commits:
             log = self.git("log", "-z", f"--format={_LOG_FORMAT}", sha).decode(errors="replace")
             for record in filter(None, log.split("\0")):
                 found, parents, *people, seconds, message = record.split("\n", 7)
                 author, committer = Identity(*people[:2]), Identity(*people[2:])
                 date = datetime.fromtimestamp(int(seconds), UTC)
-                self._commits[found] = Commit(found, tuple(parents.split()), author, committer, date, message)
+                self._commits[found] = StoredCommit(found, tuple(parents.split()), author, committer, date, message)
         return self._commits[sha]
 
     def tree(self, sha: str) -> Tree:
@@ -126,7 +126,7 @@ class Store:
             f"committer {committer.name} <{committer.email}> {when}",
         ]
         sha = self._add("commit", "\n".join([*header, "", message]).encode())
-        self._commits[sha] = Commit(sha, parents, author, committer, date, message)
+        self._commits[sha] = StoredCommit(sha, parents, author, committer, date, message)
         self._trees[sha] = tree
         return sha
 

@@ -4,13 +4,6 @@ import pytest
 from temporalio.testing import ActivityEnvironment
 
 from activities.context import activity_context
-from rehearsal.gemini import GeminiStandIn
-
-
-@pytest.fixture
-def gemini():
-    with GeminiStandIn() as stand_in:
-        yield stand_in
 
 
 class Host:

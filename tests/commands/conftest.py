@@ -22,7 +22,7 @@ from temporalio.client import Client
 import starter
 from activities.temporal.pause import describe_schedule
 from regreen.settings.worker import Settings
-from rehearsal.stage import Stage, open_stage
+from rehearsal.stand_ins import StandIns, open_stand_ins
 
 ROOT = Path(starter.__file__).parent
 
@@ -141,7 +141,7 @@ def inline(regreen, capsys, monkeypatch):
 @dataclass
 class Fleet:
     client: Client
-    stage: Stage
+    stand_ins: StandIns
     environ: dict
     folder: Path  # the worker's
 
@@ -161,18 +161,18 @@ def _running_fleet(temporal_server, tmp_path_factory):
     request = RegisterNamespaceRequest(namespace=name, workflow_execution_retention_period=Duration(seconds=86_400))
     asyncio.run(temporal_server.workflow_service.register_namespace(request))
     client, runner = Client(**{**temporal_server.config(), "namespace": name}), Regreen(folder)
-    with open_stage(Settings(cache_dir=folder / "cache")) as stage:
+    with open_stand_ins(Settings(cache_dir=folder / "cache")) as stand_ins:
         address = client.service_client.config.target_host
-        runner.environ |= stage.environ | {"TEMPORAL_ADDRESS": address, "TEMPORAL_NAMESPACE": name}
+        runner.environ |= stand_ins.environ | {"TEMPORAL_ADDRESS": address, "TEMPORAL_NAMESPACE": name}
         try:
             runner.start(script="worker.py").says("Worker started")
-            yield Fleet(client, stage, runner.environ, folder)
+            yield Fleet(client, stand_ins, runner.environ, folder)
         finally:
             runner.close()
 
 
 @pytest.fixture
 def fleet(_running_fleet, regreen):
-    """One real worker and one stage serve many tests, so each test keeps to an owner of its own."""
+    """One real worker and one stand_ins serve many tests, so each test keeps to an owner of its own."""
     regreen.environ |= _running_fleet.environ
     return _running_fleet

@@ -98,7 +98,7 @@ def test_setup_names_the_programs_and_a_cluster_needs_no_server(inline, regreen)
 
 
 def test_no_input_and_a_poor_locale_are_no_crash(inline, fleet, monkeypatch):
-    fleet.stage.github.add("plain/api", pull=[{"title": "⬆ Bump six from 1.15.0 to 1.17.0"}])
+    fleet.stand_ins.github.add("plain/api", pull=[{"title": "⬆ Bump six from 1.15.0 to 1.17.0"}])
     monkeypatch.setattr(sys, "stdin", None)
     assert "add --yes" in inline("watch", "plain").err
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), encoding="ascii"))

@@ -6,7 +6,7 @@ import sys
 import starter
 
 
-def test_the_demo_tells_its_five_stories(settings, tmp_path):
+def test_the_demo_handles_its_five_pull_requests(settings, tmp_path):
     environ = os.environ | {"REGREEN_CACHE_DIR": str(settings.cache_dir)}
     command = [sys.executable, starter.__file__, "demo", "--json"]
     ran = subprocess.run(command, cwd=tmp_path, env=environ, capture_output=True, text=True)

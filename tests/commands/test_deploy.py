@@ -16,11 +16,11 @@ from temporalio.client import Client
 
 from activities.github.owners import _APP_NEEDS
 from activities.programs import ensure_temporal
+from activities.settings.environment import USUAL_NAMES
+from activities.settings.loading import load_settings
 from activities.temporal.attributes import are_registered
 from commands.app import app
 from regreen.names import Kind
-from regreen.settings.environment import USUAL_NAMES
-from regreen.settings.loading import load_settings
 from regreen.settings.policy import parse_duration
 from regreen.version import VERSION
 

@@ -1,24 +1,24 @@
 import pytest
 
-from rehearsal.stage import open_stage
+from rehearsal.stand_ins import open_stand_ins
 
 
 @pytest.fixture(autouse=True)
-def _on_stage(regreen, stage, temporal_environ):
-    regreen.environ |= stage.environ | temporal_environ
+def _against_stand_ins(regreen, stand_ins, temporal_environ):
+    regreen.environ |= stand_ins.environ | temporal_environ
 
 
 def details(ran, status):
     return {(check["name"], check["detail"]) for check in ran.json["checks"] if check["status"] == status}
 
 
-def test_a_sound_machine_passes(regreen, stage):
-    stage.github.add("acme/api", pull=[{}])
+def test_a_sound_machine_passes(regreen, stand_ins):
+    stand_ins.github.add("acme/api", pull=[{}])
     ran = regreen("doctor", "acme")
     passed = [line.split()[1] for line in ran.out.splitlines() if line.startswith("✓")]
     assert (ran.code, passed) == (0, ["settings", "programs", "sandbox", "temporal", "github", "model"])
     assert "RegreenRepo (Keyword)" in ran.out
-    assert stage.github.writes == []
+    assert stand_ins.github.writes == []
 
 
 def test_every_fault_is_named_in_one_run(regreen, inline):
@@ -42,9 +42,9 @@ def test_without_a_model_there_is_only_a_warning(regreen, inline):
 
 
 def test_each_missing_permission_is_named(regreen, inline, settings):
-    with open_stage(settings, auth="app") as stage:
-        regreen.environ |= stage.environ | {"REGREEN_GITHUB_TOKEN": "", "REGREEN_SANDBOX": "false"}
-        stage.github.add("acme/api")
-        stage.github.access.app_permissions |= {"checks": "none", "workflows": "read"}
+    with open_stand_ins(settings, auth="app") as stand_ins:
+        regreen.environ |= stand_ins.environ | {"REGREEN_GITHUB_TOKEN": "", "REGREEN_SANDBOX": "false"}
+        stand_ins.github.add("acme/api")
+        stand_ins.github.access.app_permissions |= {"checks": "none", "workflows": "read"}
         ran = inline("doctor", "acme/api", "--json")
     assert sorted(detail.split()[0] for _, detail in details(ran, "failed")) == ["Checks", "Workflows"]

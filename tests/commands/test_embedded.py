@@ -37,8 +37,8 @@ def servers(folder):
 
 
 def test_serve_is_shared_outlasts_a_crash_and_leaves_no_server(regreen, inline, embedded, eventually):
-    with socket.create_server((LOOPBACK, 0)) as stranger:
-        taken = stranger.getsockname()[1]
+    with socket.create_server((LOOPBACK, 0)) as other_server:
+        taken = other_server.getsockname()[1]
         serving = regreen.start("serve", "--no-sandbox", f"--port={taken}", f"--ui-port={free_port()}")
         serving.says("Worker started")
         assert json.loads((embedded / "ports.json").read_text())["service"] != taken

@@ -10,7 +10,7 @@ import pytest
 import starter
 from regreen.records.messages import MAX_PATCH_BYTES
 from rehearsal.replies import finish, write
-from tests.activities.repair.projects import APP_PY, FIXED_APP_PY, python_project
+from tests.support.projects import APP_PY, FIXED_APP_PY, python_project
 
 CONTRACT = {"outcome", "reason", "concerns", "model_calls", "patch", "brief"}
 
@@ -35,16 +35,16 @@ def fix(project, settings, tmp_path):
     return run
 
 
-def test_it_prints_the_models_patch_and_applies_it(fix, project, stage):
-    stage.gemini.script(attempts=[[write("app.py", FIXED_APP_PY) + finish()]])
-    model_only = {name: value for name, value in stage.environ.items() if "GEMINI" in name}
+def test_it_prints_the_models_patch_and_applies_it(fix, project, stand_ins):
+    stand_ins.gemini.script(attempts=[[write("app.py", FIXED_APP_PY) + finish()]])
+    model_only = {name: value for name, value in stand_ins.environ.items() if "GEMINI" in name}
 
     ran = fix("--apply", "--hint", "Mind the gap.", "--model", "gemini-3.8-pro", environ=model_only)
 
     assert (ran.returncode, (project.folder / "app.py").read_text()) == (0, FIXED_APP_PY)
     assert ran.stdout == project.git("diff")
-    assert "Mind the gap." in stage.gemini.calls[0].opening
-    assert all("gemini-3.8-pro" in call.path for call in stage.gemini.calls)
+    assert "Mind the gap." in stand_ins.gemini.calls[0].opening
+    assert all("gemini-3.8-pro" in call.path for call in stand_ins.gemini.calls)
 
 
 def test_a_supplied_patch_needs_no_model_however_it_was_saved(fix, project, tmp_path):
@@ -72,13 +72,13 @@ def test_an_oversized_patch_is_rejected_at_once(fix, tmp_path):
     assert "oversized" in told["reason"]
 
 
-def test_the_checkouts_own_env_file_is_never_the_operators(fix, project, stage):
-    model = {name: value for name, value in stage.environ.items() if "GEMINI" in name}
+def test_the_checkouts_own_env_file_is_never_the_operators(fix, project, stand_ins):
+    model = {name: value for name, value in stand_ins.environ.items() if "GEMINI" in name}
     (project.folder / ".env").write_text("".join(f"{name}={value}\n" for name, value in model.items()))
 
     told = fix("--json", folder=project.folder).json
 
-    assert (told["outcome"], stage.gemini.calls) == ("needs_model", [])
+    assert (told["outcome"], stand_ins.gemini.calls) == ("needs_model", [])
     assert "app.py" in told["brief"]
 
 

@@ -3,38 +3,38 @@
 import json
 import time
 
-from tests.workflows.repair.project import add_broken_update, right, wrong
+from tests.support.broken_update import add_broken_update, right, wrong
 
 
 def test_a_repair_is_followed_from_giving_up_to_its_review(fleet, inline, eventually):
-    pull = add_broken_update(fleet.stage, "mended/api")
-    fleet.stage.gemini.script("mended/api", attempts=[wrong()])
-    assert "has no repair" in inline("show", "mended/api#1").err
+    pull = add_broken_update(fleet.stand_ins, "repaired/api")
+    fleet.stand_ins.gemini.script("repaired/api", attempts=[wrong()])
+    assert "has no repair" in inline("show", "repaired/api#1").err
 
-    gave_up = inline("triage", "mended/api", "--max-attempts=1", "--check")
+    gave_up = inline("triage", "repaired/api", "--max-attempts=1", "--check")
     assert (gave_up.code, "#1  gave up" in gave_up.out) == (3, True)
-    shown = inline("show", "mended/api#1").out
+    shown = inline("show", "repaired/api#1").out
     parts = ("── Attempt 1", "+    return itsdangerous.simplejson", "Test output", "AttributeError", "> write_file")
     assert [part for part in parts if part not in shown] == []
-    assert "> write_file" not in inline("show", "mended/api#1", "--no-transcript").out
+    assert "> write_file" not in inline("show", "repaired/api#1", "--no-transcript").out
 
-    fleet.stage.gemini.script("mended/api", attempts=[right()])
-    retried = inline("retry", "mended/api#1", "--hint", "Use the standard library.", "--dry-run")
+    fleet.stand_ins.gemini.script("repaired/api", attempts=[right()])
+    retried = inline("retry", "repaired/api#1", "--hint", "Use the standard library.", "--dry-run")
     assert (retried.code, "+import json" in retried.out) == (0, True)
-    assert "Use the standard library." in json.dumps(fleet.stage.gemini.calls_about("mended/api")[1].body)
-    assert not fleet.stage.github.written("push", pull)
+    assert "Use the standard library." in json.dumps(fleet.stand_ins.gemini.calls_about("repaired/api")[1].body)
+    assert not fleet.stand_ins.github.written("push", pull)
 
     def status(*options):
-        return inline("status", "mended", "--json", *options).json
+        return inline("status", "repaired", "--json", *options).json
 
     eventually(lambda: [need["kind"] for need in status()["needs_person"]] == ["review"])
     assert status()["usage"]["calls"] == 3
 
-    inline("watch", "mended/api", "--every=1d", "--max-attempts=1")
+    inline("watch", "repaired/api", "--every=1d", "--max-attempts=1")
     time.sleep(1)  # so that both repairs are older than the window below
     eventually(lambda: [need["kind"] for need in status("--since=1s")["needs_person"]] == ["review"])
     assert status("--since=1s")["repairs"] == []
 
     lines = [json.loads(line) for log in fleet.folder.glob("*.err") for line in log.read_text().splitlines()]
-    assert ("mended/api", 1, 1) in [(line.get("repo"), line.get("pr"), line.get("attempt")) for line in lines]
+    assert ("repaired/api", 1, 1) in [(line.get("repo"), line.get("pr"), line.get("attempt")) for line in lines]
     assert "gave_up" in [line.get("outcome") for line in lines]

@@ -18,8 +18,8 @@ from workflows.calls import heavy
 WORKED_ON = []
 
 
-def test_a_worker_reports_on_itself_and_drains(regreen, inline, stage, temporal_environ, eventually):
-    regreen.environ |= stage.environ | temporal_environ
+def test_a_worker_reports_on_itself_and_drains(regreen, inline, stand_ins, temporal_environ, eventually):
+    regreen.environ |= stand_ins.environ | temporal_environ
     health, metrics = free_port(), free_port()
     worker = regreen.start("worker", "--kind=Triage", f"--health-address={health}", f"--metrics-address={metrics}")
     worker.says("Worker started")
@@ -31,15 +31,15 @@ def test_a_worker_reports_on_itself_and_drains(regreen, inline, stage, temporal_
     taken = inline("worker", "--kind=triage", f"--health-address={health}")
     assert (taken.code, "Choose another --health-address" in taken.err) == (2, True)
 
-    stage.github.add("acme/api", pull=[{}])
-    stage.github.faults.fail("/graphql", 502)
+    stand_ins.github.add("acme/api", pull=[{}])
+    stand_ins.github.faults.fail("/graphql", 502)
     assert inline("triage", "acme/api").code == 0
     scraped = get(metrics, "/metrics").text
     for name in ('regreen_pulls{action="merge"', "regreen_github_rate_limit_left{", "temporal_workflow_completed{"):
         assert name in scraped
 
-    repo = stage.github.add("acme/web", pull=[{}])
-    hold = stage.github.faults.hold("PUT .*/merge")
+    repo = stand_ins.github.add("acme/web", pull=[{}])
+    hold = stand_ins.github.faults.hold("PUT .*/merge")
     inline("watch", "acme/web", "--every=1d")
     assert hold.reached.wait(60)
     worker.popen.send_signal(signal.SIGTERM)

@@ -15,7 +15,7 @@ def workflow_ids(client, prefix):
 
 def test_a_pass_reports_each_pull_and_status_keeps_it(fleet, regreen, inline, eventually):
     hostile = "Bump [bold]x[/bold] from 1.0.0 to 1.0.1 \x1b]0;title\x07"
-    repo = fleet.stage.github.add("daily/api", pull=[{"title": hostile}, {"files": ["app.py"]}])
+    repo = fleet.stand_ins.github.add("daily/api", pull=[{"title": hostile}, {"files": ["app.py"]}])
     ran = regreen("triage", "daily/api", "--check")
     merged, held = ran.out.splitlines()[1:]
     assert ran.code == 3
@@ -33,14 +33,14 @@ def test_a_pass_reports_each_pull_and_status_keeps_it(fleet, regreen, inline, ev
 
 
 def test_a_dry_run_in_local_settings_binds_the_fleet(fleet, regreen, inline):
-    repo = fleet.stage.github.add("careful/api", pull=[{}])
+    repo = fleet.stand_ins.github.add("careful/api", pull=[{}])
     (regreen.folder / "regreen.toml").write_text("dry_run = true")
     assert "#1  would merge" in inline("triage", "careful/api").out
     assert not repo.pulls[1].merged
 
 
 def test_a_watched_repository_goes_through_its_schedule_and_keeps_its_flags(fleet, inline, eventually):
-    repo = fleet.stage.github.add("routed/api", pull=[{}])
+    repo = fleet.stand_ins.github.add("routed/api", pull=[{}])
     inline("watch", "routed/api", "--every=1d", "--dry-run")
     [report] = inline("triage", "routed/api", "--json").json["repositories"]
     assert report["dry_run"]
@@ -52,7 +52,7 @@ def test_a_watched_repository_goes_through_its_schedule_and_keeps_its_flags(flee
 
 
 def test_a_scheduled_pass_writes_nothing_while_one_by_hand_runs(fleet, regreen, inline, eventually):
-    github = fleet.stage.github
+    github = fleet.stand_ins.github
     github.add("rivals/api")
     inline("watch", "rivals/api", "--every=1d")
     inline("triage", "rivals/api")
@@ -69,7 +69,7 @@ def test_a_scheduled_pass_writes_nothing_while_one_by_hand_runs(fleet, regreen, 
 
 
 def test_a_paused_repository_is_not_triaged(fleet, inline):
-    repo = fleet.stage.github.add("still/api", pull=[{}])
+    repo = fleet.stand_ins.github.add("still/api", pull=[{}])
     inline("pause", "still/api", "--reason", "Audit")
     ran = inline("triage", "still/api")
     assert (ran.code, ran.out) == (0, "still/api\n  Paused: Audit\n")
@@ -78,7 +78,7 @@ def test_a_paused_repository_is_not_triaged(fleet, inline):
 
 
 def test_one_repositorys_trouble_does_not_stop_an_owner(fleet, inline):
-    github = fleet.stage.github
+    github = fleet.stand_ins.github
     good = github.add("whole/good", pull=[{}])
     github.add("whole/bad", pull=[{}], contents={".github/regreen.toml": "merge_upto = 'patch'"})
     github.add("whole/idle")
@@ -91,17 +91,17 @@ def test_one_repositorys_trouble_does_not_stop_an_owner(fleet, inline):
 
 def test_an_outage_ends_a_retry_with_its_cause(fleet, inline, monkeypatch):
     monkeypatch.setattr(retry, "FIRST_STEP_TRIES", 2)
-    fleet.stage.github.add("down/api", pull=[{}])
-    with fleet.stage.github.faults.outage():
+    fleet.stand_ins.github.add("down/api", pull=[{}])
+    with fleet.stand_ins.github.faults.outage():
         ran = inline("retry", "down/api#1")
     assert ran.code == 1
     assert "GitHub answered 503. Nothing was done." in ran.err
 
 
-def test_an_interrupted_command_carries_on_when_run_again(regreen, stage, temporal, temporal_environ):
-    regreen.environ |= stage.environ | temporal_environ
-    repo = stage.github.add("acme/api", pull=[{}, {}])
-    hold = stage.github.faults.hold("PUT .*/1/merge")
+def test_an_interrupted_command_carries_on_when_run_again(regreen, stand_ins, temporal, temporal_environ):
+    regreen.environ |= stand_ins.environ | temporal_environ
+    repo = stand_ins.github.add("acme/api", pull=[{}, {}])
+    hold = stand_ins.github.faults.hold("PUT .*/1/merge")
     first = regreen.start("triage", "acme/api", "--no-sandbox")
     assert hold.reached.wait(60)
     first.popen.send_signal(signal.SIGTERM)
@@ -112,4 +112,4 @@ def test_an_interrupted_command_carries_on_when_run_again(regreen, stage, tempor
     assert queue.startswith("regreen-private-")
 
     assert regreen("triage", "acme/api", "--no-sandbox").code == 0
-    assert [len(stage.github.written("merge", pull)) for pull in repo.pulls.values()] == [1, 1]
+    assert [len(stand_ins.github.written("merge", pull)) for pull in repo.pulls.values()] == [1, 1]

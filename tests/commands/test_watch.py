@@ -29,7 +29,7 @@ def watch_of(fleet, repo):
 
 
 def test_a_schedule_starts_pass_after_pass_until_it_is_removed(fleet, regreen, eventually):
-    repo = fleet.stage.github.add("steady/api", pull=[{}, {}])
+    repo = fleet.stand_ins.github.add("steady/api", pull=[{}, {}])
     (regreen.folder / "regreen.toml").write_text("hint = 'Local settings stay out of the Schedule.'")
     (fleet.folder / "regreen.toml").write_text('[repos."steady/api"]\nmax_merges = 1')
     ran = regreen("watch", "Steady/API", "--every", "2s")
@@ -41,7 +41,7 @@ def test_a_schedule_starts_pass_after_pass_until_it_is_removed(fleet, regreen, e
 
 
 def test_watching_again_changes_the_flags_and_keeps_the_pause(fleet, regreen, inline):
-    fleet.stage.github.add("again/api")
+    fleet.stand_ins.github.add("again/api")
     inline("watch", "again/api", "--dry-run", "--automerge")
     assert watch_of(fleet, "again/api").flags == {"dry_run": True, "auto_merge": True}
     assert regreen("pause", "again/api", "--reason", "Release\nfreeze").code == 0
@@ -52,7 +52,7 @@ def test_watching_again_changes_the_flags_and_keeps_the_pause(fleet, regreen, in
 
 
 def test_an_owner_is_watched_only_after_a_yes(fleet, regreen, inline):
-    fleet.stage.github.add("asking/api")
+    fleet.stand_ins.github.add("asking/api")
     declined = regreen("watch", "asking", "--every", "1d")
     assert declined.code == 2
     assert "in 1 repository of asking" in declined.err
@@ -66,7 +66,7 @@ def test_an_owner_is_watched_only_after_a_yes(fleet, regreen, inline):
 
 
 def test_schedules_follow_an_owners_repositories(fleet, inline, eventually):
-    github = fleet.stage.github
+    github = fleet.stand_ins.github
     for name in ("api", "web", "old", "own", "gone", "api-docs"):
         github.add(f"grow/{name}", topics=["service"])
     github.add("grow/fork", fork=True, topics=["service"])
@@ -97,9 +97,9 @@ def test_schedules_follow_an_owners_repositories(fleet, inline, eventually):
 
 
 def test_a_failed_listing_removes_nothing_and_shows_in_status(fleet, inline, eventually):
-    fleet.stage.github.add("flaky/api")
+    fleet.stand_ins.github.add("flaky/api")
     inline("watch", "flaky", "--every=1d", "--yes")
-    fleet.stage.github.faults.fail("/graphql Repositories", 401, "Bad credentials")
+    fleet.stand_ins.github.faults.fail("/graphql Repositories", 401, "Bad credentials")
     assert discover(fleet, eventually, "flaky") == "FAILED"
     assert watch_of(fleet, "flaky/api")
     [need] = eventually(lambda: inline("status", "flaky", "--json").json["needs_person"])
@@ -109,7 +109,7 @@ def test_a_failed_listing_removes_nothing_and_shows_in_status(fleet, inline, eve
 
 def test_an_owners_pause_covers_a_repository_found_later(fleet, inline, eventually):
     assert "is not watched" in inline("pause", "frozen", "--reason", "Audit").err
-    repo = fleet.stage.github.add("frozen/api", pull=[{}])
+    repo = fleet.stand_ins.github.add("frozen/api", pull=[{}])
     assert inline("watch", "frozen/api", "--every=1s", "--json").json["paused"]
     schedule = fleet.client.get_schedule_handle("triage/frozen/api")
     eventually(lambda: asyncio.run(schedule.describe()).info.num_actions >= 2)
@@ -120,10 +120,10 @@ def test_an_owners_pause_covers_a_repository_found_later(fleet, inline, eventual
     inline("unwatch", "frozen")
 
 
-def test_watch_warns_of_no_worker_and_of_the_quota(inline, regreen, temporal_environ, stage):
-    regreen.environ |= temporal_environ | stage.environ
-    stage.github.add("acme/api")
-    stage.github.add("acme/web")
+def test_watch_warns_of_no_worker_and_of_the_quota(inline, regreen, temporal_environ, stand_ins):
+    regreen.environ |= temporal_environ | stand_ins.environ
+    stand_ins.github.add("acme/api")
+    stand_ins.github.add("acme/web")
     quota, workers = inline("watch", "acme", "--every=1s", "--dry-run", "--json").json["warnings"]
     assert "7,200 requests an hour" in quota
     assert "Start `regreen worker`" in workers

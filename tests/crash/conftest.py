@@ -23,22 +23,22 @@ from commands.runtime.server import Ports, free_port, launch, wait_until_ready
 from regreen.fleet.fleet import Watch
 from regreen.names import repair_id, triage_id
 from regreen.records.ledger import read_comment
-from tests.workflows.repair.project import REPO
+from tests.support.broken_update import REPO
 
 ROOT = Path(starter.__file__).parent
 PATIENCE_SECONDS = 280
 
 
 class Deployment:
-    def __init__(self, stage, folder):
-        self.stage, self.folder = stage, folder
+    def __init__(self, stand_ins, folder):
+        self.stand_ins, self.folder = stand_ins, folder
         self.ports = Ports(service=free_port())
         self.workers = []
 
     async def start_server(self):
         log, (reader, self.lifeline) = self.folder / "temporal.log", os.pipe()
         database = (f"--db-filename={self.folder}/temporal.db", "--sqlite-pragma=journal_mode=WAL")
-        self.server = launch(self.stage.settings, self.ports, reader, log, database)
+        self.server = launch(self.stand_ins.settings, self.ports, reader, log, database)
         os.close(reader)
         await wait_until_ready(self.server, log)
         self.client = await Client.connect(self.ports.address, data_converter=pydantic_data_converter)
@@ -52,10 +52,10 @@ class Deployment:
         """Each has an empty disk of its own."""
         cache = self.folder / f"worker-{len(self.workers)}"
         cache.mkdir()
-        script = [Path(__file__).with_name("doomed_worker.py"), dies_after] if dies_after else [ROOT / "worker.py"]
+        script = [Path(__file__).with_name("crashing_worker.py"), dies_after] if dies_after else [ROOT / "worker.py"]
         own = {"TEMPORAL_ADDRESS": self.ports.address, "REGREEN_CACHE_DIR": str(cache), "PYTHONPATH": str(ROOT)}
         with cache.with_suffix(".log").open("w") as log:
-            command, environ = [*wrapper, sys.executable, *script], os.environ | self.stage.environ | own
+            command, environ = [*wrapper, sys.executable, *script], os.environ | self.stand_ins.environ | own
             worker = subprocess.Popen(command, cwd=self.folder, env=environ, stdout=log, stderr=log)
         worker.cache = cache
         self.workers.append(worker)
@@ -89,7 +89,7 @@ class Deployment:
 
     async def ends_with(self, outcome, *, attempts, **writes):
         """Waits for PR 1's outcome and for one more pass. Then the stand-ins' records judge the whole run."""
-        github, pull = self.stage.github, self.stage.github.pull(REPO)
+        github, pull = self.stand_ins.github, self.stand_ins.github.pull(REPO)
         await self.until(lambda: pull.comments and read_comment(pull.comments[0].body).outcome == outcome)
         await self.until(lambda: self._have_ended(repair_id(REPO, 1)))
         await self.one_more_pass()
@@ -100,9 +100,9 @@ class Deployment:
         assert made == wanted
         budgets = read_comment(pull.comments[0].body).budgets.values()
         assert sum(budget.attempts for budget in budgets) == attempts
-        assert {call.attempt for call in self.stage.gemini.calls} - {0} == set(range(1, attempts + 1))
+        assert {call.attempt for call in self.stand_ins.gemini.calls} - {0} == set(range(1, attempts + 1))
         await self.until(lambda: not self.strays())
-        assert not any(secret in self.logs() for secret in self.stage.settings.secrets())
+        assert not any(secret in self.logs() for secret in self.stand_ins.settings.secrets())
 
     async def one_more_pass(self):
         async def passes():
@@ -134,9 +134,9 @@ class Deployment:
 
 
 @pytest.fixture
-async def deployment(stage, tmp_path):
-    stage.set_policy(settle_time="0")
-    deployment = Deployment(stage, tmp_path)
+async def deployment(stand_ins, tmp_path):
+    stand_ins.set_policy(settle_time="0")
+    deployment = Deployment(stand_ins, tmp_path)
     await deployment.start_server()
     yield deployment
     for worker in deployment.workers:

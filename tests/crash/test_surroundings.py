@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 
 from regreen.records.messages import Outcome
-from tests.crash.stories import a_bit_of_everything
-from tests.workflows.repair.project import add_broken_update, right, wrong
+from tests.support.broken_update import add_broken_update, right, wrong
+from tests.support.workloads import a_bit_of_everything
 
 
 @pytest.mark.crash
-async def test_the_server_is_killed_and_restarted(deployment, stage):
-    ending, push = a_bit_of_everything(stage), stage.github.faults.hold("POST .*git-receive-pack")
+async def test_the_server_is_killed_and_restarted(deployment, stand_ins):
+    ending, push = a_bit_of_everything(stand_ins), stand_ins.github.faults.hold("POST .*git-receive-pack")
     deployment.start_worker()
     await deployment.watch()
     await deployment.until(push.reached.is_set)
@@ -24,10 +24,10 @@ async def test_the_server_is_killed_and_restarted(deployment, stage):
 
 
 @pytest.mark.crash
-async def test_with_the_database_lost_unpushed_work_stays_counted(deployment, stage):
-    add_broken_update(stage)
-    stage.gemini.script(attempts=[wrong(), right("lost"), right()])
-    second_attempt = stage.gemini.hold(lambda call: call.attempt == 2)
+async def test_with_the_database_lost_unpushed_work_stays_counted(deployment, stand_ins):
+    add_broken_update(stand_ins)
+    stand_ins.gemini.script(attempts=[wrong(), right("lost"), right()])
+    second_attempt = stand_ins.gemini.hold(lambda call: call.attempt == 2)
     deployment.start_worker()
     await deployment.watch()
     await deployment.until(second_attempt.reached.is_set)
@@ -40,12 +40,12 @@ async def test_with_the_database_lost_unpushed_work_stays_counted(deployment, st
     await deployment.watch()
 
     await deployment.ends_with(Outcome.FIXED, attempts=3, push=[1], comment=[1])
-    assert [call.attempt for call in stage.gemini.calls] == [1, 2, 3, 0]
+    assert [call.attempt for call in stand_ins.gemini.calls] == [1, 2, 3, 0]
 
 
 @pytest.mark.crash
-async def test_github_is_down_for_a_while(deployment, stage):
-    ending, review = a_bit_of_everything(stage), stage.gemini.hold(lambda call: call.is_review)
+async def test_github_is_down_for_a_while(deployment, stand_ins):
+    ending, review = a_bit_of_everything(stand_ins), stand_ins.gemini.hold(lambda call: call.is_review)
     deployment.start_worker()
     await deployment.watch()
     await deployment.until(review.reached.is_set)
@@ -54,7 +54,7 @@ async def test_github_is_down_for_a_while(deployment, stage):
         look = await deployment.pending("glance_at")
         return look and look.attempt > 3
 
-    with stage.github.faults.outage():
+    with stand_ins.github.faults.outage():
         review.release()
         await deployment.until(keeps_failing)
 
@@ -62,19 +62,19 @@ async def test_github_is_down_for_a_while(deployment, stage):
 
 
 @pytest.mark.crash
-async def test_gemini_is_down_for_a_while(deployment, stage):
-    ending = a_bit_of_everything(stage)
+async def test_gemini_is_down_for_a_while(deployment, stand_ins):
+    ending = a_bit_of_everything(stand_ins)
     deployment.start_worker()
-    with stage.gemini.outage():
+    with stand_ins.gemini.outage():
         await deployment.watch()
-        await deployment.until(lambda: len(stage.gemini.calls) > 3)
+        await deployment.until(lambda: len(stand_ins.gemini.calls) > 3)
 
     await deployment.ends_with(**ending)
 
 
 @pytest.mark.crash
-async def test_the_disk_is_full_for_a_while(deployment, stage):
-    ending, review = a_bit_of_everything(stage), stage.gemini.hold(lambda call: call.turn == 4)
+async def test_the_disk_is_full_for_a_while(deployment, stand_ins):
+    ending, review = a_bit_of_everything(stand_ins), stand_ins.gemini.hold(lambda call: call.turn == 4)
     on_a_small_disk = 'mount -t tmpfs -o size=160M small "$REGREEN_CACHE_DIR" && exec "$@"'
     worker = deployment.start_worker(
         wrapper=["unshare", "--map-root-user", "--mount", "sh", "-c", on_a_small_disk, "-"]

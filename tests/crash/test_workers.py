@@ -12,8 +12,8 @@ from activities.temporal.schedules import owner_schedule, put_schedule
 from regreen.fleet.fleet import OwnerWatch
 from regreen.names import discovery_id, repair_id
 from regreen.records.messages import Outcome, RepairResult
-from tests.crash.stories import a_bit_of_everything, a_flaky_check, a_standalone_fix
-from tests.workflows.repair.project import FIXED_APP, REPO, add_broken_update, attempts_recorded, ledger_of, right
+from tests.support.broken_update import FIXED_APP, REPO, add_broken_update, attempts_recorded, ledger_of, right
+from tests.support.workloads import a_bit_of_everything, a_flaky_check, a_standalone_fix
 
 STORY_OF = {
     **dict.fromkeys(
@@ -34,8 +34,8 @@ OF_DISCOVERY = ["select_repositories", "reconcile_schedules"]
 
 
 async def outlive(deployment, activity):
-    doomed = deployment.start_worker(dies_after=activity)
-    assert await deployment.until(doomed.poll) == -signal.SIGKILL
+    crashing = deployment.start_worker(dies_after=activity)
+    assert await deployment.until(crashing.poll) == -signal.SIGKILL
     deployment.start_worker()
 
 
@@ -45,10 +45,10 @@ def test_the_matrix_has_every_activity():
 
 
 async def test_killed_in_mid_attempt_it_goes_on_from_the_checkpoint_and_then_outlives_an_unanswered_push(
-    deployment, stage
+    deployment, stand_ins
 ):
-    ending, gemini = a_bit_of_everything(stage), stage.gemini
-    last_turn, push = gemini.hold(lambda call: call.turn == 4), stage.github.faults.hold("POST .*git-receive-pack")
+    ending, gemini = a_bit_of_everything(stand_ins), stand_ins.gemini
+    last_turn, push = gemini.hold(lambda call: call.turn == 4), stand_ins.github.faults.hold("POST .*git-receive-pack")
     worker = deployment.start_worker()
     await deployment.watch()
 
@@ -64,14 +64,14 @@ async def test_killed_in_mid_attempt_it_goes_on_from_the_checkpoint_and_then_out
 
     await deployment.ends_with(**ending)
     assert Counter(call.turn for call in gemini.calls if not call.is_review) == {1: 1, 2: 1, 3: 1, 4: 2}
-    pull = stage.github.pull(REPO)
+    pull = stand_ins.github.pull(REPO)
     assert pull.repo.read("app.py", pull.head) == FIXED_APP
 
 
 @pytest.mark.crash
 @pytest.mark.parametrize("activity", STORY_OF)
-async def test_killed_with_an_activity_done_but_not_reported(deployment, stage, activity):
-    ending = STORY_OF[activity](stage)
+async def test_killed_with_an_activity_done_but_not_reported(deployment, stand_ins, activity):
+    ending = STORY_OF[activity](stand_ins)
     await deployment.watch()
     await outlive(deployment, activity)
     await deployment.ends_with(**ending)
@@ -79,8 +79,8 @@ async def test_killed_with_an_activity_done_but_not_reported(deployment, stage, 
 
 @pytest.mark.crash
 @pytest.mark.parametrize("activity", ["reproduce", "verify"])
-async def test_killed_while_the_sandbox_runs(deployment, stage, activity):
-    ending, worker = a_bit_of_everything(stage), deployment.start_worker()
+async def test_killed_while_the_sandbox_runs(deployment, stand_ins, activity):
+    ending, worker = a_bit_of_everything(stand_ins), deployment.start_worker()
     await deployment.watch()
     await deployment.until(lambda: deployment.pending(activity))
     await deployment.until(lambda: list(worker.cache.glob("jobs/*/work/repo/.env")))  # there only during a command
@@ -101,8 +101,8 @@ async def test_killed_while_the_sandbox_runs(deployment, stage, activity):
         (r"POST .*/pulls$", a_standalone_fix),
     ],
 )
-async def test_killed_between_a_write_and_its_reply(deployment, stage, write, story, took_effect):
-    ending, held = story(stage), stage.github.faults.hold(write, after=took_effect)
+async def test_killed_between_a_write_and_its_reply(deployment, stand_ins, write, story, took_effect):
+    ending, held = story(stand_ins), stand_ins.github.faults.hold(write, after=took_effect)
     worker = deployment.start_worker()
     await deployment.watch()
     await deployment.until(held.reached.is_set)
@@ -112,9 +112,9 @@ async def test_killed_between_a_write_and_its_reply(deployment, stage, write, st
 
 @pytest.mark.crash
 @pytest.mark.parametrize("took_effect", [True, False])
-async def test_killed_between_the_two_comments_of_a_rebase_and_their_replies(deployment, stage, took_effect):
-    ending, comment = a_bit_of_everything(stage), r"POST .*/issues/3/comments$"
-    first, second = stage.github.faults.hold(comment), stage.github.faults.hold(comment, after=took_effect)
+async def test_killed_between_the_two_comments_of_a_rebase_and_their_replies(deployment, stand_ins, took_effect):
+    ending, comment = a_bit_of_everything(stand_ins), r"POST .*/issues/3/comments$"
+    first, second = stand_ins.github.faults.hold(comment), stand_ins.github.faults.hold(comment, after=took_effect)
     worker = deployment.start_worker()
     await deployment.watch()
     for held in (first, second):
@@ -125,33 +125,33 @@ async def test_killed_between_the_two_comments_of_a_rebase_and_their_replies(dep
 
 @pytest.mark.crash
 @pytest.mark.parametrize("activity", OF_DRY_RUNS)
-async def test_killed_in_a_dry_run_it_still_pays_once(deployment, stage, activity):
-    add_broken_update(stage)
-    stage.set_policy(dry_run=True)
-    stage.gemini.script(attempts=[right()])
+async def test_killed_in_a_dry_run_it_still_pays_once(deployment, stand_ins, activity):
+    add_broken_update(stand_ins)
+    stand_ins.set_policy(dry_run=True)
+    stand_ins.gemini.script(attempts=[right()])
     await deployment.watch()
     await outlive(deployment, activity)
 
     repair = deployment.client.get_workflow_handle(repair_id(REPO, 1), result_type=RepairResult)
     assert (await repair.result()).outcome == Outcome.FIXED
     await deployment.one_more_pass()
-    assert (stage.github.writes, len(stage.gemini.calls)) == ([], 2)
+    assert (stand_ins.github.writes, len(stand_ins.gemini.calls)) == ([], 2)
 
 
 @pytest.mark.crash
 @pytest.mark.parametrize("activity", OF_DISCOVERY)
-async def test_killed_in_discovery(deployment, stage, activity):
-    ending, watch = a_flaky_check(stage), OwnerWatch(owner="acme", every=timedelta(seconds=5))
+async def test_killed_in_discovery(deployment, stand_ins, activity):
+    ending, watch = a_flaky_check(stand_ins), OwnerWatch(owner="acme", every=timedelta(seconds=5))
     await put_schedule(deployment.client, discovery_id("acme"), owner_schedule(watch))
     await outlive(deployment, activity)
     await deployment.ends_with(**ending)
 
 
 @pytest.mark.crash
-async def test_killed_while_it_recovers_an_overwritten_fix(deployment, stage):
-    github, pull = stage.github, add_broken_update(stage)
-    stage.gemini.script(attempts=[right()])
-    doomed = deployment.start_worker(dies_after="recover_patch")
+async def test_killed_while_it_recovers_an_overwritten_fix(deployment, stand_ins):
+    github, pull = stand_ins.github, add_broken_update(stand_ins)
+    stand_ins.gemini.script(attempts=[right()])
+    crashing = deployment.start_worker(dies_after="recover_patch")
     await deployment.watch()
     await deployment.until(lambda: pull.comments and ledger_of(pull).outcome == Outcome.FIXED)
     with github.lock:
@@ -159,16 +159,16 @@ async def test_killed_while_it_recovers_an_overwritten_fix(deployment, stage):
         [(_, check)] = pull.repo.checks(github.force_push(pull))
         check.conclusion = "failure"
         github.writes.clear()
-    assert await deployment.until(doomed.poll) == -signal.SIGKILL
+    assert await deployment.until(crashing.poll) == -signal.SIGKILL
     deployment.start_worker()
 
     await deployment.ends_with(Outcome.FIXED, attempts=1, push=[1])
-    assert (attempts_recorded(pull), len(stage.gemini.calls)) == (1, 2)
+    assert (attempts_recorded(pull), len(stand_ins.gemini.calls)) == (1, 2)
 
 
 @pytest.mark.crash
-async def test_two_workers_share_the_work(deployment, stage):
-    ending = a_bit_of_everything(stage)
+async def test_two_workers_share_the_work(deployment, stand_ins):
+    ending = a_bit_of_everything(stand_ins)
     deployment.start_worker()
     deployment.start_worker()
     await deployment.until(lambda: deployment.logs().count("Worker started") == 2)
@@ -177,8 +177,8 @@ async def test_two_workers_share_the_work(deployment, stage):
 
 
 @pytest.mark.crash
-async def test_sigterm_lets_the_attempt_finish(deployment, stage):
-    ending, turn = a_bit_of_everything(stage), stage.gemini.hold(lambda call: call.turn == 2)
+async def test_sigterm_lets_the_attempt_finish(deployment, stand_ins):
+    ending, turn = a_bit_of_everything(stand_ins), stand_ins.gemini.hold(lambda call: call.turn == 2)
     worker = deployment.start_worker()
     await deployment.watch()
     await deployment.until(turn.reached.is_set)
@@ -188,7 +188,7 @@ async def test_sigterm_lets_the_attempt_finish(deployment, stage):
     turn.release()
     await deployment.until(lambda: worker.poll() is not None)
 
-    assert (worker.returncode, [call.turn for call in stage.gemini.calls]) == (0, [1, 2, 3, 4])
+    assert (worker.returncode, [call.turn for call in stand_ins.gemini.calls]) == (0, [1, 2, 3, 4])
     deployment.start_worker()
     await deployment.ends_with(**ending)
-    assert len(stage.gemini.calls) == 5
+    assert len(stand_ins.gemini.calls) == 5

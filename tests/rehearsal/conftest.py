@@ -45,8 +45,8 @@ class Api:
 
 
 @pytest.fixture
-def github(stage):
-    return stage.github
+def github(stand_ins):
+    return stand_ins.github
 
 
 @pytest.fixture

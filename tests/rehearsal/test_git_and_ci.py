@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rehearsal.github.state import WEB_FLOW, now
 from rehearsal.github.store import Store, run_git
-from rehearsal.github.world import WEB_FLOW, now
 
 FAILING_TEST = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): self.fail('on purpose')\n"
 

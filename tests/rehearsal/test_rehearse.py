@@ -17,7 +17,7 @@ name = "acme/web"
 [[repo.pull]]
 checks = [{ name = "test", conclusion = "failure", log = "##[error]Input required and not supplied: token" }]
 """
-DEEDS = ("merged", "rebase_requests", "reruns", "pushes", "repairs", "attempts", "model_calls")
+ACTIONS = ("merged", "rebase_requests", "reruns", "pushes", "repairs", "attempts", "model_calls")
 
 
 @pytest.fixture
@@ -32,17 +32,17 @@ def rehearse(regreen, tmp_path):
 def test_two_scans_do_each_thing_once(rehearse):
     ran = rehearse(EXAMPLE + NO_SECRET, "--json")
     assert ran.returncode == 0, ran.stderr
-    tally = json.loads(ran.stdout)
-    assert [{key: pull[key] for key in DEEDS if pull[key]} for pull in tally["pulls"]] == [
+    totals = json.loads(ran.stdout)
+    assert [{key: pull[key] for key in ACTIONS if pull[key]} for pull in totals["pulls"]] == [
         {"merged": True},
         {},
         {"rebase_requests": 1},
         {"repairs": 1, "reruns": 1},
         {"repairs": 1},
     ]
-    assert "merge_up_to is minor" in tally["pulls"][1]["reason"]
-    assert "Add the secret" in tally["pulls"][4]["reason"]
-    assert tally["github_requests"] > 0
+    assert "merge_up_to is minor" in totals["pulls"][1]["reason"]
+    assert "Add the secret" in totals["pulls"][4]["reason"]
+    assert totals["github_requests"] > 0
 
 
 def test_people_get_each_reason_and_are_told_that_nothing_is_real(rehearse):

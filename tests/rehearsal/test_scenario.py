@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regreen.settings.loading import load_settings
+from activities.settings.loading import load_settings
 from regreen.settings.worker import Settings
 from regreen.values import UserError
-from rehearsal.github.standin import GitHubStandIn
+from rehearsal.github.stand_in import GitHubStandIn
 from rehearsal.scenario import read_scenario
-from rehearsal.stage import open_stage
+from rehearsal.stand_ins import open_stand_ins
 
 REPO = '[[repo]]\nname = "acme/api"\n'
 PULL = f"{REPO}[[repo.pull]]\n"
@@ -90,19 +90,19 @@ def test_the_git_data_says_what_the_scenario_says_however_many_have_merged(share
 
 
 @pytest.mark.parametrize("auth", ["token", "app_and_user"])
-def test_the_variables_of_a_stage_give_its_settings(settings, auth):
-    with open_stage(settings, auth) as stage:
-        stage.set_policy(auto_merge=True, ignored_checks=["lint (3.11, linux)"], settle_time="0")
-        loaded = load_settings(None, stage.environ)
+def test_the_variables_of_the_stand_ins_give_their_settings(settings, auth):
+    with open_stand_ins(settings, auth) as stand_ins:
+        stand_ins.set_policy(auto_merge=True, ignored_checks=["lint (3.11, linux)"], settle_time="0")
+        loaded = load_settings(None, stand_ins.environ)
 
-    assert loaded.policy_for("acme/api", {}) == stage.settings.policy_for("acme/api", {})
-    assert loaded.but(overrides={}) == stage.settings.but(defaults={})
+    assert loaded.policy_for("acme/api", {}) == stand_ins.settings.policy_for("acme/api", {})
+    assert loaded.but(overrides={}) == stand_ins.settings.but(defaults={})
 
 
-def test_a_stage_keeps_none_of_the_operators_credentials_or_policy(settings):
+def test_the_stand_ins_keep_none_of_the_operators_credentials_or_policy(settings):
     own = Settings(**dict(settings) | {"github_token": "own-1", "github_user_token": "own-2", "vertex": True})
 
-    with open_stage(own.but(overrides={"dry_run": True})) as stage:
-        assert not {"own-1", "own-2"} & set(stage.settings.secrets())
-        assert not stage.settings.vertex
-        assert not stage.settings.policy_for("acme/api", {}).dry_run
+    with open_stand_ins(own.but(overrides={"dry_run": True})) as stand_ins:
+        assert not {"own-1", "own-2"} & set(stand_ins.settings.secrets())
+        assert not stand_ins.settings.vertex
+        assert not stand_ins.settings.policy_for("acme/api", {}).dry_run

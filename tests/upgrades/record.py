@@ -24,10 +24,10 @@ from regreen.settings.worker import Settings
 from regreen.triage.report import TriageRequest
 from regreen.version import VERSION
 from rehearsal.replies import approve, finish, give_up, object_to, write
-from rehearsal.stage import open_stage
-from tests.activities.repair.projects import FIXED_APP_PY, python_project
-from tests.crash.stories import a_bit_of_everything
-from tests.workflows.repair.project import FILES, FIXED_APP, REPO, add_broken_update, right, wrong
+from rehearsal.stand_ins import open_stand_ins
+from tests.support.broken_update import FILES, FIXED_APP, REPO, add_broken_update, right, wrong
+from tests.support.projects import FIXED_APP_PY, python_project
+from tests.support.workloads import a_bit_of_everything
 from worker import running_workers
 
 STORED = Path(__file__).with_name("stored") / VERSION
@@ -45,36 +45,36 @@ async def triage_and_repair(client, repo, **flags):
     await repair.result()
 
 
-async def run_every_workflow(client, stage, folder):
-    a_bit_of_everything(stage)
-    stage.gemini.script(attempts=[wrong(), right("TODO"), right()], reviews=[object_to("A stray TODO."), approve()])
+async def run_every_workflow(client, stand_ins, folder):
+    a_bit_of_everything(stand_ins)
+    stand_ins.gemini.script(attempts=[wrong(), right("TODO"), right()], reviews=[object_to("A stray TODO."), approve()])
     await triage_and_repair(client, REPO, auto_merge=True)
 
-    stage.gemini.script(attempts=[right()])
+    stand_ins.gemini.script(attempts=[right()])
     for name, flags in {"standalone": {"standalone_fix": True, "review_wait": "1s"}, "dry": {"dry_run": True}}.items():
-        add_broken_update(stage, f"acme/{name}")
+        add_broken_update(stand_ins, f"acme/{name}")
         await triage_and_repair(client, f"acme/{name}", **flags)
-    add_broken_update(stage, "acme/flaky", contents=FILES | {"app.py": FIXED_APP})
+    add_broken_update(stand_ins, "acme/flaky", contents=FILES | {"app.py": FIXED_APP})
     await triage_and_repair(client, "acme/flaky")
-    stage.gemini.script(attempts=[[give_up()]])
-    add_broken_update(stage, "acme/hard")
+    stand_ins.gemini.script(attempts=[[give_up()]])
+    add_broken_update(stand_ins, "acme/hard")
     await triage_and_repair(client, "acme/hard")
 
-    stage.settings = stage.settings.but(daily_token_budget=None)
-    stage.gemini.script(attempts=[[write("app.py", FIXED_APP_PY) + finish()]])
+    stand_ins.settings = stand_ins.settings.but(daily_token_budget=None)
+    stand_ins.gemini.script(attempts=[[write("app.py", FIXED_APP_PY) + finish()]])
     local = LocalRepair(case=python_project(folder / "project").case())
     await client.execute_workflow("RepairCheckout", local, id="fix", task_queue=Queues().triage)
     watch = OwnerWatch(owner="acme", every=YEARLY, flags={"dry_run": True}, include=("api",))
     await client.execute_workflow("DiscoverRepositories", watch, id=discovery_id("acme"), task_queue=Queues().triage)
 
 
-async def store(client, stage):
+async def store(client, stand_ins):
     STORED.mkdir(parents=True, exist_ok=True)
     async for history in client.list_workflows().map_histories():
         name = history.workflow_id.replace("/", "-")
         (STORED / f"{name}.history.json.gz").write_bytes(gzip.compress(history.to_json().encode(), mtime=0))
     for repo, name in ((REPO, "fixed"), ("acme/hard", "gave-up")):
-        (STORED / f"{name}.ledger.md").write_text(stage.github.pull(repo).comments[0].body + "\n")
+        (STORED / f"{name}.ledger.md").write_text(stand_ins.github.pull(repo).comments[0].body + "\n")
 
     flags, every = {"merge_up_to": "minor", "review_wait": "PT30M"}, timedelta(minutes=15)
     schedules = {
@@ -88,16 +88,16 @@ async def store(client, stage):
 
 
 async def main(folder):
-    with open_stage(Settings(cache_dir=folder / "cache")) as stage:
-        stage.set_policy(settle_time="0")
-        stage.settings = stage.settings.but(daily_token_budget=10_000_000)
-        async with throwaway_server(stage.settings) as server:
+    with open_stand_ins(Settings(cache_dir=folder / "cache")) as stand_ins:
+        stand_ins.set_policy(settle_time="0")
+        stand_ins.settings = stand_ins.settings.but(daily_token_budget=10_000_000)
+        async with throwaway_server(stand_ins.settings) as server:
             address = server.service_client.config.target_host
             client = await Client.connect(address, identity="recorder", data_converter=pydantic_data_converter)
-            async with running_workers(client, lambda: stage.settings, Queues()):
-                with activity_context(stage.settings):
-                    await run_every_workflow(client, stage, folder)
-            await store(client, stage)
+            async with running_workers(client, lambda: stand_ins.settings, Queues()):
+                with activity_context(stand_ins.settings):
+                    await run_every_workflow(client, stand_ins, folder)
+            await store(client, stand_ins)
 
 
 if __name__ == "__main__":

@@ -13,10 +13,10 @@ from temporalio.client import WorkflowHistory
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer
 
+from activities.settings.loading import load_settings
 from activities.temporal.schedules import read_owner_watch, read_watch
 from regreen.records.ledger import MARKER, read_comment
 from regreen.records.messages import Outcome
-from regreen.settings.loading import load_settings
 from regreen.settings.repository import tighten
 from worker import WORKFLOW_RUNNER, WORKFLOWS
 

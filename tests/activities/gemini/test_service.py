@@ -113,7 +113,7 @@ def test_a_passing_fault_is_left_to_temporal_after_one_request(host, gemini, fau
 
 
 def test_the_library_does_not_continue_a_reply_behind_the_budget_s_back(host, gemini):
-    gemini.fail_once(replies.Reply(replies.say("{").parts, "CONTINUATION"))
+    gemini.fail_once(replies.ScriptedReply(replies.say("{").parts, "CONTINUATION"))
 
     review = host.run(review_patch, REQUEST)
 

@@ -35,10 +35,10 @@ def command_lines_below(pid):
 
 
 @pytest.fixture
-def github(stage, monkeypatch):
+def github(stand_ins, monkeypatch):
     monkeypatch.setattr(gate, "check_pause", lambda _: None)
-    with activity_context(stage.settings):
-        yield stage.github
+    with activity_context(stand_ins.settings):
+        yield stand_ins.github
 
 
 @pytest.fixture
@@ -125,31 +125,31 @@ def test_a_rejection_is_final_and_says_why(github, repo, fix):
         push(fix.but(delivery=on_main, branch="main", lease=repo.tip()))
 
 
-def test_a_bad_token_or_a_missing_repository_is_final(stage, fix):
+def test_a_bad_token_or_a_missing_repository_is_final(stand_ins, fix):
     with pytest.raises(Refused, match="Contents permission"):
         clone(fix.delivery.source.but(repo="acme/absent"))
-    with activity_context(stage.settings.but(github_token=SecretStr("wrong-token"))), pytest.raises(Refused):
+    with activity_context(stand_ins.settings.but(github_token=SecretStr("wrong-token"))), pytest.raises(Refused):
         clone(fix.delivery.source)
 
 
-def test_a_fix_is_recovered_by_a_worker_that_never_saw_it(stage, github, pull, fix, tmp_path):
+def test_a_fix_is_recovered_by_a_worker_that_never_saw_it(stand_ins, github, pull, fix, tmp_path):
     ours = push(fix)
     github.force_push(pull)
-    with activity_context(stage.settings.but(cache_dir=tmp_path / "another disk")):
+    with activity_context(stand_ins.settings.but(cache_dir=tmp_path / "another disk")):
         remedy = recover_patch(Recovery(source=fix.delivery.source.but(head=pull.head), commits=[ours, "1" * 40]))
     assert "+fixed" in remedy.patch
 
 
-def test_the_token_is_in_no_command_line_and_no_file(stage, github, fix):
+def test_the_token_is_in_no_command_line_and_no_file(stand_ins, github, fix):
     seen = []
 
     def look():
-        for file in (*command_lines_below(os.getpid()), *stage.settings.cache_dir.rglob("*")):
+        for file in (*command_lines_below(os.getpid()), *stand_ins.settings.cache_dir.rglob("*")):
             with suppress(OSError):
                 seen.append(file.read_bytes())
 
     github.faults.before(RECEIVE, look)
     push(fix)
-    token = stage.settings.github_token.get_secret_value().encode()
+    token = stand_ins.settings.github_token.get_secret_value().encode()
     assert any(b"--force-with-lease" in content for content in seen)
     assert not any(token in content or base64.b64encode(b"x-access-token:" + token) in content for content in seen)

@@ -4,11 +4,11 @@ from tests.activities.github.harness import triaging
 
 
 @pytest.fixture
-def github(stage):
-    return stage.github
+def github(stand_ins):
+    return stand_ins.github
 
 
 @pytest.fixture
-async def triage(temporal, stage):
-    async with triaging(temporal, stage) as running:
+async def triage(temporal, stand_ins):
+    async with triaging(temporal, stand_ins) as running:
         yield running

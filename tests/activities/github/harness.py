@@ -62,7 +62,7 @@ class Triage:
 
 
 @asynccontextmanager
-async def triaging(client, stage):
+async def triaging(client, stand_ins):
     queues = Queues(prefix=uuid.uuid4().hex)
     with ThreadPoolExecutor(8) as threads:
         async with Worker(
@@ -72,13 +72,13 @@ async def triaging(client, stage):
             activities=ACTIVITIES[Kind.TRIAGE],
             activity_executor=threads,
             max_concurrent_activities=8,
-            interceptors=[ActivityContextInterceptor(lambda: stage.settings, client)],
+            interceptors=[ActivityContextInterceptor(lambda: stand_ins.settings, client)],
             workflow_runner=UnsandboxedWorkflowRunner(),
         ):
             yield Triage(client, queues)
 
 
-def deeds(reports, writes):
+def actions_taken(reports, writes):
     """In order, and without the ledger, which must be one comment."""
     kinds = ["rebase" if write.asks_rebase else {"review": "approve"}.get(write.kind, write.kind) for write in writes]
     started = [pull for report in reports for pull in report.pulls if pull.repair_id and pull.action != "wait"]

@@ -18,8 +18,8 @@ from activities.github.reading import read_view
 from activities.github.transport import Unavailable, requester
 from regreen.settings.worker import Settings
 from regreen.triage.snapshot import PullRef
-from rehearsal.github.world import APP, TOKEN_USER
-from rehearsal.stage import open_stage
+from rehearsal.github.state import APP, TOKEN_USER
+from rehearsal.stand_ins import open_stand_ins
 from tests.activities.github.harness import check, renovate, triaging
 
 CONFLICT = {"mergeable": "CONFLICTING"}
@@ -27,35 +27,35 @@ REPO = "/repos/acme/api"
 
 
 @pytest.fixture
-def api(stage, github):
+def api(stand_ins, github):
     github.add("acme/api", pull=[{}])
-    return GitHub(stage.settings, "acme/api")
+    return GitHub(stand_ins.settings, "acme/api")
 
 
 @pytest.fixture
-def app_stage(settings):
-    with open_stage(settings, "app") as stage:
-        stage.github.add("acme/api", pull=[{}, CONFLICT, renovate(**CONFLICT)])
-        yield stage
+def app_stand_ins(settings):
+    with open_stand_ins(settings, "app") as stand_ins:
+        stand_ins.github.add("acme/api", pull=[{}, CONFLICT, renovate(**CONFLICT)])
+        yield stand_ins
 
 
-def tokens_issued(stage):
-    return sum(line.endswith("/access_tokens") for line in stage.github.requests)
+def tokens_issued(stand_ins):
+    return sum(line.endswith("/access_tokens") for line in stand_ins.github.requests)
 
 
-async def test_an_app_merges_and_asks_renovate_but_says_what_dependabot_needs(temporal, app_stage):
-    async with triaging(temporal, app_stage) as triage:
+async def test_an_app_merges_and_asks_renovate_but_says_what_dependabot_needs(temporal, app_stand_ins):
+    async with triaging(temporal, app_stand_ins) as triage:
         report = await triage()
     assert [pull.action for pull in report.pulls] == ["merge", "hold", "rebase"]
     assert "GITHUB_USER_TOKEN" in report.pulls[1].reason
-    assert app_stage.github.pull("acme/api", 2).comments == []
-    assert tokens_issued(app_stage) == 1
+    assert app_stand_ins.github.pull("acme/api", 2).comments == []
+    assert tokens_issued(app_stand_ins) == 1
 
 
 async def test_the_user_token_gives_dependabots_command_and_nothing_else(temporal, settings):
-    with open_stage(settings, "app_and_user") as stage:
-        pull = stage.github.add("acme/api", pull=[CONFLICT]).pulls[1]
-        async with triaging(temporal, stage) as triage:
+    with open_stand_ins(settings, "app_and_user") as stand_ins:
+        pull = stand_ins.github.add("acme/api", pull=[CONFLICT]).pulls[1]
+        async with triaging(temporal, stand_ins) as triage:
             assert [await triage.actions() for _ in range(2)] == [["rebase"], ["wait"]]
     assert [comment.author for comment in pull.comments] == [TOKEN_USER, APP]
 
@@ -66,14 +66,14 @@ async def test_dependabots_refusal_of_a_command_is_passed_on(github, triage):
     assert "Dependabot refused" in (await triage()).pulls[0].reason
 
 
-def test_an_installation_token_is_renewed_before_it_expires_and_when_it_is_revoked(app_stage):
-    api, access = GitHub(app_stage.settings, "acme/api"), app_stage.github.access
+def test_an_installation_token_is_renewed_before_it_expires_and_when_it_is_revoked(app_stand_ins):
+    api, access = GitHub(app_stand_ins.settings, "acme/api"), app_stand_ins.github.access
     access.token_lifetime = timedelta(minutes=10)
     api.rest("GET", REPO)
     access.token_lifetime = timedelta(hours=1)
     api.rest("GET", REPO)
     api.rest("GET", REPO)
-    assert tokens_issued(app_stage) == 2
+    assert tokens_issued(app_stand_ins) == 2
     access.credentials.clear()
     assert api.rest("GET", REPO)["full_name"] == "acme/api"
 
@@ -88,9 +88,9 @@ def test_an_installation_token_is_renewed_before_it_expires_and_when_it_is_revok
         ({"github_user_token": SecretStr("expired")}, "acme/api", "does not accept GITHUB_USER_TOKEN"),
     ],
 )
-def test_bad_credentials_are_final_and_named(app_stage, changes, target, words):
+def test_bad_credentials_are_final_and_named(app_stand_ins, changes, target, words):
     with pytest.raises(Refused, match=words):
-        read_view(GitHub(app_stage.settings.but(**changes), target), PullRef(repo=target, number=1))
+        read_view(GitHub(app_stand_ins.settings.but(**changes), target), PullRef(repo=target, number=1))
 
 
 @pytest.mark.parametrize(
@@ -137,10 +137,10 @@ def test_every_form_of_rate_limit_becomes_a_wait_of_the_length_given(github, api
     assert len(github.requests) == 1
 
 
-def test_a_refusal_names_the_permission_and_is_no_rate_limit(stage, github):
+def test_a_refusal_names_the_permission_and_is_no_rate_limit(stand_ins, github):
     github.add("acme/api", denied=["pull_requests:write"], pull=[{}])
     with pytest.raises(Refused, match="It needs pull_requests=write"):
-        GitHub(stage.settings, "acme/api").rest("POST", f"{REPO}/issues/1/comments", {"body": "Hello"})
+        GitHub(stand_ins.settings, "acme/api").rest("POST", f"{REPO}/issues/1/comments", {"body": "Hello"})
 
 
 def test_a_write_that_times_out_is_not_sent_again(github, api, monkeypatch):
@@ -152,11 +152,11 @@ def test_a_write_that_times_out_is_not_sent_again(github, api, monkeypatch):
     assert len(github.requests) == len(github.writes) == 1
 
 
-def test_writes_of_all_threads_are_spaced_and_reads_are_not(stage, api, monkeypatch):
+def test_writes_of_all_threads_are_spaced_and_reads_are_not(stand_ins, api, monkeypatch):
     sleeps = []
     monkeypatch.setattr(client, "time", SimpleNamespace(monotonic=lambda: 0, sleep=sleeps.append))
     monkeypatch.setattr(client, "_pacer", client._Pacer())
-    paced = GitHub(stage.settings.but(write_interval=timedelta(seconds=1)), "acme/api")
+    paced = GitHub(stand_ins.settings.but(write_interval=timedelta(seconds=1)), "acme/api")
     calls = [("POST", f"{REPO}/issues/1/comments", {"body": "Hello"}), ("GET", REPO)] * 4
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda call: paced.rest(*call), calls))
@@ -169,11 +169,11 @@ def test_a_branch_longer_than_github_lists_is_never_taken_for_whole(api):
         complete_pull_list(api, {"commits": commits}, "commits")
 
 
-def test_an_expired_log_gives_way_to_what_the_check_reported(stage, github):
+def test_an_expired_log_gives_way_to_what_the_check_reported(stand_ins, github):
     logged = check("unit", "failure", log="AssertionError: 1 != 2")
     github.add("acme/api", pull=[{"checks": [logged, check("e2e", "failure", log_expired=True, summary="2 failed")]}])
-    checks = read_view(GitHub(stage.settings, "acme/api"), PullRef(repo="acme/api", number=1)).pull.checks
-    with activity_context(stage.settings):
+    checks = read_view(GitHub(stand_ins.settings, "acme/api"), PullRef(repo="acme/api", number=1)).pull.checks
+    with activity_context(stand_ins.settings):
         fresh, expired = fetch_logs(FailedChecks(repo="acme/api", checks=checks))
     assert "AssertionError: 1 != 2" in fresh.digest
     assert "2 failed" in expired.digest
@@ -190,10 +190,10 @@ def test_an_expired_log_gives_way_to_what_the_check_reported(stage, github):
         ("repo, workflow", ["contents:write"], ["no write access"]),
     ],
 )
-def test_each_permission_that_a_token_lacks_is_named(stage, github, scopes, denied, named):
+def test_each_permission_that_a_token_lacks_is_named(stand_ins, github, scopes, denied, named):
     github.add("acme/api", denied=denied, default_branch="release/1")
     github.access.scopes = scopes
-    with activity_context(stage.settings):
+    with activity_context(stand_ins.settings):
         missing = missing_permissions("acme/api")
     assert all(name in sentence for name, sentence in zip(named, missing, strict=True))
     assert github.writes == []

@@ -99,13 +99,13 @@ async def pause(client, repo):
 
 
 @pytest.mark.parametrize("writer", WRITERS, ids=lambda writer: writer.__name__)
-async def test_a_writing_activity_writes_only_when_nothing_is_in_the_way(temporal, stage, github, writer):
+async def test_a_writing_activity_writes_only_when_nothing_is_in_the_way(temporal, stand_ins, github, writer):
     suitable, argument = WRITERS[writer]
     await pause(temporal, "acme/paused")
     for name, (about_pull, about_permit) in OBSTACLES.items():
         pull = github.add(f"acme/{name}", pull=[suitable | about_pull]).pulls[1]
         permit = Permit(repo=pull.repo.name, number=1, head=pull.head, policy=Policy()).but(**about_permit)
-        with activity_context(stage.settings, temporal), suppress(Final):
+        with activity_context(stand_ins.settings, temporal), suppress(Final):
             await asyncio.to_thread(writer, argument(permit, pull))
     assert {write.repo for write in github.writes} == {"acme/none"}
 

@@ -10,10 +10,10 @@ from regreen.triage.snapshot import PullRef
 
 
 @pytest.fixture
-def failures_of(stage):
+def failures_of(stand_ins):
     def fetch(**pull):
-        stage.github.add("acme/api", pull=[pull])
-        with activity_context(stage.settings):
+        stand_ins.github.add("acme/api", pull=[pull])
+        with activity_context(stand_ins.settings):
             checks = ActivityEnvironment().run(read_pull_status, PullRef(repo="acme/api", number=1)).ci.checks
             return ActivityEnvironment().run(fetch_logs, FailedChecks(repo="acme/api", checks=checks))
 
@@ -24,11 +24,11 @@ def failed(name="test", **more):
     return {"name": name, "conclusion": "failure", **more}
 
 
-def test_a_long_log_becomes_a_short_digest_without_secrets(failures_of, stage):
+def test_a_long_log_becomes_a_short_digest_without_secrets(failures_of, stand_ins):
     filler = "".join(f"Collecting package-{number}\n" for number in range(5_000))
-    [failure] = failures_of(checks=[failed(log=f"{filler}ValueError: bad key {stage.gemini.key}\n{filler}")])
+    [failure] = failures_of(checks=[failed(log=f"{filler}ValueError: bad key {stand_ins.gemini.key}\n{filler}")])
     assert "ValueError: bad key" in failure.digest
-    assert stage.gemini.key not in failure.digest
+    assert stand_ins.gemini.key not in failure.digest
     assert len(failure.digest) <= 8_000
 
 

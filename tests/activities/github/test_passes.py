@@ -17,11 +17,11 @@ def _github_computes_at_once(monkeypatch):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-async def test_a_pass_stays_within_its_requests(stage, github, triage, case):
+async def test_a_pass_stays_within_its_requests(stand_ins, github, triage, case):
     await triage(github.add_scenario(case.spec).name)
     assert len(github.written("merge")) == case.merges
     assert len(github.requests) <= case.limit
-    assert stage.gemini.calls == []
+    assert stand_ins.gemini.calls == []
 
 
 async def test_the_oldest_merges_first_and_a_refusal_stops_no_other(github, triage):

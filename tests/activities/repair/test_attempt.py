@@ -162,7 +162,7 @@ def test_a_mistake_is_told_to_the_model_and_no_tool_leaves_the_checkout(play, ge
         (replies.empty(), "empty", 3),
         (replies.malformed(), "malformed", 3),
         (replies.cut_off(FIX + finish()), "cut off", 3),
-        (replies.Reply((FIX + finish()).parts, "SAFETY"), "SAFETY", 3),
+        (replies.ScriptedReply((FIX + finish()).parts, "SAFETY"), "SAFETY", 3),
         (replies.say("I have fixed it."), "without a tool call", 3),
         (finish(), "The patch is empty", 3),
         (replies.blocked(), "blocked", 1),

@@ -7,7 +7,7 @@ import pytest
 
 from regreen.packages.updates import Update
 from regreen.records.messages import Outcome, Tally
-from tests.activities.repair.projects import (
+from tests.support.projects import (
     APP_JS,
     APP_PY,
     FIXED_APP_JS,

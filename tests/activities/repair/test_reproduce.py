@@ -9,7 +9,7 @@ from activities.context import activity_context
 from activities.project.workbench import open_workbench
 from regreen.records.messages import CiFailure, Outcome, Recipe, Tally
 from regreen.verification.proof import UNLISTED
-from tests.activities.repair.projects import APP_PY, FIXED_APP_PY, INSTALL, TEST_APP_PY, python_project, workflow
+from tests.support.projects import APP_PY, FIXED_APP_PY, INSTALL, TEST_APP_PY, python_project, workflow
 
 slow = pytest.mark.slow
 UNITTEST = "python -m unittest"

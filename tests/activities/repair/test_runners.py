@@ -4,7 +4,7 @@ import pytest
 
 from activities.project.workbench import open_workbench
 from regreen.records.messages import Recipe, Step
-from tests.activities.repair.projects import NODE_UPDATE, Project, package_json
+from tests.support.projects import NODE_UPDATE, Project, package_json
 
 PYTEST_CASES = """\
 import pytest

@@ -4,7 +4,7 @@ import pytest
 
 from regreen.guard.findings import Findings
 from regreen.records.messages import Tally
-from tests.activities.repair.projects import (
+from tests.support.projects import (
     APP_JS,
     APP_PY,
     FIXED_APP_JS,

@@ -7,7 +7,6 @@ from packaging.specifiers import SpecifierSet
 
 from regreen.packages.ranges import admits, is_range
 from regreen.packages.updates import Update
-from tests.registries import two_registries
 from tests.regreen.guard.projects import (
     GO,
     JAVA,
@@ -19,6 +18,7 @@ from tests.regreen.guard.projects import (
     assert_concern,
     assert_rejected,
 )
+from tests.support.registries import two_registries
 
 PIN = "pillow==10.0.0"
 

@@ -12,7 +12,7 @@ from regreen.recipe.choice import Planner
 from regreen.recipe.tree import Tree
 from regreen.records.messages import Case, CiFailure, Source
 from regreen.settings.policy import Policy
-from tests.activities.repair.projects import workflow
+from tests.support.projects import workflow
 
 CI = ".github/workflows/ci.yml"
 WORKER = {"python": ["3.11", "3.12"], "node": ["20"], "cargo": [""]}

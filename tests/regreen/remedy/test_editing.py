@@ -12,7 +12,7 @@ from regreen.packages.manifests import updates_between
 from regreen.packages.ranges import admits, moved_to
 from regreen.remedy.editing import making_room, merge_manifest, with_pins
 from regreen.remedy.locking import Lock, for_the_same_registry
-from tests.registries import two_registries
+from tests.support.registries import two_registries
 
 MANIFESTS = {  # each asks for lib at the version in the braces, beside a package whose name ends alike
     "requirements.txt": "# lib 1.2.0\nmy-lib==1.2.0\nlib[extra] == {} ; python_version > '3'  # why\n",

@@ -3,7 +3,7 @@
 from regreen.records.messages import Purpose
 from regreen.repair.plan import plan_for
 from regreen.triage.snapshot import State
-from tests.regreen.triage.views import BASE, HEAD, check, view
+from tests.support.views import BASE, HEAD, check, view
 
 RED = [check(state=State.FAILED)]
 

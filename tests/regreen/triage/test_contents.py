@@ -2,7 +2,7 @@ import pytest
 
 from regreen.triage.contents import stray_files
 from regreen.triage.snapshot import ChangedFile
-from tests.regreen.triage.views import view
+from tests.support.views import view
 
 WORKFLOW = ".github/workflows/ci.yml"
 

@@ -11,7 +11,7 @@ from regreen.triage.accounts import Account
 from regreen.triage.report import MERGES, Action
 from regreen.triage.rules import decide
 from regreen.triage.snapshot import GITHUB, ChangedFile, Requirement, State
-from tests.regreen.triage.views import BOT, HEAD, NOW, check, commit, view
+from tests.support.views import BOT, HEAD, NOW, check, commit, view
 
 HARMLESS = (State.PASSED, State.SKIPPED)
 NOT_PASSING = st.sampled_from([state for state in State if state not in HARMLESS])

@@ -11,7 +11,7 @@ from regreen.triage.accounts import Account
 from regreen.triage.refusals import explain_refusal, is_race
 from regreen.triage.rules import decide
 from regreen.triage.snapshot import ChangedFile, Requirement, State
-from tests.regreen.triage.views import BASE, BOT, HEAD, NOW, OURS, YESTERDAY, check, commit, view
+from tests.support.views import BASE, BOT, HEAD, NOW, OURS, YESTERDAY, check, commit, view
 
 RED = [check(state=State.FAILED)]
 CANCELLED = [check(state=State.INTERRUPTED)]

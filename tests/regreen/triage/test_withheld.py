@@ -3,7 +3,7 @@ import pytest
 from regreen.digest.log import digest_text
 from regreen.triage.withheld import what_to_configure
 from rehearsal.github.joblog import StepResult, job_log
-from rehearsal.github.world import DEPENDABOT, TOKEN_USER
+from rehearsal.github.state import DEPENDABOT, TOKEN_USER
 
 NO_TOKEN = "##[error]Input required and not supplied: token"
 

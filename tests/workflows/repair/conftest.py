@@ -12,7 +12,7 @@ from regreen.records.messages import RepairRequest, RepairResult
 from regreen.settings.policy import parse_flags
 from regreen.settings.worker import Settings
 from regreen.triage.report import TriageRequest
-from tests.workflows.repair.project import REPO
+from tests.support.broken_update import REPO
 from worker import running_workers
 from workflows.repair.pull_request import RepairPullRequest
 from workflows.triage import TriageRepository
@@ -70,7 +70,7 @@ class Regreen:
 
 
 @pytest.fixture
-async def regreen(temporal, stage):
-    stage.set_policy(settle_time="0")
-    async with running_workers(temporal, lambda: stage.settings, Queues()):
+async def regreen(temporal, stand_ins):
+    stand_ins.set_policy(settle_time="0")
+    async with running_workers(temporal, lambda: stand_ins.settings, Queues()):
         yield Regreen(temporal)

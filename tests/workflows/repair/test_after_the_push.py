@@ -4,7 +4,7 @@ import pytest
 
 from regreen.records.messages import Outcome
 from rehearsal.replies import finish, write
-from tests.workflows.repair.project import FIXED_APP, RED, TEST, add_broken_update, attempts_recorded, ledger_of, right
+from tests.support.broken_update import FIXED_APP, RED, TEST, add_broken_update, attempts_recorded, ledger_of, right
 
 
 def end_ci(pull, conclusion, log=""):
@@ -12,9 +12,9 @@ def end_ci(pull, conclusion, log=""):
     run.log, run.conclusion, run.status = log, conclusion, "completed"
 
 
-async def test_red_ci_feeds_a_remaining_attempt_and_auto_merge_takes_the_green_fix(regreen, stage):
-    pull = add_broken_update(stage, ci="pending")
-    stage.gemini.script(attempts=[right("first"), right()])
+async def test_red_ci_feeds_a_remaining_attempt_and_auto_merge_takes_the_green_fix(regreen, stand_ins):
+    pull = add_broken_update(stand_ins, ci="pending")
+    stand_ins.gemini.script(attempts=[right("first"), right()])
     repair = await regreen.start(flags={"auto_merge": True})
     await regreen.reaches("Waiting for CI")
 
@@ -22,17 +22,17 @@ async def test_red_ci_feeds_a_remaining_attempt_and_auto_merge_takes_the_green_f
     end_ci(pull, "failure", "Error: only on Windows")
     result = await repair.result()
 
-    assert "only on Windows" in stage.gemini.calls[2].opening
+    assert "only on Windows" in stand_ins.gemini.calls[2].opening
     assert (result.outcome, result.attempts, result.merged) == (Outcome.FIXED, 2, True)
     assert pull.repo.read("app.py") == FIXED_APP
-    assert [write.kind for write in stage.github.writes if write.kind != "edit_comment"] == [
+    assert [write.kind for write in stand_ins.github.writes if write.kind != "edit_comment"] == [
         *("comment", "push", "push", "merge")
     ]
 
 
-async def test_red_ci_that_the_base_shares_spends_no_attempt(regreen, stage):
-    add_broken_update(stage, ci="fail", base_checks=RED)
-    stage.gemini.script(attempts=[right("first"), right()])
+async def test_red_ci_that_the_base_shares_spends_no_attempt(regreen, stand_ins):
+    add_broken_update(stand_ins, ci="fail", base_checks=RED)
+    stand_ins.gemini.script(attempts=[right("first"), right()])
 
     result = await regreen.repair(flags={"max_attempts": 2})
 
@@ -40,10 +40,10 @@ async def test_red_ci_that_the_base_shares_spends_no_attempt(regreen, stage):
     assert "fails on the base" in result.reason
 
 
-async def test_a_concern_is_never_auto_merged(regreen, stage):
-    pull = add_broken_update(stage)
+async def test_a_concern_is_never_auto_merged(regreen, stand_ins):
+    pull = add_broken_update(stand_ins)
     reworded = TEST.replace('assertEqual(app.dump([1]), "[1]")', 'assertEqual(app.dump([2]), "[2]")')
-    stage.gemini.script(attempts=[[write("app.py", FIXED_APP) + write("test_app.py", reworded) + finish()]])
+    stand_ins.gemini.script(attempts=[[write("app.py", FIXED_APP) + write("test_app.py", reworded) + finish()]])
 
     result = await regreen.scan_and_repair(auto_merge=True)
 
@@ -54,21 +54,21 @@ async def test_a_concern_is_never_auto_merged(regreen, stage):
 
 
 @pytest.mark.slow
-async def test_a_fix_that_stays_red_is_handed_over(regreen, stage):
-    pull = add_broken_update(stage, ci="fail")
-    stage.gemini.script(attempts=[right()])
+async def test_a_fix_that_stays_red_is_handed_over(regreen, stand_ins):
+    pull = add_broken_update(stand_ins, ci="fail")
+    stand_ins.gemini.script(attempts=[right()])
 
     result = await regreen.scan_and_repair(max_attempts=1, auto_merge=True)
 
     assert result.outcome == Outcome.GAVE_UP
     assert "CI is red on the fix" in (await regreen.scan(max_attempts=1, auto_merge=True)).reason
-    assert (len(stage.github.written("push")), pull.merged) == (1, False)
+    assert (len(stand_ins.github.written("push")), pull.merged) == (1, False)
 
 
 @pytest.mark.slow
-async def test_ci_that_turns_red_after_the_wait_gets_the_remaining_attempts(regreen, stage):
-    pull = add_broken_update(stage, ci="pending")
-    stage.gemini.script(attempts=[right()])
+async def test_ci_that_turns_red_after_the_wait_gets_the_remaining_attempts(regreen, stand_ins):
+    pull = add_broken_update(stand_ins, ci="pending")
+    stand_ins.gemini.script(attempts=[right()])
     assert "has not judged" in (await regreen.repair(flags={"ci_timeout": "1s"})).reason
 
     end_ci(pull, "failure")
@@ -78,9 +78,9 @@ async def test_ci_that_turns_red_after_the_wait_gets_the_remaining_attempts(regr
     assert attempts_recorded(pull) == 1
 
 
-async def test_only_writers_and_allowed_bots_steer_the_next_attempt(regreen, stage):
-    github, pull = stage.github, add_broken_update(stage)
-    stage.gemini.script(attempts=[right("first"), right()])
+async def test_only_writers_and_allowed_bots_steer_the_next_attempt(regreen, stand_ins):
+    github, pull = stand_ins.github, add_broken_update(stand_ins)
+    stand_ins.gemini.script(attempts=[right("first"), right()])
     repair = await regreen.start(flags={"review_wait": "1m", "review_bots": ["critic[bot]"]})
     await regreen.reaches("Waiting for review")
 
@@ -94,7 +94,7 @@ async def test_only_writers_and_allowed_bots_steer_the_next_attempt(regreen, sta
     github.merge(pull)
     result = await repair.result()
 
-    told = stage.gemini.calls[2].opening
+    told = stand_ins.gemini.calls[2].opening
     assert [words in told for words in ("back door", "Rewrite it", "Drop the remark", "Mind the remark")] == [
         *(False, False, True, True)
     ]
@@ -103,18 +103,18 @@ async def test_only_writers_and_allowed_bots_steer_the_next_attempt(regreen, sta
 
 
 @pytest.mark.slow
-async def test_a_fix_that_the_bot_overwrites_comes_back_for_free(regreen, stage):
-    github, pull = stage.github, add_broken_update(stage)
-    stage.gemini.script(attempts=[right()])
+async def test_a_fix_that_the_bot_overwrites_comes_back_for_free(regreen, stand_ins):
+    github, pull = stand_ins.github, add_broken_update(stand_ins)
+    stand_ins.gemini.script(attempts=[right()])
     await regreen.repair()
-    calls = len(stage.gemini.calls)
+    calls = len(stand_ins.gemini.calls)
 
     github.push_to_base(pull.repo, {"README.md": "Hello.\n"})
     rebased = github.force_push(pull)
     end_ci(pull, "failure")
     result = await regreen.scan_and_repair()
 
-    assert (result.outcome, result.attempts, len(stage.gemini.calls)) == (Outcome.FIXED, 0, calls)
+    assert (result.outcome, result.attempts, len(stand_ins.gemini.calls)) == (Outcome.FIXED, 0, calls)
     assert pull.commits == [rebased, result.commit]
     assert pull.repo.read("app.py", pull.head) == FIXED_APP
     assert "dropped" in pull.comments[0].body
@@ -139,10 +139,10 @@ async def test_a_fix_that_the_bot_overwrites_comes_back_for_free(regreen, stage)
     ],
 )
 async def test_a_conflict_on_our_fix_is_ours_and_only_source_needs_the_model(
-    regreen, stage, on_base, attempts, merged_path, merged
+    regreen, stand_ins, on_base, attempts, merged_path, merged
 ):
-    github, pull = stage.github, add_broken_update(stage)
-    stage.gemini.script(attempts=[right(), right("Merged")])
+    github, pull = stand_ins.github, add_broken_update(stand_ins)
+    stand_ins.gemini.script(attempts=[right(), right("Merged")])
     await regreen.repair()
 
     github.push_to_base(pull.repo, on_base)

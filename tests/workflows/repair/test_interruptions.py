@@ -14,7 +14,7 @@ from regreen.fleet.fleet import Watch
 from regreen.names import triage_id
 from regreen.records.messages import Outcome
 from rehearsal.replies import give_up, run
-from tests.workflows.repair.project import REPO, add_broken_update, attempts_recorded, ledger_of, right
+from tests.support.broken_update import REPO, add_broken_update, attempts_recorded, ledger_of, right
 from workflows.repair.pull_request import RepairPullRequest
 
 
@@ -44,10 +44,10 @@ def schedules(activity):
     return lambda event: event.activity_task_scheduled_event_attributes.activity_type.name == activity
 
 
-async def test_a_paused_repository_gets_no_write_and_resumes_where_it_was(regreen, stage):
-    github, pull = stage.github, add_broken_update(stage)
-    stage.gemini.script(attempts=[right()])
-    reviewing = stage.gemini.hold(lambda call: call.is_review)
+async def test_a_paused_repository_gets_no_write_and_resumes_where_it_was(regreen, stand_ins):
+    github, pull = stand_ins.github, add_broken_update(stand_ins)
+    stand_ins.gemini.script(attempts=[right()])
+    reviewing = stand_ins.gemini.hold(lambda call: call.is_review)
     watch = repository_schedule(REPO, Watch(every=timedelta(days=365)), labelled=False)
     await put_schedule(regreen.client, triage_id(REPO), watch)
     schedule = regreen.client.get_schedule_handle(triage_id(REPO))
@@ -64,13 +64,13 @@ async def test_a_paused_repository_gets_no_write_and_resumes_where_it_was(regree
 
     await schedule.unpause()
     result = await repair.result()
-    assert (result.outcome, result.attempts, len(stage.gemini.calls)) == (Outcome.FIXED, 1, 2)
+    assert (result.outcome, result.attempts, len(stand_ins.gemini.calls)) == (Outcome.FIXED, 1, 2)
     assert pull.head == result.commit
 
 
-async def test_the_signals_hold_and_release_a_repair_that_has_no_schedule(regreen, stage):
-    add_broken_update(stage)
-    reading = stage.github.faults.hold("/graphql")
+async def test_the_signals_hold_and_release_a_repair_that_has_no_schedule(regreen, stand_ins):
+    add_broken_update(stand_ins)
+    reading = stand_ins.github.faults.hold("/graphql")
     repair = await regreen.start(flags={"poll_interval": "1h"})
     await repair.signal(RepairPullRequest.pause, "Freeze")
     reading.released.set()
@@ -93,9 +93,9 @@ async def test_the_signals_hold_and_release_a_repair_that_has_no_schedule(regree
         pytest.param("supersede", marks=pytest.mark.crash),
     ],
 )
-async def test_a_pull_request_that_changes_under_a_repair_gets_no_push(regreen, stage, event):
-    github, pull = stage.github, add_broken_update(stage)
-    stage.gemini.script(attempts=[right()])
+async def test_a_pull_request_that_changes_under_a_repair_gets_no_push(regreen, stand_ins, event):
+    github, pull = stand_ins.github, add_broken_update(stand_ins)
+    stand_ins.gemini.script(attempts=[right()])
     happen = {
         "push": lambda: github.push(pull, {"README.md": "Mine.\n"}),
         "close": lambda: github.close(pull),
@@ -110,9 +110,9 @@ async def test_a_pull_request_that_changes_under_a_repair_gets_no_push(regreen, 
     assert (github.written("push"), attempts_recorded(pull)) == ([], 1)
 
 
-async def test_cancelling_stops_the_sandbox_and_keeps_the_count(regreen, stage):
-    pull, jobs = add_broken_update(stage), stage.settings.cache_dir / "jobs"
-    stage.gemini.script(attempts=[[run("touch started; sleep 600")]])
+async def test_cancelling_stops_the_sandbox_and_keeps_the_count(regreen, stand_ins):
+    pull, jobs = add_broken_update(stand_ins), stand_ins.settings.cache_dir / "jobs"
+    stand_ins.gemini.script(attempts=[[run("touch started; sleep 600")]])
     repair = await regreen.start()
     await until(lambda: list(jobs.glob("*/work/repo/started")))
 
@@ -126,11 +126,11 @@ async def test_cancelling_stops_the_sandbox_and_keeps_the_count(regreen, stage):
     assert (await regreen.scan()).action == "hold"
 
 
-async def test_a_reset_retries_without_a_second_push_or_comment(regreen, stage):
-    github, pull = stage.github, add_broken_update(stage)
-    stage.gemini.script(attempts=[[give_up()]])
+async def test_a_reset_retries_without_a_second_push_or_comment(regreen, stand_ins):
+    github, pull = stand_ins.github, add_broken_update(stand_ins)
+    stand_ins.gemini.script(attempts=[[give_up()]])
     assert (await regreen.repair(flags={"max_attempts": 1})).outcome == Outcome.GAVE_UP
-    stage.gemini.script(attempts=[right()])
+    stand_ins.gemini.script(attempts=[right()])
 
     assert (await reset(regreen, schedules("was_reset"))).outcome == Outcome.FIXED
     await reset(regreen, schedules("make_commits"))

@@ -3,16 +3,16 @@
 import pytest
 
 from regreen.records.messages import Outcome
-from tests.workflows.repair.project import APP, FILES, FIXED_APP, RED, UPDATE, add_broken_update, right
+from tests.support.broken_update import APP, FILES, FIXED_APP, RED, UPDATE, add_broken_update, right
 
 GREEN = {"checks": [{"name": "test", "conclusion": "success"}]}
 
 
-async def test_a_standalone_fix_is_one_pull_request_that_is_never_merged(regreen, stage):
-    github, pull = stage.github, add_broken_update(stage)
+async def test_a_standalone_fix_is_one_pull_request_that_is_never_merged(regreen, stand_ins):
+    github, pull = stand_ins.github, add_broken_update(stand_ins)
     update = pull.head
-    stage.set_policy(standalone_fix=True, auto_merge=True)
-    stage.gemini.script(attempts=[right()])
+    stand_ins.set_policy(standalone_fix=True, auto_merge=True)
+    stand_ins.gemini.script(attempts=[right()])
     github.faults.fail(r"POST .*/pulls$", after=True)
 
     result = await regreen.scan_and_repair()
@@ -27,13 +27,13 @@ async def test_a_standalone_fix_is_one_pull_request_that_is_never_merged(regreen
     assert [len(github.written(kind)) for kind in ("push", "open", "merge")] == [1, 1, 0]
 
 
-async def test_a_red_base_gets_one_pull_request_that_is_never_merged(regreen, stage):
+async def test_a_red_base_gets_one_pull_request_that_is_never_merged(regreen, stand_ins):
     broken = FILES | {"app.py": APP.replace(".json.", ".yaml.")}
-    github, pull = stage.github, add_broken_update(stage, contents=broken, base_checks=RED)
+    github, pull = stand_ins.github, add_broken_update(stand_ins, contents=broken, base_checks=RED)
     base = pull.repo.tip()
     assert "fix_base" in (await regreen.scan()).reason
-    stage.set_policy(fix_base=True, auto_merge=True)
-    stage.gemini.script(attempts=[right()])
+    stand_ins.set_policy(fix_base=True, auto_merge=True)
+    stand_ins.gemini.script(attempts=[right()])
 
     result = await regreen.scan_and_repair()
 
@@ -48,11 +48,11 @@ async def test_a_red_base_gets_one_pull_request_that_is_never_merged(regreen, st
     ("app", "outcome"),
     [pytest.param(FIXED_APP, Outcome.VERIFIED, id="passes"), pytest.param(APP, Outcome.FAILS_LOCALLY, id="fails")],
 )
-async def test_verify_all_merges_only_what_passes_here_too(regreen, stage, app, outcome):
-    pull = add_broken_update(stage, contents=FILES | {"app.py": app}, pull=GREEN)
+async def test_verify_all_merges_only_what_passes_here_too(regreen, stand_ins, app, outcome):
+    pull = add_broken_update(stand_ins, contents=FILES | {"app.py": app}, pull=GREEN)
 
     result = await regreen.scan_and_repair(verify_all=True)
 
     assert (result.outcome, pull.merged) == (outcome, outcome == Outcome.VERIFIED)
     assert pull.merged or (await regreen.scan(verify_all=True)).action == "hold"
-    assert (stage.github.written("push"), stage.gemini.calls) == ([], [])
+    assert (stand_ins.github.written("push"), stand_ins.gemini.calls) == ([], [])

@@ -4,14 +4,14 @@ import asyncio
 
 from regreen.records.messages import Outcome
 from rehearsal.replies import finish, run
-from tests.workflows.repair.project import REPO
+from tests.support.broken_update import REPO
 
 
-async def test_pilkit_goes_from_red_to_its_own_26_tests_passing(regreen, stage):
-    pull = stage.github.add_case(REPO, "pilkit-pillow").pulls[1]
+async def test_pilkit_goes_from_red_to_its_own_26_tests_passing(regreen, stand_ins):
+    pull = stand_ins.github.add_case(REPO, "pilkit-pillow").pulls[1]
     rename = run(r"grep -rl Image.ANTIALIAS pilkit | xargs sed -i 's/Image\.ANTIALIAS/Image.LANCZOS/'")
-    stage.gemini.script(attempts=[[rename, finish("Pillow 10 removed ANTIALIAS.", "Use LANCZOS.")]])
-    await asyncio.to_thread(stage.github.actions.wait)
+    stand_ins.gemini.script(attempts=[[rename, finish("Pillow 10 removed ANTIALIAS.", "Use LANCZOS.")]])
+    await asyncio.to_thread(stand_ins.github.actions.wait)
 
     result = await regreen.scan_and_repair()
 

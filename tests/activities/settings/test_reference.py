@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from regreen.settings.environment import USUAL_NAMES
-from regreen.settings.loading import load_settings
+from activities.settings.environment import USUAL_NAMES
+from activities.settings.loading import load_settings
 from regreen.settings.policy import Policy
 from regreen.settings.repository import COMBINED, tighten
 from regreen.settings.validation import read_fields

@@ -20,7 +20,7 @@ from regreen.records.messages import Outcome, RepairResult, Trial
 from regreen.repair.trials import is_accepted
 from regreen.triage.report import Action
 from rehearsal.github import rules
-from rehearsal.github.world import Pull
+from rehearsal.github.state import Pull
 
 LOOK_SECONDS = 0.4
 _LOOKS: dict[Action | Outcome, tuple[str, str, str]] = {

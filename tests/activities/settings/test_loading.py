@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from regreen.settings.environment import read_environment
-from regreen.settings.loading import load_settings
+from activities.settings.environment import read_environment
+from activities.settings.loading import load_settings
 from regreen.values import UserError
 
 SECRET = "hunter2-s3cret"

@@ -48,10 +48,10 @@ def wrong(name="simplejson"):
     return [write("app.py", APP.replace(".json.", f".{name}.")) + finish("It was renamed.", f"Use `{name}`.")]
 
 
-def add_broken_update(stage, name=REPO, *, pull=None, **keys):
+def add_broken_update(stand_ins, name=REPO, *, pull=None, **keys):
     """The update's check is red. CI is green on any later push, unless `ci` says otherwise."""
     spec = {"title": TITLE, "changes": UPDATE, "checks": RED, "mergeable": "COMPUTED", **(pull or {})}
-    return stage.github.add(name, **{"contents": FILES, "pull": [spec], **keys}).pulls[1]
+    return stand_ins.github.add(name, **{"contents": FILES, "pull": [spec], **keys}).pulls[1]
 
 
 def ledger_of(pull):

@@ -8,8 +8,8 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
+from activities.settings.files import read_text
 from regreen.settings.policy import Policy
-from regreen.settings.toml import read_text
 from regreen.settings.validation import closest, not_known
 from regreen.settings.worker import WORKER_FIELDS
 from regreen.values import UserError
@@ -84,7 +84,9 @@ def spelling_of_fields(variables: Mapping[str, str], where: str) -> dict[str, st
     for name in variables:
         if name.startswith(PREFIX) and name not in _KNOWN:
             guess = closest(name.removeprefix(PREFIX).lower(), _VARIABLES)
-            mend = f"Did you mean {PREFIX}{guess.upper()}?" if guess else "Unset it; docs/settings.md lists the names."
-            raise UserError(f"{where}: {name[:100]!r} is not known. {mend}")
+            advice = (
+                f"Did you mean {PREFIX}{guess.upper()}?" if guess else "Unset it; docs/settings.md lists the names."
+            )
+            raise UserError(f"{where}: {name[:100]!r} is not known. {advice}")
     given = {field: [name for name in names if name in variables] for field, names in _VARIABLES.items()}
     return {field: names[0] for field, names in given.items() if names}

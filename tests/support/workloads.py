@@ -1,11 +1,11 @@
-"""What a deployment has to do. Each story stages its pull requests, and returns how they must end."""
+"""What a deployment has to do. Each workload sets up its pull requests, and returns how they must end."""
 
 from regreen.records.messages import Outcome
 from rehearsal.replies import finish, read, write
-from tests.workflows.repair.project import FILES, FIXED_APP, RED, REPO, TITLE, UPDATE, add_broken_update, right
+from tests.support.broken_update import FILES, FIXED_APP, RED, REPO, TITLE, UPDATE, add_broken_update, right
 
 
-def a_bit_of_everything(stage):
+def a_bit_of_everything(stand_ins):
     """A red, a green, a conflicted and a cancelled pull request."""
     pulls = [
         {"title": TITLE, "changes": UPDATE, "checks": RED},
@@ -13,20 +13,20 @@ def a_bit_of_everything(stage):
         {"files": ["docs/requirements.txt"], "mergeable": "CONFLICTING"},
         {"files": ["docs/requirements.txt"], "checks": [{"name": "test", "conclusion": "cancelled"}]},
     ]
-    stage.github.add(REPO, contents=FILES, pull=pulls)
-    stage.gemini.script(attempts=[[read("app.py"), write("app.py", FIXED_APP), read("test_app.py"), finish()]])
+    stand_ins.github.add(REPO, contents=FILES, pull=pulls)
+    stand_ins.gemini.script(attempts=[[read("app.py"), write("app.py", FIXED_APP), read("test_app.py"), finish()]])
     writes = {"push": [1], "merge": [2], "rebase": [3], "rerun": [4], "comment": [1, 3, 4]}
     return {"outcome": Outcome.FIXED, "attempts": 1, **writes}
 
 
-def a_standalone_fix(stage):
-    add_broken_update(stage)
-    stage.set_policy(standalone_fix=True, review_wait="1s")
-    stage.settings = stage.settings.but(daily_token_budget=10_000_000)
-    stage.gemini.script(attempts=[right()])
+def a_standalone_fix(stand_ins):
+    add_broken_update(stand_ins)
+    stand_ins.set_policy(standalone_fix=True, review_wait="1s")
+    stand_ins.settings = stand_ins.settings.but(daily_token_budget=10_000_000)
+    stand_ins.gemini.script(attempts=[right()])
     return {"outcome": Outcome.FIXED, "attempts": 1, "push": [0], "open": [2], "comment": [1]}
 
 
-def a_flaky_check(stage):
-    add_broken_update(stage, contents=FILES | {"app.py": FIXED_APP})
+def a_flaky_check(stand_ins):
+    add_broken_update(stand_ins, contents=FILES | {"app.py": FIXED_APP})
     return {"outcome": Outcome.NOT_REPRODUCED, "attempts": 0, "rerun": [1], "comment": [1]}

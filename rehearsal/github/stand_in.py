@@ -1,4 +1,4 @@
-"""The stand-in as a whole: a hub, served over HTTP on loopback, at the paths of a GitHub Enterprise Server."""
+"""The stand-in as a whole: the simulator, served over HTTP on loopback, at the paths of a GitHub Enterprise Server."""
 
 import tempfile
 from pathlib import Path
@@ -6,18 +6,18 @@ from typing import Any, Self
 
 from regreen.settings.worker import Settings
 from rehearsal.cases import build_case
-from rehearsal.github import git_http, population
+from rehearsal.github import git_http, seeding
 from rehearsal.github.faults import Faults
 from rehearsal.github.graphql_api import answer_graphql
-from rehearsal.github.hub import Hub
+from rehearsal.github.http_server import REST_ROOT, HttpReply, HttpRequest, Server, refusal
 from rehearsal.github.rest_api import routes
+from rehearsal.github.simulator import GitHubSimulator
+from rehearsal.github.state import Refusal, Repository, next_id
 from rehearsal.github.store import Store
-from rehearsal.github.wire import REST_ROOT, Reply, Request, Server, refusal
-from rehearsal.github.world import Refusal, Repository, next_id
 from rehearsal.scenario import RepoSpec
 
 
-class GitHubStandIn(Hub):
+class GitHubStandIn(GitHubSimulator):
     """`settings` are for the sandbox in which its CI runs."""
 
     def __init__(self, settings: Settings) -> None:
@@ -25,7 +25,7 @@ class GitHubStandIn(Hub):
         super().__init__(self._server.url, settings)
         self.api_url = self.site + REST_ROOT
         self.faults = Faults()
-        self.requests: list[str] = []  # to REST and GraphQL, as `Request.line`
+        self.requests: list[str] = []  # to REST and GraphQL, as `HttpRequest.line`
         self._folder = tempfile.TemporaryDirectory(prefix="regreen-github-")
 
     def __enter__(self) -> Self:
@@ -44,13 +44,13 @@ class GitHubStandIn(Hub):
 
     def add_scenario(self, spec: RepoSpec) -> Repository:
         with self.lock:
-            return population.populate(self, self._new_repository(spec))
+            return seeding.populate(self, self._new_repository(spec))
 
     def add_folder(self, name: str, folder: Path, **keys: Any) -> Repository:
         """Serves a git repository, with a pull request for each branch but `main`, and really runs its CI."""
         with self.lock:
             spec = RepoSpec.model_validate({"name": name, "ci": "run"} | keys)
-            return population.import_folder(self, self._new_repository(spec), folder)
+            return seeding.import_folder(self, self._new_repository(spec), folder)
 
     def add_case(self, name: str, case_id: str, **keys: Any) -> Repository:
         """Serves one of `rehearsal.cases`, whose update is pull request 1."""
@@ -63,13 +63,13 @@ class GitHubStandIn(Hub):
         repo = self.repos[spec.name.lower()] = Repository(spec.name, self.site, spec, store)
         return repo
 
-    def _answer(self, request: Request) -> Reply:
+    def _answer(self, request: HttpRequest) -> HttpReply:
         is_api = request.is_graphql or request.path.startswith(REST_ROOT)
         if is_api:
             self.requests.append(request.line)
         return self.faults.apply(request, lambda: self._answer_api(request) if is_api else self._answer_git(request))
 
-    def _answer_api(self, request: Request) -> Reply:
+    def _answer_api(self, request: HttpRequest) -> HttpReply:
         resource, quota = "graphql" if request.is_graphql else "core", {}
         with self.lock:
             try:
@@ -81,9 +81,9 @@ class GitHubStandIn(Hub):
         reply.headers |= {f"x-ratelimit-{name}": str(value) for name, value in quota.items()}
         return reply
 
-    def _answer_git(self, request: Request) -> Reply:
+    def _answer_git(self, request: HttpRequest) -> HttpReply:
         with self.lock:
             try:
                 return git_http.answer_git(self, request, self.access.identify(request))
             except Refusal as refused:
-                return Reply(refused.status, refused.message.encode(), {"WWW-Authenticate": 'Basic realm="GitHub"'})
+                return HttpReply(refused.status, refused.message.encode(), {"WWW-Authenticate": 'Basic realm="GitHub"'})

@@ -1,11 +1,11 @@
 """What became of each pull request, by the stand-ins' own records rather than by Regreen's account of itself."""
 
 from regreen.values import Frozen
-from rehearsal.github.world import Pull
-from rehearsal.stage import Stage
+from rehearsal.github.state import Pull
+from rehearsal.stand_ins import StandIns
 
 
-class PullTally(Frozen):
+class PullTotals(Frozen):
     repo: str
     number: int
     title: str
@@ -20,16 +20,16 @@ class PullTally(Frozen):
     model_calls: int
 
 
-class Tally(Frozen):
+class Totals(Frozen):
     github_requests: int
-    pulls: tuple[PullTally, ...]
+    pulls: tuple[PullTotals, ...]
 
 
-def tally_of(stage: Stage, pull: Pull) -> PullTally:
+def totals_of(stand_ins: StandIns, pull: Pull) -> PullTotals:
     repo = pull.repo.name
-    writes = [write for write in stage.github.writes if (write.repo, write.number) == (repo, pull.number)]
-    calls = [call for head in pull.heads for call in stage.gemini.calls_about(repo, head[:12])]
-    return PullTally(
+    writes = [write for write in stand_ins.github.writes if (write.repo, write.number) == (repo, pull.number)]
+    calls = [call for head in pull.heads for call in stand_ins.gemini.calls_about(repo, head[:12])]
+    return PullTotals(
         repo=repo,
         number=pull.number,
         title=pull.title,

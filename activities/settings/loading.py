@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from regreen.settings.environment import CONFIG_VARIABLE, USUAL_NAMES, read_dotenv, set_variables, spelling_of_fields
+from activities.settings.environment import CONFIG_VARIABLE, USUAL_NAMES, read_dotenv, set_variables, spelling_of_fields
+from activities.settings.files import read_text
 from regreen.settings.policy import Flags, Policy, as_flags, parse_flags
-from regreen.settings.toml import parse_toml, read_text
+from regreen.settings.toml import parse_toml
 from regreen.settings.validation import by_field, field_name, read_fields
 from regreen.settings.worker import SECRET_FIELDS, WORKER_FIELDS, Settings
 from regreen.text.redaction import redact

@@ -1,8 +1,8 @@
 """Both stand-ins, and the settings that point Regreen at them.
 
-with open_stage(settings) as stage:
-    repo = stage.github.add("acme/api", pull=[{}, {"mergeable": "CONFLICTING"}])
-    ...  # run a worker with stage.settings, or a process with stage.environ
+with open_stand_ins(settings) as stand_ins:
+    repo = stand_ins.github.add("acme/api", pull=[{}, {"mergeable": "CONFLICTING"}])
+    ...  # run a worker with stand_ins.settings, or a process with stand_ins.environ
     assert repo.pulls[1].merged
 """
 
@@ -14,15 +14,15 @@ from datetime import timedelta
 
 from pydantic import SecretStr
 
-from regreen.settings.environment import PREFIX
+from activities.settings.environment import PREFIX
 from regreen.settings.policy import Flags, Policy, parse_flags
 from regreen.settings.worker import WORKER_FIELDS, Settings
 from rehearsal.gemini import GeminiStandIn
 from rehearsal.github.access import APP_ID, app_private_key
-from rehearsal.github.standin import GitHubStandIn
+from rehearsal.github.stand_in import GitHubStandIn
 from rehearsal.scenario import Auth, RepoSpec, Scenario
 
-# What a stage keeps of the settings that it is given. No credential, address or policy is among them.
+# The given settings that still apply. No credential, address or policy is among them.
 _OF_THIS_MACHINE = (
     "cache_dir",
     "data_dir",
@@ -38,7 +38,7 @@ _QUICK = {"poll_interval": "0.3s"}
 
 
 @dataclass
-class Stage:
+class StandIns:
     github: GitHubStandIn
     gemini: GeminiStandIn
     settings: Settings
@@ -50,7 +50,7 @@ class Stage:
         self.settings = self.settings.but(repos=policies)
 
     def set_policy(self, **policy: object) -> None:
-        """For every repository. A worker that reads `stage.settings` anew follows at once."""
+        """For every repository. A worker that reads `stand_ins.settings` anew follows at once."""
         self.settings = self.settings.but(defaults=self.settings.defaults | parse_flags(policy))
 
     @property
@@ -79,7 +79,7 @@ def _as_variable(value: object) -> str:
 
 
 @contextmanager
-def open_stage(machine: Settings, auth: Auth = "token") -> Iterator[Stage]:
+def open_stand_ins(machine: Settings, auth: Auth = "token") -> Iterator[StandIns]:
     local = Settings().but(**{name: getattr(machine, name) for name in _OF_THIS_MACHINE})
     with GitHubStandIn(local) as github, GeminiStandIn() as gemini:
         settings = local.but(
@@ -90,7 +90,7 @@ def open_stage(machine: Settings, auth: Auth = "token") -> Iterator[Stage]:
             defaults=parse_flags(_QUICK),
             **_credentials(github, auth),
         )
-        yield Stage(github, gemini, settings)
+        yield StandIns(github, gemini, settings)
 
 
 def _credentials(github: GitHubStandIn, auth: Auth) -> dict[str, object]:

@@ -4,29 +4,29 @@ from datetime import timedelta
 from pathlib import Path
 
 from rehearsal.github import project, rules
-from rehearsal.github.actions import stage_checks
-from rehearsal.github.hub import Hub, commit_as
-from rehearsal.github.store import Tree
-from rehearsal.github.world import (
+from rehearsal.github.actions import add_checks
+from rehearsal.github.simulator import GitHubSimulator, commit_as
+from rehearsal.github.state import (
     DEPENDABOT,
     GHOST,
     WEB_FLOW,
-    Account,
+    Actor,
+    CheckSuite,
     Comment,
     Pull,
     Repository,
-    Review,
-    Status,
-    Suite,
+    StoredReview,
+    StoredStatus,
     now,
 )
+from rehearsal.github.store import Tree
 from rehearsal.scenario import CheckSpec, CommitSpec, PullSpec
 
-_FOUNDER = Account("sam")
+_FOUNDER = Actor("sam")
 _BASE_AGE = timedelta(days=2)
 
 
-def populate(hub: Hub, repo: Repository) -> Repository:
+def populate(github: GitHubSimulator, repo: Repository) -> Repository:
     spec, store = repo.spec, repo.store
     files = project.starting_files(spec)
     first = tip = commit_as(_FOUNDER, repo, store.edited({}, files), (), "Start the project")
@@ -36,26 +36,26 @@ def populate(hub: Hub, repo: Repository) -> Repository:
             later |= project.bumped(files | later, number, pull, "v3")
     if later or any(pull.behind for pull in spec.pull):
         tip = commit_as(_FOUNDER, repo, store.edited(store.tree(first), later), (first,), "Carry on")
-    _start_base(hub, repo, tip)
+    _start_base(github, repo, tip)
     for number, pull in enumerate(spec.pull, start=1):
         start, seen = (first, files) if pull.behind or pull.mergeable == "CONFLICTING" else (tip, files | later)
         tree = store.edited(store.tree(start), pull.changes or project.bumped(seen, number, pull, "v2"))
         for commit in pull.commits:
             start = _add_commit(repo, pull, commit, tree, start)
-        _open(hub, repo, pull, _branch_name(pull, number), start)
+        _open(github, repo, pull, _branch_name(pull, number), start)
     return repo
 
 
-def import_folder(hub: Hub, repo: Repository, folder: Path) -> Repository:
+def import_folder(github: GitHubSimulator, repo: Repository, folder: Path) -> Repository:
     """Every branch but the default becomes a pull request, rebuilt so that a bot's commits are signed."""
     store = repo.store
     store.git("fetch", "--quiet", "--update-shallow", str(folder.resolve()), "+refs/heads/*:refs/heads/*")
     branches = {ref.removeprefix("refs/heads/"): sha for ref, sha in store.refs_on_disk().items()}
-    _start_base(hub, repo, branches.pop(repo.spec.default_branch))
+    _start_base(github, repo, branches.pop(repo.spec.default_branch))
     for branch, original in branches.items():
         commits = [store.commit(sha) for sha in store.between(repo.tip(), original)]
         head = store.merge_base(repo.tip(), original)
-        authors = [Account.behind(commit.author) or _FOUNDER for commit in commits]
+        authors = [Actor.behind(commit.author) or _FOUNDER for commit in commits]
         for commit, author in zip(commits, authors, strict=True):
             head = commit_as(author, repo, store.tree(commit.sha), (head,), commit.message)
         title, _, body = commits[0].message.partition("\n")
@@ -66,20 +66,20 @@ def import_folder(hub: Hub, repo: Repository, folder: Path) -> Repository:
             body=body.partition("\n---\n")[0].strip(),
             mergeable="COMPUTED",
         )
-        _open(hub, repo, pull, branch, head)
+        _open(github, repo, pull, branch, head)
     return repo
 
 
-def _start_base(hub: Hub, repo: Repository, tip: str) -> None:
+def _start_base(github: GitHubSimulator, repo: Repository, tip: str) -> None:
     repo.store.refs[f"refs/heads/{repo.spec.default_branch}"] = tip
     if repo.spec.ci == "run" and "base_checks" not in repo.spec.model_fields_set:
-        hub.actions.on_push_to_base(repo, _FOUNDER)
+        github.actions.on_push_to_base(repo, _FOUNDER)
     else:
-        stage_checks(repo, tip, [check.but(event="push") for check in repo.spec.base_checks], _BASE_AGE, _FOUNDER)
+        add_checks(repo, tip, [check.but(event="push") for check in repo.spec.base_checks], _BASE_AGE, _FOUNDER)
 
 
-def _author_of(pull: PullSpec) -> Account:
-    return GHOST if pull.author == GHOST.login else Account(pull.author, pull.author_type == "Bot")
+def _author_of(pull: PullSpec) -> Actor:
+    return GHOST if pull.author == GHOST.login else Actor(pull.author, pull.author_type == "Bot")
 
 
 def _branch_name(pull: PullSpec, number: int) -> str:
@@ -88,12 +88,12 @@ def _branch_name(pull: PullSpec, number: int) -> str:
 
 
 def _add_commit(repo: Repository, pull: PullSpec, commit: CommitSpec, tree: Tree, parent: str) -> str:
-    author = _author_of(pull) if commit.author in (None, pull.author) else Account.named(commit.author or "")
+    author = _author_of(pull) if commit.author in (None, pull.author) else Actor.named(commit.author or "")
     through_github = author.is_bot and commit.committer is None
     if through_github or commit.committer in ("GitHub", "web-flow"):
         committer = WEB_FLOW
     else:
-        committer = Account.named(commit.committer or author.login).identity
+        committer = Actor.named(commit.committer or author.login).identity
     message = commit.message or pull.title
     sha = repo.store.add_commit(tree, (parent,), author.identity, committer, now() - pull.age, message)
     signature = commit.signature or ("valid" if through_github else "none")
@@ -102,7 +102,7 @@ def _add_commit(repo: Repository, pull: PullSpec, commit: CommitSpec, tree: Tree
     return sha
 
 
-def _open(hub: Hub, repo: Repository, spec: PullSpec, branch: str, head: str) -> None:
+def _open(github: GitHubSimulator, repo: Repository, spec: PullSpec, branch: str, head: str) -> None:
     pull = Pull(
         repo,
         number=len(repo.pulls) + 1,
@@ -118,26 +118,26 @@ def _open(hub: Hub, repo: Repository, spec: PullSpec, branch: str, head: str) ->
         on_merge=spec.on_merge,
         labels=list(spec.labels),
         comments=[
-            Comment(Account.named(c.author), c.body, Account.named(c.editor), edited=now())
+            Comment(Actor.named(c.author), c.body, Actor.named(c.editor), edited=now())
             if c.editor
-            else Comment(Account.named(c.author), c.body)
+            else Comment(Actor.named(c.author), c.body)
             for c in spec.comments
         ],
-        reviews=[Review(Account.named(review.author), review.state, head, review.body) for review in spec.reviews],
+        reviews=[StoredReview(Actor.named(review.author), review.state, head, review.body) for review in spec.reviews],
     )
-    hub.register(pull)
+    github.register(pull)
     really_runs = repo.spec.ci == "run" and "checks" not in spec.model_fields_set
-    hub.move_head(pull, head, pull.author, start_ci=really_runs)
+    github.move_head(pull, head, pull.author, start_ci=really_runs)
     rules.mergeability(pull)  # GitHub worked it out long before the scenario begins
     passing = [CheckSpec(name=f"check-{index + 1}", conclusion="success") for index in range(spec.passing_checks)]
-    stage_checks(repo, head, passing if really_runs else [*passing, *spec.checks], spec.age, pull.author)
+    add_checks(repo, head, passing if really_runs else [*passing, *spec.checks], spec.age, pull.author)
     for suite in repo.suites[head]:
         suite.created = spec.age
         for run in suite.runs if really_runs else ():
             run.started = spec.age
-    repo.statuses[head] = [Status(s.context, s.state, s.description, spec.age) for s in spec.statuses]
+    repo.statuses[head] = [StoredStatus(s.context, s.state, s.description, spec.age) for s in spec.statuses]
     repo.suites[head] += [
-        Suite(
+        CheckSuite(
             head,
             workflow=run.workflow,
             created=spec.age,
@@ -146,4 +146,4 @@ def _open(hub: Hub, repo: Repository, spec: PullSpec, branch: str, head: str) ->
         for run in spec.stalled_runs
     ]
     # An installed App leaves its suite queued for ever, with no runs.
-    repo.suites[head].append(Suite(head, app="idle-app", created=spec.age))
+    repo.suites[head].append(CheckSuite(head, app="idle-app", created=spec.age))

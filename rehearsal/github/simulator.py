@@ -10,33 +10,35 @@ from rehearsal.github import rules
 from rehearsal.github.access import Access
 from rehearsal.github.actions import Actions
 from rehearsal.github.joblog import LogHost
-from rehearsal.github.store import Edits, Tree
-from rehearsal.github.world import (
+from rehearsal.github.state import (
     WEB_FLOW,
-    Account,
+    Actor,
     Comment,
     Pull,
     Refusal,
     Repository,
-    Review,
+    StoredReview,
     Write,
     now,
 )
+from rehearsal.github.store import Edits, Tree
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
-def _atomic(method: Callable[Concatenate["Hub", _P], _T]) -> Callable[Concatenate["Hub", _P], _T]:
+def _atomic(
+    method: Callable[Concatenate["GitHubSimulator", _P], _T],
+) -> Callable[Concatenate["GitHubSimulator", _P], _T]:
     @wraps(method)
-    def locked(hub: "Hub", /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        with hub.lock:
-            return method(hub, *args, **kwargs)
+    def locked(github: "GitHubSimulator", /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        with github.lock:
+            return method(github, *args, **kwargs)
 
     return locked
 
 
-class Hub:
+class GitHubSimulator:
     def __init__(self, site: str, settings: Settings) -> None:
         self.site = site
         self.lock = threading.RLock()
@@ -77,14 +79,14 @@ class Hub:
     @_atomic
     def push(self, pull: Pull, edits: Edits | None = None, by: str = "sam", message: str = "Adjust the update") -> str:
         """One more commit on a pull request."""
-        repo, author = pull.repo, Account.named(by)
+        repo, author = pull.repo, Actor.named(by)
         tree = repo.store.edited(repo.store.tree(pull.head), edits or {})
         self.move_head(pull, commit_as(author, repo, tree, (pull.head,), message), author)
         return pull.head
 
     @_atomic
     def push_to_base(self, repo: Repository, edits: Edits, by: str = "sam", message: str = "Carry on") -> str:
-        author = Account.named(by)
+        author = Actor.named(by)
         tree = repo.store.edited(repo.store.tree(repo.tip()), edits)
         self.move_branch(repo, repo.spec.default_branch, commit_as(author, repo, tree, (repo.tip(),), message), author)
         return repo.tip()
@@ -101,23 +103,25 @@ class Hub:
 
     @_atomic
     def comment(self, pull: Pull, body: str, by: str = "sam") -> Comment:
-        pull.comments.append(Comment(Account.named(by), body))
+        pull.comments.append(Comment(Actor.named(by), body))
         return pull.comments[-1]
 
     @_atomic
     def edit(self, comment: Comment, body: str, by: str = "sam") -> None:
-        comment.body, comment.editor, comment.edited = body, Account.named(by), now()
+        comment.body, comment.editor, comment.edited = body, Actor.named(by), now()
 
     @_atomic
-    def review(self, pull: Pull, state: str, body: str = "", by: str = "sam", notes: Edits | None = None) -> Review:
+    def review(
+        self, pull: Pull, state: str, body: str = "", by: str = "sam", notes: Edits | None = None
+    ) -> StoredReview:
         """`notes` become review comments, by path."""
-        author = Account.named(by)
+        author = Actor.named(by)
         comments = [Comment(author, note or "", path=path) for path, note in (notes or {}).items()]
-        pull.reviews.append(Review(author, state, pull.head, body, comments))
+        pull.reviews.append(StoredReview(author, state, pull.head, body, comments))
         return pull.reviews[-1]
 
     @_atomic
-    def open_pull(self, repo: Repository, branch: str, base: str, title: str, body: str, by: Account) -> Pull:
+    def open_pull(self, repo: Repository, branch: str, base: str, title: str, body: str, by: Actor) -> Pull:
         pull = Pull(repo, len(repo.pulls) + 1, by, title, body, branch, base)
         self.register(pull)
         self.move_head(pull, repo.tip(branch), by)
@@ -133,7 +137,7 @@ class Hub:
     @_atomic
     def merge(self, pull: Pull, method: str = "squash", by: str = "sam") -> str:
         """A real merge. It minds no rule but the absence of conflicts."""
-        repo, merger, base = pull.repo, Account.named(by), pull.base
+        repo, merger, base = pull.repo, Actor.named(by), pull.base
         rules.check_open_at(pull, None)
         tree = repo.store.merged(base, pull.head)
         if tree is None:
@@ -151,7 +155,7 @@ class Hub:
     def register(self, pull: Pull) -> None:
         pull.repo.pulls[pull.number] = self.pulls_by_id[pull.node_id] = pull
 
-    def move_head(self, pull: Pull, sha: str, by: Account, start_ci: bool = True) -> None:
+    def move_head(self, pull: Pull, sha: str, by: Actor, start_ci: bool = True) -> None:
         pull.repo.store.refs[f"refs/pull/{pull.number}/head"] = sha
         pull.heads.add(sha)
         if not pull.fork:
@@ -159,7 +163,7 @@ class Hub:
         if start_ci:
             self.actions.on_pull_request(pull, by)
 
-    def move_branch(self, repo: Repository, branch: str, sha: str, by: Account) -> None:
+    def move_branch(self, repo: Repository, branch: str, sha: str, by: Actor) -> None:
         repo.store.refs[f"refs/heads/{branch}"] = sha
         if pull := pull_from(repo, branch):
             self.move_head(pull, sha, by)
@@ -172,7 +176,7 @@ def pull_from(repo: Repository, branch: str) -> Pull | None:
 
 
 def commit_as(
-    author: Account, repo: Repository, tree: Tree, parents: tuple[str, ...], message: str, on_the_site: bool = False
+    author: Actor, repo: Repository, tree: Tree, parents: tuple[str, ...], message: str, on_the_site: bool = False
 ) -> str:
     """GitHub commits and signs for bots, and for whatever is done on the site."""
     signed = on_the_site or author.is_bot

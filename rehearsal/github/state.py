@@ -1,4 +1,4 @@
-"""What the stand-in knows. Tests may read all of it, and set a field to stage a situation."""
+"""What the stand-in knows. Tests may read all of it, and set a field to set up a situation."""
 
 import itertools
 import re
@@ -43,7 +43,7 @@ def stamp(when: When | None) -> str | None:
 
 
 @dataclass(frozen=True)
-class Account:
+class Actor:
     login: str  # as REST gives it
     is_bot: bool = False
 
@@ -65,14 +65,14 @@ class Account:
         return Identity(self.login, f"{self.id}+{self.login}@users.noreply.github.com")
 
 
-DEPENDABOT = Account.named("dependabot[bot]")
-GHOST = Account("ghost")  # a deleted account
-TOKEN_USER = Account("regreen-bot")
-APP = Account.named("regreen[bot]")
+DEPENDABOT = Actor.named("dependabot[bot]")
+GHOST = Actor("ghost")  # a deleted account
+TOKEN_USER = Actor("regreen-bot")
+APP = Actor.named("regreen[bot]")
 
 
 @dataclass
-class CheckRun:
+class StoredCheckRun:
     name: str
     status: str = "queued"
     conclusion: str | None = None
@@ -84,7 +84,7 @@ class CheckRun:
 
 
 @dataclass
-class Suite:
+class CheckSuite:
     """A check suite. For Actions it is also the workflow run, which has an id of its own."""
 
     sha: str
@@ -92,16 +92,16 @@ class Suite:
     workflow: str = "CI"
     event: str = "pull_request"
     created: When = field(default_factory=now)
-    runs: list[CheckRun] = field(default_factory=list)
+    runs: list[StoredCheckRun] = field(default_factory=list)
     stalled: str | None = None  # the conclusion of a run that started no job
-    actor: Account = DEPENDABOT
+    actor: Actor = DEPENDABOT
     tested: str = ""  # the commit that the jobs check out, when they really run
     attempt: int = 1
     id: int = field(default_factory=next_id)
     run_id: int = field(default_factory=next_id)
 
     @property
-    def latest(self) -> list[CheckRun]:
+    def latest(self) -> list[StoredCheckRun]:
         return list({run.name: run for run in self.runs}.values())
 
     @property
@@ -117,7 +117,7 @@ class Suite:
 
 
 @dataclass
-class Status:
+class StoredStatus:
     context: str
     state: str
     description: str = ""
@@ -127,9 +127,9 @@ class Status:
 
 @dataclass
 class Comment:
-    author: Account
+    author: Actor
     body: str
-    editor: Account | None = None
+    editor: Actor | None = None
     created: datetime = field(default_factory=now)
     edited: datetime | None = None
     path: str = ""  # with `line`, where a review comment points
@@ -138,8 +138,8 @@ class Comment:
 
 
 @dataclass
-class Review:
-    author: Account
+class StoredReview:
+    author: Actor
     state: str
     commit: str
     body: str = ""
@@ -152,7 +152,7 @@ class Review:
 class Pull:
     repo: "Repository" = field(repr=False)
     number: int
-    author: Account
+    author: Actor
     title: str
     body: str
     branch: str
@@ -170,7 +170,7 @@ class Pull:
     on_merge: str | None = None
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
-    reviews: list[Review] = field(default_factory=list)
+    reviews: list[StoredReview] = field(default_factory=list)
     id: int = field(default_factory=next_id)
 
     @property
@@ -217,8 +217,8 @@ class Repository:
     spec: RepoSpec = field(repr=False)  # its settings; replace it with `spec.but(...)` to change one
     store: Store = field(repr=False)
     pulls: dict[int, Pull] = field(default_factory=dict)
-    suites: dict[str, list[Suite]] = field(default_factory=dict, repr=False)  # by commit
-    statuses: dict[str, list[Status]] = field(default_factory=dict, repr=False)  # by commit
+    suites: dict[str, list[CheckSuite]] = field(default_factory=dict, repr=False)  # by commit
+    statuses: dict[str, list[StoredStatus]] = field(default_factory=dict, repr=False)  # by commit
     signatures: dict[str, bool] = field(default_factory=dict, repr=False)  # whether each is valid, by commit
     id: int = field(default_factory=next_id)
 
@@ -231,7 +231,7 @@ class Repository:
         return [pull for pull in self.pulls.values() if not pull.closed]
 
     @property
-    def all_suites(self) -> list[Suite]:
+    def all_suites(self) -> list[CheckSuite]:
         return [suite for suites in self.suites.values() for suite in suites]
 
     def tip(self, branch: str = "") -> str:
@@ -252,14 +252,14 @@ class Repository:
     def rules(self, branch: str) -> list[Rules]:
         return [rules for rules in (self.protection(branch), self.ruleset(branch)) if rules]
 
-    def checks(self, sha: str) -> list[tuple[Suite, CheckRun]]:
+    def checks(self, sha: str) -> list[tuple[CheckSuite, StoredCheckRun]]:
         pairs = [(suite, run) for suite in self.suites.get(sha, []) for run in suite.runs]
         return sorted(pairs, key=lambda pair: pair[1].id)
 
-    def latest_statuses(self, sha: str) -> list[Status]:
+    def latest_statuses(self, sha: str) -> list[StoredStatus]:
         return list({status.context: status for status in self.statuses.get(sha, [])}.values())
 
-    def role_of(self, account: Account) -> str:
+    def role_of(self, account: Actor) -> str:
         if account == TOKEN_USER:
             return "admin" if self.spec.admin else "read" if "contents:write" in self.spec.denied else "write"
         return "write" if account.login in self.spec.writers else "none" if account.is_bot else "read"

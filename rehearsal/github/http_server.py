@@ -14,7 +14,7 @@ from socket import SHUT_RDWR, socket
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from rehearsal.github.world import Refusal
+from rehearsal.github.state import Refusal
 
 REST_ROOT = "/api/v3"
 GRAPHQL_PATH = "/api/graphql"
@@ -22,7 +22,7 @@ _OPERATION = re.compile(r"\b(?:query|mutation)\s+(\w+)")
 
 
 @dataclass
-class Request:
+class HttpRequest:
     verb: str
     path: str
     query: dict[str, str]
@@ -50,14 +50,14 @@ class Request:
 
 
 @dataclass
-class Reply:
+class HttpReply:
     status: int = 200
     body: Any = None  # bytes are sent as they are, and anything else as JSON
     headers: dict[str, str] = field(default_factory=dict)
 
 
-def refusal(status: int, message: str, **headers: str) -> Reply:
-    return Reply(status, {"message": message, "status": str(status)}, headers)
+def refusal(status: int, message: str, **headers: str) -> HttpReply:
+    return HttpReply(status, {"message": message, "status": str(status)}, headers)
 
 
 class HangUp(Exception):
@@ -67,7 +67,7 @@ class HangUp(Exception):
 class Server(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, answer: Callable[[Request], Reply]) -> None:
+    def __init__(self, answer: Callable[[HttpRequest], HttpReply]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answer = answer
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -104,7 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         try:
             reply = self.server.answer(
-                Request(self.command, unquote(url.path), dict(parse_qsl(url.query)), headers, self._read_body())
+                HttpRequest(self.command, unquote(url.path), dict(parse_qsl(url.query)), headers, self._read_body())
             )
         except HangUp:
             self.close_connection = True
