@@ -3,8 +3,12 @@
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
+from itertools import pairwise
+
+from tree_sitter import Node
 
 from regreen.records.messages import Step
+from regreen.text.syntax import parse, walk
 
 
 class Role(Enum):
@@ -18,18 +22,9 @@ class Role(Enum):
     OTHER = auto()
 
 
-_PIECE = re.compile(
-    r"""\\.|'[^']*+'|"(?:\\.|[^"\\])*+"|(?<!\S)#[^\n]*|<<<|<<-?[ \t]*["']?(?P<heredoc>[A-Za-z_]\w*)["']?"""
-    r"""|\[\[|\]\]|&&|\|\||[^\s;&|()<'"\\]+|.""",
-    re.DOTALL,
-)
-_OPENERS = {"if", "for", "while", "until", "case", "{"}
-_CLOSERS = {"fi", "done", "esac", "}"}
-_BEFORE_A_COMMAND = {"\n", ";", "&&", "||", "|", "(", ")", "{", "then", "do", "else", "!"}
-
-_WRAPPER = re.compile(
-    r"""(?:[A-Za-z_]\w*=(?:"[^"]*"|'[^']*'|\S*)\s+|(?:then|do|else|time|env|exec|xvfb-run(?: -\S+)*)\s+|[({]\s*)*+"""
-)
+_CHAINS = {"list", "pipeline", "redirected_statement"}
+_CALLS = {"command", "declaration_command", "unset_command", "variable_assignment", "test_command"}
+_WRAPPER = re.compile(r"""(?:(?:\w+=(?:"[^"]*"|'[^']*'|\S*)|time|env|exec|xvfb-run(?: -\S+)*) )*+""")
 _RUNNER = re.compile(r"(?:\S*/)?(?:python[\d.]*(?: -[WX] ?\S+| -[bIuE]+)* -[bIuE]*m |uvx |npx |pipx run )?")
 _NODE = r"(?:npm|pnpm|yarn)(?: (?:--prefix|--cwd|--dir|--filter|-C|-F|-w) \S+| --?[\w-]+(?:=\S+)?)*+"
 _PATTERNS = {  # the first that matches decides
@@ -53,10 +48,13 @@ _PATTERNS = {  # the first that matches decides
         r"|git push|mkdocs gh-deploy|(?:uv|poetry|flit|hatch|pdm|cargo|lerna|changeset) publish"
         rf"|(?:{_NODE}(?: run)?|make) (?:publish|deploy|release|coveralls|codecov)\S*)(?:\s|$)"
         r"|(?:upload|deploy|publish)[\w.-]*(?:\s|$)"
-        r"|mvnw? .*\bdeploy\b|(?:bash|curl|wget) .*(?:codecov|coveralls|codacy)|cat .*\| *\S*(?:coveralls|codecov)"
+        r"|mvnw? .*\bdeploy\b|(?:bash|curl|wget) .*(?:codecov|coveralls|codacy)"
     ),
-    Role.STATE: r"(?:cd|pushd|popd|export|unset|source|set|\.)\s|[A-Za-z_]\w*=|$",
-    Role.OTHER: r"(?:echo|printf|cat|ls|mkdir|cp|mv|rm|touch|chmod|ln|sed|test|git|curl|wget|tar|\[+)\s|.* --version$",
+    Role.STATE: r"(?:cd|pushd|popd|export|unset|source|set|\.)(?:\s|$)|[A-Za-z_]\w*=|$",
+    Role.OTHER: (
+        r"(?:echo|printf|cat|ls|mkdir|cp|mv|rm|touch|chmod|ln|sed|test|git|curl|wget|tar|grep|tee|jq|awk|\[+)\s"
+        r"|command -v |.* --version$"
+    ),
     Role.TEST: (
         r"(?!.*\b(?:flake8|ruff|mypy|pyright|pylint|black|isort|eslint|prettier|tsc)\b)"
         r"(?!.*\b(?:tox|nox) .*(?:lint|docs|typ|style|format))"
@@ -70,53 +68,38 @@ _PATTERNS = {  # the first that matches decides
     ),
 }
 _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
-_PIPELINE = re.compile(r"""(?:'[^'\n]*+'|"[^"\n]*+"|[^;&|\n]|(?<!&)&(?!&)|(?<!\|)\|(?!\|))++""")
 _LONGEST_READ = 1_000
 
 
 def split(script: str) -> list[str]:
-    """The script's top-level commands. Blocks, here-documents and lists with `||` in them stay whole."""
-    commands: list[str] = []
-    start = position = depth = 0
-    joints: list[int] = []
-    previous, heredoc, has_fallback = "\n", "", False
-    script += "\n"
-    while piece := _PIECE.match(script, position):
-        word, position = piece[0], piece.end()
-        heredoc = piece["heredoc"] or heredoc
-        if word == "\n" and heredoc:
-            end = re.compile(rf"^\t*{heredoc}\n", re.MULTILINE).search(script, position)
-            position, heredoc = end.end() if end else len(script), ""
-        leads = previous in _BEFORE_A_COMMAND
-        depth += word in ("(", "[[") or (leads and word in _OPENERS)
-        depth -= depth > 0 and (word in (")", "]]") or (leads and word in _CLOSERS))
-        has_fallback |= word == "||" and not depth
-        if word == "&&" and not depth:
-            joints.append(piece.start())
-        if word == "\n" and not depth and previous not in ("&&", "||", "|"):
-            for joint in () if has_fallback else joints:
-                commands.append(script[start:joint])
-                start = joint + len("&&")
-            commands.append(script[start:position])
-            start, joints, has_fallback = position, [], False
-        if word not in (" ", "\t", "\\\n"):
-            previous = word
-    tidied = (
-        command.strip().removeprefix("\\\n").removesuffix("\\").strip() for command in [*commands, script[start:]]
-    )
-    return [command for command in tidied if command and not command.startswith("#")]
+    """The script's top-level commands. Blocks, lists with `||` in them and scripts that cannot be parsed stay whole."""
+    root = _parse(script)
+    cuts = [(0, 0)]
+    for statement in () if root.has_error else root.named_children:
+        chain = [node.byte_range for node in walk(statement, lambda node: node.type in _CHAINS)]
+        cuts.append((statement.start_byte, statement.end_byte if statement.type == "comment" else statement.start_byte))
+        if not any(script.startswith("||", start) for start, _ in chain):
+            cuts += [(start, end) for start, end in chain if script.startswith("&&", start)]
+    commands = (script[start:end] for (_, start), (end, _) in pairwise([*cuts, (len(script), 0)]))
+    return [tidy for command in commands if (tidy := command.strip().removeprefix("\\\n").removesuffix("\\").strip())]
 
 
 def invocations(command: str) -> list[str]:
     """Each program call within a command, from the program's bare name on: `pip install .` for `python -m pip …`."""
     calls = []
-    for part in _PIPELINE.findall(command.replace("\\\n", " ")):
-        call = " ".join(part[:_LONGEST_READ].split())
-        for prefix in (_WRAPPER, _RUNNER):
-            call = call[found.end() :] if (found := prefix.match(call)) else call
-        if not re.match(r"(?:if|elif|for|while|case|fi|done|esac)\b|#|$", call):
-            calls.append(call)
+    for node in walk(_parse(command), lambda node: node.type not in _CALLS):
+        if node.type in _CALLS:
+            start = (node.child_by_field_name("name") or node).start_byte
+            call = " ".join(command[start : node.end_byte][:_LONGEST_READ].replace("\\\n", " ").split())
+            calls.append(_RUNNER.sub("", _WRAPPER.sub("", call, count=1), count=1))
     return calls
+
+
+def _parse(script: str) -> Node:
+    """After `a | b | c` the grammar can join the next line to `c`, so pipelines are parsed again as `a|| b|| c`."""
+    pipelines = (node for node in walk(parse(script, "bash")) if node.type == "pipeline")
+    pipes = {part.start_byte for pipeline in pipelines for part in pipeline.children}
+    return parse(re.sub(r" \|(?=\s)", lambda pipe: "||" if pipe.end() - 1 in pipes else pipe[0], script), "bash")
 
 
 def role_of(command: str) -> Role:

@@ -55,6 +55,9 @@ def test_any_expression_becomes_text(tokens):
         ("tox -e lint", Role.LINT),
         ("npm publish", Role.PUBLISH),
         ("sudo apt-get install -y gettext", Role.PRIVILEGED),
+        ("echo deb | sudo tee /etc/apt/sources.list", Role.PRIVILEGED),
+        ("if ! pytest; then exit 1; fi", Role.TEST),
+        ("cat > notes <<EOF\npytest\nEOF", Role.OTHER),
         ("corepack enable", Role.PROVISION),
         ("source .venv/bin/activate", Role.STATE),
         ("echo running the tests", Role.OTHER),
@@ -71,12 +74,22 @@ WHOLE_COMMANDS = (
     "cat <<EOF\none && two\nEOF",
     "pip install \\\n  six",
     'echo "$(a && b)"',
+    "case $os in\n  a | b) x ;;\n  *) y ;;\nesac",
+    "echo 'é' | sort | uniq",
 )
 
 
 @given(st.lists(st.sampled_from(WHOLE_COMMANDS)))
 def test_a_script_splits_into_the_commands_that_it_was_made_of(commands):
     assert split("\n# a comment's && text\n".join(commands)) == commands
+
+
+def test_a_long_pipeline_ends_with_its_line():
+    assert split("a | b | c\npip install . && pytest > log") == ["a | b | c", "pip install .", "pytest > log"]
+
+
+def test_a_script_that_cannot_be_parsed_stays_whole():
+    assert split("a && b\nif c; then") == ["a && b\nif c; then"]
 
 
 def run_steps(folder, *steps, keep_going=False):
