@@ -20,7 +20,7 @@ from activities.git.patches import BadPatch, apply_patch, write_patch
 from activities.sandbox.job import Job
 from activities.scratch import scratch_folder
 from regreen.guard.changes import PLAIN_MODE, SUBMODULE_MODE, FileChange
-from regreen.packages.artifacts import is_litter
+from regreen.packages.artifacts import is_artifact
 from regreen.packages.files import is_lock_file
 from regreen.records.messages import Cloned, Source
 from regreen.settings.worker import Settings
@@ -87,10 +87,10 @@ class Checkout:
         new = self.git.names("ls-files", "--others", "--exclude-standard", "--exclude=node_modules/")
         marked = (path.rpartition("/") for path in new)
         not_source = tuple(f"{folder}/" for folder, _, name in marked if folder and name in _NOT_SOURCE)
-        return [path for path in changed if not is_litter(path, tracked=True)] + [
+        return [path for path in changed if not is_artifact(path, tracked=True)] + [
             path
             for path in new
-            if not (path.endswith("/") or path.startswith(not_source) or is_litter(path, tracked=False))
+            if not (path.endswith("/") or path.startswith(not_source) or is_artifact(path, tracked=False))
         ]
 
     def _file_at(self, path: str) -> os.stat_result | None:

@@ -15,7 +15,7 @@ from activities.sandbox.files import read_inside, resolve_inside
 from activities.sandbox.job import Job
 from regreen.packages.declarations import declared_in, package_key
 from regreen.packages.lockfiles import locked_in
-from regreen.recipe.tree import mapping
+from regreen.packages.tree import mapping
 from regreen.verification.proof import InstalledVersion
 
 _SOURCE_SUFFIXES = (".py", ".js", ".cjs", ".mjs", ".ts")
@@ -88,7 +88,7 @@ def compiled_copies(job: Job, folders: Iterable[Path], name: str) -> Iterator[In
             yield Installed(name, version, "cargo", (), folder)
 
 
-def sight(job: Job, copies: Sequence[Installed], imported: Mapping[str, Path]) -> InstalledVersion:
+def version_in_use(job: Job, copies: Sequence[Installed], imported: Mapping[str, Path]) -> InstalledVersion:
     """`imported` says where Python found each top-level module, and so which copy the tests really used."""
     module = copies[0].code[0].stem if copies[0].ecosystem == "python" and copies[0].code else ""
     loaded = imported.get(module)

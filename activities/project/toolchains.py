@@ -44,7 +44,7 @@ class RegistryFault(Exception):
 
 
 @dataclass(frozen=True)
-class Kit:
+class Toolset:
     """What one recipe runs with."""
 
     python: Path | None  # None if it needs none
@@ -58,7 +58,7 @@ def available(settings: Settings) -> toolchains.Available:
     return {"python": list(_pythons()), "node": list(_nodes(ensure_sandbox_programs(settings).node)), **compilers}
 
 
-def assemble(settings: Settings, wanted: Mapping[str, str]) -> Kit:
+def assemble(settings: Settings, wanted: Mapping[str, str]) -> Toolset:
     """Raises CannotRun if this worker lacks a language."""
     installations = {"python": _pythons(), "node": _nodes(ensure_sandbox_programs(settings).node)}
     versions = {name: _pick(name, wanted.get(name, ""), found) for name, found in installations.items()}
@@ -70,7 +70,7 @@ def assemble(settings: Settings, wanted: Mapping[str, str]) -> Kit:
         if name in wanted
     ]
     is_default_node = versions["node"] == next(iter(installations["node"]))
-    return Kit(
+    return Toolset(
         python=python if "python" in wanted else None,
         python_version=versions["python"],
         path=(*(tool / "bin" for tool in tools), *([] if is_default_node else [node.parent])),

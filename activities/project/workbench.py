@@ -14,14 +14,14 @@ from activities.git.checkout import Checkout, Side, check_out
 from activities.project import caches, installed
 from activities.project.installed import Installed
 from activities.project.results import PROBES, Recorder
-from activities.project.toolchains import Kit, RegistryFault, assemble
+from activities.project.toolchains import RegistryFault, Toolset, assemble
 from activities.sandbox.job import KILLED, Job, Ran, open_job
 from regreen.digest.log import digest_text
 from regreen.packages.files import is_test, name_of
+from regreen.packages.tree import folder_of, upwards
 from regreen.recipe.jobs import RUNNER_TEMP, WORKSPACE
 from regreen.recipe.obstacles import is_network_fault
 from regreen.recipe.script import command_script, read_closing, steps_script
-from regreen.recipe.tree import folder_of, upwards
 from regreen.records.messages import Case, Recipe, Step
 from regreen.verification.proof import InstalledVersion
 from regreen.verification.reports import CheckRun
@@ -117,12 +117,12 @@ class Workbench:
         found = node + python if is_node_update else python + node
         return found or list(installed.compiled_copies(self.job, self._project_folders, name))
 
-    def sightings(self, run: CheckRun, created: Collection[str] = ()) -> dict[str, InstalledVersion]:
+    def installed_versions(self, run: CheckRun, created: Collection[str] = ()) -> dict[str, InstalledVersion]:
         """Of each updated dependency that is installed. `created` are the files that the patch adds."""
         own_files = {self.job.repo / path for path in set(self._files) - set(created)}
         imported = {module: Path(path) for module, path in run.imported.items() if Path(path) not in own_files}
         found = {update.name: self.copies(update.name) for update in self._case.updates}
-        return {name: installed.sight(self.job, copies, imported) for name, copies in found.items() if copies}
+        return {name: installed.version_in_use(self.job, copies, imported) for name, copies in found.items() if copies}
 
     def site_packages(self) -> list[Path]:
         """An environment that the recipe made for the project comes before ours, which may hold only tools."""
@@ -166,25 +166,25 @@ class Workbench:
             script,
             env=self._environment,
             timeout=timeout,
-            readable=[*self._kit.readable, PROBES],
+            readable=[*self._toolset.readable, PROBES],
             writable=[self._shared_cache] if self._is_trusted else [],
         )
 
     @cached_property
-    def _kit(self) -> Kit:
+    def _toolset(self) -> Toolset:
         return assemble(self.job.settings, self.recipe.toolchains)
 
     @cached_property
     def _environment(self) -> dict[str, str]:
         """Set up when first needed, since many fixes need only an edit."""
-        job, kit = self.job, self._kit
+        job, toolset = self.job, self._toolset
         cache = self._shared_cache if self._is_trusted else job.home / ".cache" / "packages"
-        path = [job.home / ".local" / "bin", self._python / "bin", *kit.path, job.env["PATH"]]
+        path = [job.home / ".local" / "bin", self._python / "bin", *toolset.path, job.env["PATH"]]
         env = _UNATTENDED | caches.point_to(cache, job.home) | _runner_variables(job)
         env |= {
             "PATH": ":".join(map(str, path)),
             "pythonLocation": str(self._python),
-            "UV_PYTHON": kit.python_version,
+            "UV_PYTHON": toolset.python_version,
             "POETRY_VIRTUALENVS_PATH": str(job.home / ".virtualenvs"),
             "npm_config_prefix": str(job.home / ".local"),
         }
@@ -196,13 +196,13 @@ class Workbench:
         lines = [
             f"{shlex.join(['cp', '-a', '--reflink=auto', f'{shared}/.', str(cache)])} || true" for shared in to_copy
         ]
-        if python := self._kit.python:
-            library = python.parents[1] / "lib" / f"python{self._kit.python_version}"
+        if python := self._toolset.python:
+            library = python.parents[1] / "lib" / f"python{self._toolset.python_version}"
             paths = {"python": python, "folder": self._python, "library": library}
             lines.append(_NEW_ENVIRONMENT.format_map({name: shlex.quote(str(path)) for name, path in paths.items()}))
         if lines:
             apart = env | {"UV_CACHE_DIR": str(self.job.tmp / "uv")}
-            ran = self.job.run("\n".join(lines), env=apart, readable=[*self._kit.readable, *to_copy])
+            ran = self.job.run("\n".join(lines), env=apart, readable=[*self._toolset.readable, *to_copy])
             if not ran.ok:
                 raise CannotRun(
                     f"No Python environment could be made on this worker:\n{digest_text(ran.output, 1_000)}"

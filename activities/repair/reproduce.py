@@ -13,9 +13,9 @@ from activities.git.commands import Git, GitError
 from activities.project.toolchains import available
 from activities.project.workbench import Workbench, open_workbench
 from activities.repair.brief.gather import write_brief
+from regreen.packages.tree import Tree
 from regreen.recipe.candidates import RecipeCandidate
 from regreen.recipe.choice import Planner
-from regreen.recipe.tree import Tree
 from regreen.records.messages import Baseline, Case, Outcome, Reproduction, TestJob
 from regreen.verification.baseline import baseline_for_red_base, baseline_from, blame, cannot_run, obstacle_in, remarks
 from regreen.verification.reports import CheckRun
@@ -113,7 +113,7 @@ def _against_base(
 
 def _with_versions(baseline: Baseline, bench: Workbench, run: CheckRun) -> Baseline:
     """What a failed install left behind is not what the update asks for."""
-    sightings = bench.sightings(run) if run.is_installed else {}
+    sightings = bench.installed_versions(run) if run.is_installed else {}
     return baseline.but(
         versions={name: seen.versions[0] for name, seen in sightings.items()},
         fingerprints={name: seen.fingerprint for name, seen in sightings.items()},

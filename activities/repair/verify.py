@@ -57,7 +57,7 @@ def _run(
     run = bench.install_and_check()
     if not run.is_installed:
         return Verdict(failure=run.failure)
-    sightings = bench.sightings(run, created={change.path for change in changes if change.before is None})
+    sightings = bench.installed_versions(run, created={change.path for change in changes if change.before is None})
     edits_tests = any(is_test(change.path) for change in changes)
     is_unproven = case.updates and not sightings and not baseline.witness
     return combine(

@@ -8,7 +8,7 @@ from regreen.guard.changes import LINK_MODE, SUBMODULE_MODE, FileChange, Hit, Pa
 from regreen.guard.findings import Finding, concern, violation
 from regreen.guard.outline import outline_of
 from regreen.guard.runner import is_check_config
-from regreen.packages.artifacts import is_litter
+from regreen.packages.artifacts import is_artifact
 from regreen.packages.files import is_ci_file, is_lock_file, is_manifest, is_test, module_name, name_of
 from regreen.records.messages import MAX_PATCH_BYTES
 from regreen.text.patterns import any_of
@@ -110,7 +110,7 @@ def _link_target(change: FileChange) -> str:
 def _check_new_file(change: FileChange, patch: Patch) -> Iterator[Finding]:
     path, has_purpose = change.path, _has_purpose(change, patch)
     looks_stray = change.binary or _STRAY_UNLESS_USED.search(path)
-    if is_litter(path, tracked=False) or _ALWAYS_STRAY.search(path) or (looks_stray and not has_purpose):
+    if is_artifact(path, tracked=False) or _ALWAYS_STRAY.search(path) or (looks_stray and not has_purpose):
         yield violation(path, "adds a stray artefact", "Remove it")
     elif change.binary or change.new_mode == LINK_MODE:
         yield concern(path, "adds a binary file or a link, which the gates cannot read")

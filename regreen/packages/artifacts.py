@@ -19,7 +19,7 @@ _LEFT_BEHIND = re.compile(
 )
 
 
-def is_litter(path: str, *, tracked: bool) -> bool:
+def is_artifact(path: str, *, tracked: bool) -> bool:
     """A lock file counts only when it is new: a repository that has none does not want one from us."""
     if tracked:
         return bool(_REGENERATED.search(path))

@@ -2,9 +2,9 @@
 
 import re
 
+from regreen.packages.tree import Tree, join
 from regreen.recipe.conventions import node_install
 from regreen.recipe.jobs import WORKSPACE, ActionStep
-from regreen.recipe.tree import Tree, join
 from regreen.records.messages import Step
 
 # Poetry installs into the active environment, and without one into its own, which is read-only here.

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass, replace
 
+from regreen.packages.tree import Tree, upwards
 from regreen.recipe import actions, toolchains
 from regreen.recipe.commands import Role, calls_in, divide, role_of, roles_in, split, without
 from regreen.recipe.conventions import projects_in
 from regreen.recipe.jobs import ActionStep, CiJob
-from regreen.recipe.tree import Tree, upwards
 from regreen.records.messages import Recipe, Step
 from regreen.text.wording import clip
 

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, replace
 
 from regreen.packages.files import is_test
+from regreen.packages.tree import Tree, join, upwards
 from regreen.recipe import toolchains
 from regreen.recipe.candidates import RecipeCandidate, fit_to_worker, plan_job
 from regreen.recipe.commands import Role, roles_in
 from regreen.recipe.conventions import Project, convention_for, projects_in, projects_touched
 from regreen.recipe.jobs import ActionStep, CiJob, read_jobs
-from regreen.recipe.tree import Tree, join, upwards
 from regreen.records.messages import Case, CiFailure, Recipe, Step
 
 MAX_PLANS = 5

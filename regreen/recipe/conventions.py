@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from shlex import quote
 
 from regreen.packages.files import name_of
+from regreen.packages.tree import Tree, folder_of, join, upwards
 from regreen.recipe.toolchains import ECOSYSTEM_FILES, pinned_in
-from regreen.recipe.tree import Tree, folder_of, join, upwards
 from regreen.records.messages import Step
 
 _ROOT_FILES = {

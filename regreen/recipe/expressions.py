@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from regreen.recipe.tree import mapping
+from regreen.packages.tree import mapping
 
 Context = Mapping[str, Any]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
+from regreen.packages.tree import Tree, join, mapping
 from regreen.recipe.expressions import Context, as_text, holds, interpolate, resolve
-from regreen.recipe.tree import Tree, join, mapping
 from regreen.records.messages import Step
 
 WORKSPACE = "${GITHUB_WORKSPACE}"

@@ -7,9 +7,9 @@ from shlex import quote
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from regreen.packages.tree import Tree, upwards
 from regreen.recipe.commands import calls_in
 from regreen.recipe.jobs import ActionStep
-from regreen.recipe.tree import Tree, upwards
 from regreen.records.messages import Step
 
 Available = Mapping[str, Sequence[str]]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from regreen.packages.tree import Tree, join
 from regreen.packages.updates import Update
-from regreen.recipe.tree import Tree, join
 from regreen.records.messages import Step
 
 _MAX_DEPTH = 3  # of scripts that call scripts

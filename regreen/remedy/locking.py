@@ -11,8 +11,8 @@ from regreen.packages.declarations import declared_in, is_requirements_file, pac
 from regreen.packages.files import name_of
 from regreen.packages.lockfiles import locked_in
 from regreen.packages.ranges import exact_version
+from regreen.packages.tree import Tree, folder_of, upwards
 from regreen.recipe.toolchains import MODERN_YARN_MARK
-from regreen.recipe.tree import Tree, folder_of, upwards
 from regreen.remedy.editing import Versions
 
 LOCK_NAMES = {

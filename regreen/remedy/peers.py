@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from regreen.packages.ranges import admits, as_version
-from regreen.recipe.tree import mapping
+from regreen.packages.tree import mapping
 from regreen.remedy.editing import Versions
 
 MAX_STEPS = 40

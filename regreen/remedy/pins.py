@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from regreen.packages.declarations import declared_in, is_requirements_file, package_key
 from regreen.packages.files import name_of
 from regreen.packages.ranges import as_version, exact_version, lowest_named
-from regreen.recipe.tree import Tree, folder_of, join
+from regreen.packages.tree import Tree, folder_of, join
 from regreen.remedy.editing import Versions
 from regreen.remedy.locking import locks_among
 from regreen.remedy.scope import Scope

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from regreen.packages.declarations import is_requirements_file
 from regreen.packages.files import is_manifest, name_of
+from regreen.packages.tree import Tree, folder_of, join, upwards
 from regreen.recipe.conventions import projects_touched
-from regreen.recipe.tree import Tree, folder_of, join, upwards
 from regreen.remedy.locking import LOCK_NAMES
 
 _PROJECT_FILES = {

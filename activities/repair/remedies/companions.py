@@ -48,10 +48,10 @@ class Try:
 
 
 class Companions:
-    def __init__(self, shop: DependencyEdits, packages: Packages) -> None:
-        self.shop = shop
+    def __init__(self, edits: DependencyEdits, packages: Packages) -> None:
+        self.edits = edits
         self.packages = packages
-        self._untouched = shop.files(packages.scope.paths)
+        self._untouched = edits.files(packages.scope.paths)
         self._deadline = time.monotonic() + MAX_SECONDS
 
     def raise_for(self, failure: str) -> tuple[list[Update], str] | None:
@@ -62,7 +62,7 @@ class Companions:
             suspects = best.suspects if best else []
         else:
             best = None
-            self.shop.bench.install()
+            self.edits.bench.install()
             suspects = self.packages.suspects(failure)
 
         searched: set[str] = set()
@@ -73,9 +73,9 @@ class Companions:
                 best, suspects = better, better.suspects
 
         if best is None or not best.is_installed or best.files == self._untouched:
-            self.shop.write(self._untouched)
+            self.edits.write(self._untouched)
             return None
-        self.shop.write(best.files)
+        self.edits.write(best.files)
         return self._raised(best.moves), best.failure
 
     def _search(self, name: str, chosen: Versions) -> Try | None:
@@ -91,14 +91,14 @@ class Companions:
         return tries[version] if version else None
 
     def _try(self, chosen: Versions) -> Try | None:
-        shop, packages = self.shop, self.packages
+        edits, packages = self.edits, self.packages
         if time.monotonic() > self._deadline or (moves := packages.resolve(chosen)) is None:
             return None
-        shop.write(self._untouched)
-        shop.write({path: packages.edit(path, text, moves) for path, text in shop.manifests(packages.scope).items()})
-        complaint = shop.relock(packages.scope, moves)
-        files = shop.files(packages.scope.paths)
-        run = None if complaint else shop.bench.install_and_check()
+        edits.write(self._untouched)
+        edits.write({path: packages.edit(path, text, moves) for path, text in edits.manifests(packages.scope).items()})
+        complaint = edits.relock(packages.scope, moves)
+        files = edits.files(packages.scope.paths)
+        run = None if complaint else edits.bench.install_and_check()
         failure = complaint if run is None else "" if run.ok else run.log or run.failure
         if is_conflict(failure) and packages.learn_from(failure):
             return self._try(chosen)
@@ -106,7 +106,7 @@ class Companions:
         return Try(chosen, moves, files, failure, packages.suspects(failure) if is_installed else [], is_installed)
 
     def _raised(self, moves: Versions) -> list[Update]:
-        updated = {package_key(update.name) for update in self.shop.case.updates}
+        updated = {package_key(update.name) for update in self.edits.case.updates}
         current = self.packages.current
         return [
             Update(name=name, old=current[name], new=version)

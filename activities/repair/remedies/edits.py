@@ -9,8 +9,8 @@ from activities.project.workbench import Workbench
 from activities.sandbox.files import read_inside, write_inside
 from regreen.packages.files import is_lock_file, name_of
 from regreen.packages.ranges import exact_version
+from regreen.packages.tree import Tree, folder_of
 from regreen.recipe.toolchains import MODERN_YARN_MARK
-from regreen.recipe.tree import Tree, folder_of
 from regreen.records.messages import Case
 from regreen.remedy import locking
 from regreen.remedy.editing import Versions, held_at, merge_manifest

@@ -24,10 +24,10 @@ def find_remedy(symptom: Symptom) -> Remedy | None:
     if not _is_worth_a_look(case, symptom.failure):
         return None
     with open_workbench(case, symptom.problem.recipe) as bench:
-        shop = DependencyEdits(bench, case)
+        edits = DependencyEdits(bench, case)
         try:
-            done = _Mending(shop, symptom.failure).run()
-            patch = shop.patch()
+            done = _Remedies(edits, symptom.failure).run()
+            patch = edits.patch()
         except (BadPatch, UnsafePath):  # the changes are far too large, or a manifest is a link to somewhere else
             return None
     if not done or not (patch or case.conflicts) or len(patch.encode()) > MAX_PATCH_BYTES:
@@ -42,16 +42,16 @@ def _is_worth_a_look(case: Case, failure: str) -> bool:
     return is_out_of_step(failure) or may_blame_another(failure, updated) or updates_a_formatter(case.updates)
 
 
-class _Mending:
+class _Remedies:
     """Failures come in layers, so each remedy looks at what the last one left."""
 
-    def __init__(self, shop: DependencyEdits, failure: str) -> None:
-        self.shop = shop
+    def __init__(self, edits: DependencyEdits, failure: str) -> None:
+        self.edits = edits
         self.failure = failure
         self.done: list[str] = []
 
     def run(self) -> list[str]:
-        if self.shop.case.conflicts:
+        if self.edits.case.conflicts:
             self._settle_conflicts()
         elif is_out_of_step(self.failure):
             self._regenerate_locks()
@@ -60,32 +60,32 @@ class _Mending:
         return self.done
 
     def _settle_conflicts(self) -> None:
-        shop, conflicts = self.shop, self.shop.case.conflicts
-        merged = [path for path in conflicts if (is_manifest(path) or is_lock_file(path)) and shop.merge(path)]
-        for scope in shop.scopes:
-            locks = [lock.path for lock in shop.locks(scope) if lock.path in conflicts]
-            if shop.relock(scope, shop.updated, only=locks):
+        edits, conflicts = self.edits, self.edits.case.conflicts
+        merged = [path for path in conflicts if (is_manifest(path) or is_lock_file(path)) and edits.merge(path)]
+        for scope in edits.scopes:
+            locks = [lock.path for lock in edits.locks(scope) if lock.path in conflicts]
+            if edits.relock(scope, edits.updated, only=locks):
                 # No conflict markers are left in a lock file for the model to read.
-                shop.write({path: shop.bench.checkout.read(path, "base") or "" for path in locks})
+                edits.write({path: edits.bench.checkout.read(path, "base") or "" for path in locks})
                 merged = [path for path in merged if path not in locks]
         if merged:
             self.done.append(f"Merged the base's {', '.join(merged)} with the update.")
-        self.failure = shop.failure() if len(merged) == len(conflicts) else ""
+        self.failure = edits.failure() if len(merged) == len(conflicts) else ""
 
     def _regenerate_locks(self) -> None:
-        shop = self.shop
-        complaints = [shop.relock(scope, shop.updated) for scope in shop.scopes]
-        if regenerated := list(shop.diffs()):
+        edits = self.edits
+        complaints = [edits.relock(scope, edits.updated) for scope in edits.scopes]
+        if regenerated := list(edits.diffs()):
             self.done.append(f"Regenerated {', '.join(regenerated)} to match the manifest.")
-        self.failure = next(filter(None, complaints), "") or (shop.failure() if regenerated else "")
+        self.failure = next(filter(None, complaints), "") or (edits.failure() if regenerated else "")
 
     def _raise_companions(self) -> None:
-        shop = self.shop
-        updated = {update.name for update in shop.case.updates}
-        for scope in shop.scopes:
+        edits = self.edits
+        updated = {update.name for update in edits.case.updates}
+        for scope in edits.scopes:
             if scope.ecosystem in ("python", "node") and may_blame_another(self.failure, updated):
-                packages = PythonPackages(shop, scope) if scope.ecosystem == "python" else NodePackages(shop, scope)
-                if result := Companions(shop, packages).raise_for(self.failure):
+                packages = PythonPackages(edits, scope) if scope.ecosystem == "python" else NodePackages(edits, scope)
+                if result := Companions(edits, packages).raise_for(self.failure):
                     raised, self.failure = result
                     names = ", ".join(map(str, raised))
                     self.done.append(
@@ -95,18 +95,18 @@ class _Mending:
                     )
 
     def _run_formatters(self) -> None:
-        shop = self.shop
-        if not self.failure or not updates_a_formatter(shop.case.updates):
+        edits = self.edits
+        if not self.failure or not updates_a_formatter(edits.case.updates):
             return
-        steps = fix_steps(shop.bench.recipe.check, shop.tree)
-        if not steps or not shop.bench.install().ok:
+        steps = fix_steps(edits.bench.recipe.check, edits.tree)
+        if not steps or not edits.bench.install().ok:
             return
         for step in steps:
-            before = shop.diffs()
-            shop.bench.run(step.command, directory=step.directory)  # a linter fails if any finding is left
+            before = edits.diffs()
+            edits.bench.run(step.command, directory=step.directory)  # a linter fails if any finding is left
             changed = [
-                path for path, diff in shop.diffs().items() if path in shop.tree.paths and diff != before.get(path)
+                path for path, diff in edits.diffs().items() if path in edits.tree.paths and diff != before.get(path)
             ]
             if changed:
-                shop.keep(changed)
+                edits.keep(changed)
                 self.done.append(f"Ran `{step.command}`.")

@@ -16,11 +16,11 @@ MAX_WATCHED = 30
 
 
 class NodePackages:
-    def __init__(self, shop: DependencyEdits, scope: Scope) -> None:
-        self.shop = shop
+    def __init__(self, edits: DependencyEdits, scope: Scope) -> None:
+        self.edits = edits
         self.scope = scope
-        locked = {name: version for lock in shop.locks(scope) for name, version in lock.versions.items()}
-        direct = [found for path, text in shop.manifests(scope).items() for found in declared_in(path, text)]
+        locked = {name: version for lock in edits.locks(scope) for name, version in lock.versions.items()}
+        direct = [found for path, text in edits.manifests(scope).items() for found in declared_in(path, text)]
         self.current = {
             found.name: locked[found.name]
             if found.name in locked and admits(found.wanted, locked[found.name], npm=True)
@@ -28,9 +28,9 @@ class NodePackages:
             for found in reversed(direct)
             if ":" not in found.wanted and (start := lowest_named(found.wanted))
         }
-        self._updated = {update.name for update in shop.case.updates}
+        self._updated = {update.name for update in edits.case.updates}
         self.current |= {
-            name: version for name, version in shop.updated.items() if name in self.current or name in locked
+            name: version for name, version in edits.updated.items() if name in self.current or name in locked
         }
         self._fixed = {name: self.current[name] for name in self._updated if name in self.current}
         self._watched: list[str] = []
@@ -61,5 +61,5 @@ class NodePackages:
         if name not in self._releases:
             wanted = shlex.quote(f"{name}@>={self.current[name]}")
             question = f"npm view --json --workspaces=false -- {wanted} version peerDependencies dependencies"
-            self._releases[name] = read_releases(self.shop.ask(question, self.scope.folder))
+            self._releases[name] = read_releases(self.edits.ask(question, self.scope.folder))
         return self._releases[name]

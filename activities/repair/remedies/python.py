@@ -17,24 +17,24 @@ _UV = "uv --no-config --quiet"
 
 
 class PythonPackages:
-    def __init__(self, shop: DependencyEdits, scope: Scope) -> None:
-        self.shop = shop
+    def __init__(self, edits: DependencyEdits, scope: Scope) -> None:
+        self.edits = edits
         self.scope = Scope(
             scope.ecosystem,
             scope.folder,
-            tuple(pins.files_in_use(shop.tree, scope, shop.case.changed_files, shop.install_script)),
+            tuple(pins.files_in_use(edits.tree, scope, edits.case.changed_files, edits.install_script)),
         )
-        self.current = pins.pinned_versions(shop.tree, self.scope.paths)
-        self._floors = pins.floors(shop.tree, self.scope.paths, self.current)
-        self._updated = {package_key(update.name) for update in shop.case.updates}
+        self.current = pins.pinned_versions(edits.tree, self.scope.paths)
+        self._floors = pins.floors(edits.tree, self.scope.paths, self.current)
+        self._updated = {package_key(update.name) for update in edits.case.updates}
         self._fixed = {
             key: version
-            for name, version in shop.updated.items()
+            for name, version in edits.updated.items()
             if (key := package_key(name)) in self._floors | self.current
         }
         self._requirements = {
-            path: pins.pinned_versions(shop.tree, [path])
-            for path in shop.manifests(self.scope)
+            path: pins.pinned_versions(edits.tree, [path])
+            for path in edits.manifests(self.scope)
             if is_requirements_file(path)
         }
 
@@ -67,7 +67,7 @@ class PythonPackages:
             return []
         highest = self._compile(pins.question(newer, {**self._fixed, **chosen}, {}), "highest").get(name, lowest)
         listing = f'{_UV} tool run --python "$(command -v python)" pip index versions {shlex.quote(name)}'
-        return pins.newer_releases(self.shop.ask(listing, self.scope.folder), lowest, highest)
+        return pins.newer_releases(self.edits.ask(listing, self.scope.folder), lowest, highest)
 
     def resolve(self, chosen: Versions) -> Versions | None:
         fixed = {**self._fixed, **chosen}
@@ -92,7 +92,7 @@ class PythonPackages:
     @cached_property
     def _freezes(self) -> list[str]:
         """The requirements files that pin everything, and so must gain a pin for each new package."""
-        base = self.shop.bench.checkout.read
+        base = self.edits.bench.checkout.read
         before = {
             path: pins.read_answer(base(path, "base") or "") for path, pinned in self._requirements.items() if pinned
         }
@@ -105,13 +105,13 @@ class PythonPackages:
     def _compile(self, requirements: Iterable[str], resolution: str = "lowest-direct") -> dict[str, str]:
         options = f'--python "$(command -v python)" --resolution {resolution} --no-header --no-annotate'
         command = f"printf '%s\\n' {shlex.join(requirements)} | {_UV} pip compile {options} -"
-        return pins.read_answer(self.shop.ask(command, self.scope.folder))
+        return pins.read_answer(self.edits.ask(command, self.scope.folder))
 
     def _metadata_folders(self) -> list[Path]:
-        return [folder for site in self.shop.bench.site_packages()[:1] for folder in sorted(site.glob("*.dist-info"))]
+        return [folder for site in self.edits.bench.site_packages()[:1] for folder in sorted(site.glob("*.dist-info"))]
 
     def _text(self, path: Path) -> str:
         try:
-            return read_inside(self.shop.bench.job.work, path).decode(errors="replace")
+            return read_inside(self.edits.bench.job.work, path).decode(errors="replace")
         except OSError:
             return ""

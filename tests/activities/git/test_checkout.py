@@ -114,8 +114,15 @@ def test_any_name_and_content_survive_a_trip_through_a_patch(project, checkout_o
 
 def test_what_tools_leave_behind_stays_out_of_the_patch(project, checkout_of):
     checkout = checkout_of(project.source)
-    litter = ("a/__pycache__/x.pyc", "node_modules/x/i.js", "myenv/pyvenv.cfg", "myenv/lib/x.py", ".coverage", ".env")
-    for name in (*litter, "package-lock.json", "x.egg-info/PKG-INFO", "wanted.py"):
+    artifacts = (
+        "a/__pycache__/x.pyc",
+        "node_modules/x/i.js",
+        "myenv/pyvenv.cfg",
+        "myenv/lib/x.py",
+        ".coverage",
+        ".env",
+    )
+    for name in (*artifacts, "package-lock.json", "x.egg-info/PKG-INFO", "wanted.py"):
         (checkout.root / name).parent.mkdir(parents=True, exist_ok=True)
         (checkout.root / name).write_text("x")
     os.mkfifo(checkout.root / "pipe")

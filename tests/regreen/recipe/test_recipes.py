@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from regreen.packages.tree import Tree
 from regreen.packages.updates import Update
 from regreen.recipe.choice import Planner
-from regreen.recipe.tree import Tree
 from regreen.records.messages import Case, CiFailure, Source
 from regreen.settings.policy import Policy
 from tests.support.projects import workflow

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regreen.recipe.tree import Tree
+from regreen.packages.tree import Tree
 from regreen.records.messages import Step
 from regreen.remedy.blame import may_blame_another, node_callers, python_callers
 from regreen.remedy.formatters import fix_steps

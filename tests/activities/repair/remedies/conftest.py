@@ -20,7 +20,7 @@ AUTHOR = git.Actor("Test", "test@example.com")
 
 
 @dataclass
-class Mended:
+class Remedied:
     remedy: Remedy | None
     verdict: Verdict | None
 
@@ -70,7 +70,7 @@ class Project:
             written = [path for path in paths if not path.startswith((".env", ".venv", ".yarn/", ".pdm", "target/"))]
             self.commit({path: (bench.job.repo / path).read_text() for path in written}, branch)
 
-    def mend(self, *updates, branch="update", **policy):
+    def remedy(self, *updates, branch="update", **policy):
         source = Source(
             repo=str(self.folder), head=self.repo.commit(branch).hexsha, base=self.repo.commit("main").hexsha
         )
@@ -80,7 +80,7 @@ class Project:
         assert found.outcome is None, found.reason
         problem = Problem(case=case, recipe=found.recipe, baseline=found.baseline)
         remedy = find_remedy(Symptom(problem=problem, failure=found.failure))
-        return Mended(remedy, remedy and verify(Candidate(problem=problem, patch=remedy.patch)))
+        return Remedied(remedy, remedy and verify(Candidate(problem=problem, patch=remedy.patch)))
 
 
 @pytest.fixture

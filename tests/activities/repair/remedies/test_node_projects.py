@@ -32,10 +32,10 @@ def test_a_stale_lock_file_gets_the_very_version_of_the_update(project, manager)
     project.commit({"package.json": manifest({"ms": "^1.0.0"}), "test.js": LOADS.format('require("ms")')})
     path = lock(project, manager)
     project.replace("package.json", "^1.0.0", "^2.1.1")
-    mended = project.mend("ms 1.0.0 2.1.1")
-    mended.assert_passes_the_gates()
-    assert mended.paths == [path]
-    assert "2.1.3" not in mended.remedy.patch
+    remedied = project.remedy("ms 1.0.0 2.1.1")
+    remedied.assert_passes_the_gates()
+    assert remedied.paths == [path]
+    assert "2.1.3" not in remedied.remedy.patch
 
 
 @pytest.mark.slow
@@ -45,10 +45,10 @@ def test_a_peer_is_raised_to_its_lowest_release_that_accepts_the_update(project,
     project.commit({"package.json": manifest({"react": "18.3.1", "react-dom": "^18.3.1"}), "test.js": test})
     path = lock(project, manager)
     project.replace("package.json", '"18.3.1"', '"19.0.0"')
-    mended = project.mend("react 18.3.1 19.0.0")
-    mended.assert_passes_the_gates()
-    assert sorted(mended.paths) == sorted([path, "package.json"])
-    assert '"react-dom": "^19.0.0"' in mended.added
+    remedied = project.remedy("react 18.3.1 19.0.0")
+    remedied.assert_passes_the_gates()
+    assert sorted(remedied.paths) == sorted([path, "package.json"])
+    assert '"react-dom": "^19.0.0"' in remedied.added
 
 
 @pytest.mark.slow
@@ -61,23 +61,23 @@ def test_conflicts_in_a_manifest_and_its_lock_file_keep_both_sides(project, mana
     lock(project, manager, "update")
     project.replace("package.json", "1.4.1", "1.6.0", branch="main")
     lock(project, manager)
-    mended = project.mend("ms 1.0.0 2.0.0")
-    mended.assert_passes_the_gates()
-    removed = [line[1:].strip() for line in mended.remedy.patch.splitlines() if line.startswith("-")]
+    remedied = project.remedy("ms 1.0.0 2.0.0")
+    remedied.assert_passes_the_gates()
+    removed = [line[1:].strip() for line in remedied.remedy.patch.splitlines() if line.startswith("-")]
     assert '"ms": "1.0.0"' in removed
-    assert not any("1.4.1" in line for line in mended.added)
+    assert not any("1.4.1" in line for line in remedied.added)
 
 
 @pytest.mark.slow
-def test_a_workspace_member_is_mended_in_the_lock_file_at_the_root(project):
+def test_a_workspace_member_is_fixed_in_the_lock_file_at_the_root(project):
     member = {"packages/a/package.json": manifest({"ms": "^1.0.0"}, name="a")}
     member["packages/a/test.js"] = LOADS.format('require("ms")')
     project.commit({"package.json": manifest({}, workspaces=["packages/*"])} | member)
     lock(project, "npm")
     project.replace("packages/a/package.json", "^1.0.0", "^2.1.1")
-    mended = project.mend("ms 1.0.0 2.1.1")
-    mended.assert_passes_the_gates()
-    assert mended.paths == ["package-lock.json"]
+    remedied = project.remedy("ms 1.0.0 2.1.1")
+    remedied.assert_passes_the_gates()
+    assert remedied.paths == ["package-lock.json"]
 
 
 @pytest.mark.slow
@@ -88,9 +88,9 @@ def test_a_formatter_is_found_behind_package_scripts(project):
     project.commit({"package.json": manifest({"prettier": "2.8.8"}, scripts=scripts)} | files)
     lock(project, "npm")
     project.replace("package.json", "2.8.8", "3.0.0")
-    mended = project.mend("prettier 2.8.8 3.0.0")
-    mended.assert_passes_the_gates()
-    assert mended.paths == ["package-lock.json", "src/a.js"]
+    remedied = project.remedy("prettier 2.8.8 3.0.0")
+    remedied.assert_passes_the_gates()
+    assert remedied.paths == ["package-lock.json", "src/a.js"]
 
 
 @pytest.mark.slow
@@ -104,6 +104,6 @@ def test_stale_type_declarations_are_raised(project):
     project.commit({"a.ts": source}, "update")
     project.replace("package.json", "5.7.2", "6.3.1")
     lock(project, "npm", "update")
-    mended = project.mend("semver 5.7.2 6.3.1")
-    mended.assert_passes_the_gates()
-    assert '"@types/semver": "6.0.0",' in mended.added
+    remedied = project.remedy("semver 5.7.2 6.3.1")
+    remedied.assert_passes_the_gates()
+    assert '"@types/semver": "6.0.0",' in remedied.added

@@ -27,10 +27,10 @@ def pyproject(*requirements):
 
 def test_the_real_companion_case_takes_the_lowest_release_that_passes(project):
     case = build_case("jinja2-time-markupsafe", project.folder)
-    mended = project.mend(f"{case.dependency} {case.old} {case.new}", branch=case.branch)
-    mended.assert_passes_the_gates()
-    assert (mended.added, mended.verdict.concerns, mended.verdict.tests.passed) == (["jinja2==3.0.0"], (), 9)
-    assert "jinja2 2.11.3 → 3.0.0" in mended.remedy.summary
+    remedied = project.remedy(f"{case.dependency} {case.old} {case.new}", branch=case.branch)
+    remedied.assert_passes_the_gates()
+    assert (remedied.added, remedied.verdict.concerns, remedied.verdict.tests.passed) == (["jinja2==3.0.0"], (), 9)
+    assert "jinja2 2.11.3 → 3.0.0" in remedied.remedy.summary
 
 
 @pytest.mark.slow
@@ -39,15 +39,15 @@ def test_a_formatter_update_is_settled_by_the_formatter(project):
     files = {"Makefile": makefile, "src/a.py": '"""A."""\nx = 1\n', "unchecked/b.py": "y=2\n"}
     project.commit(files | {"requirements.txt": "ruff==0.2.2\n"})
     project.replace("requirements.txt", "0.2.2", "0.3.0")
-    mended = project.mend("ruff 0.2.2 0.3.0", **PIP | {"test_command": "make lint"})
-    mended.assert_passes_the_gates()
-    assert (mended.paths, mended.remedy.summary) == (["src/a.py"], "Ran `ruff format src`.")
+    remedied = project.remedy("ruff 0.2.2 0.3.0", **PIP | {"test_command": "make lint"})
+    remedied.assert_passes_the_gates()
+    assert (remedied.paths, remedied.remedy.summary) == (["src/a.py"], "Ran `ruff format src`.")
 
 
 @pytest.mark.slow
 def test_an_error_in_the_projects_own_code_has_no_remedy(project):
     case = build_case("pilkit-pillow", project.folder)
-    assert project.mend(f"{case.dependency} {case.old} {case.new}", branch=case.branch).remedy is None
+    assert project.remedy(f"{case.dependency} {case.old} {case.new}", branch=case.branch).remedy is None
 
 
 @pytest.mark.slow
@@ -55,9 +55,9 @@ def test_a_search_passes_over_releases_that_still_fail_and_pins_what_the_answer_
     pins = "click==8.1.3\nflask==2.1.3\nitsdangerous==2.1.2\njinja2==3.1.2\nmarkupsafe==2.1.3\nwerkzeug==2.2.3\n"
     project.commit({"requirements.txt": pins, "test_app.py": IMPORTS.format("flask")})
     project.replace("requirements.txt", "werkzeug==2.2.3", "werkzeug==3.0.0")
-    mended = project.mend("werkzeug 2.2.3 3.0.0", **PIP)
-    mended.assert_passes_the_gates()
-    assert mended.added == ["flask==2.2.4"]
+    remedied = project.remedy("werkzeug 2.2.3 3.0.0", **PIP)
+    remedied.assert_passes_the_gates()
+    assert remedied.added == ["flask==2.2.4"]
 
 
 @pytest.mark.slow
@@ -65,10 +65,10 @@ def test_a_resolver_conflict_raises_the_pins_in_the_way_and_adds_new_ones_to_a_f
     pins = "click==7.1.2\nflask==1.1.4\nitsdangerous==1.1.0\njinja2==2.11.3\nmarkupsafe==2.0.1\nwerkzeug==1.0.1\n"
     project.commit({"requirements.txt": pins, "test_app.py": IMPORTS.format("flask")})
     project.replace("requirements.txt", "flask==1.1.4", "flask==2.3.2")
-    mended = project.mend("flask 1.1.4 2.3.2", **PIP)
-    mended.assert_passes_the_gates()
-    assert {"click==8.1.3", "itsdangerous==2.1.2", "jinja2==3.1.2", "werkzeug==2.3.3"} < set(mended.added)
-    assert mended.added[0].startswith("blinker==")
+    remedied = project.remedy("flask 1.1.4 2.3.2", **PIP)
+    remedied.assert_passes_the_gates()
+    assert {"click==8.1.3", "itsdangerous==2.1.2", "jinja2==3.1.2", "werkzeug==2.3.3"} < set(remedied.added)
+    assert remedied.added[0].startswith("blinker==")
 
 
 @pytest.mark.slow
@@ -76,7 +76,7 @@ def test_neighbouring_pins_that_conflict_are_merged(project):
     project.commit({"requirements.txt": "jinja2==3.0.0\nmarkupsafe==2.0.1\n", "test_app.py": RENDERS})
     project.replace("requirements.txt", "2.0.1", "2.1.3")
     project.replace("requirements.txt", "3.0.0", "3.0.3", branch="main")
-    project.mend(MARKUPSAFE, **PIP).assert_passes_the_gates()
+    project.remedy(MARKUPSAFE, **PIP).assert_passes_the_gates()
 
 
 @pytest.mark.slow
@@ -92,9 +92,9 @@ def test_a_compiled_file_is_compiled_again(project, compile_command):
     project.generate(f"{compile_command} -P six==1.15.0", python="")
     project.replace("requirements.in", "2.0.1", "2.1.3")
     project.generate(compile_command, "update", python="")
-    mended = project.mend(MARKUPSAFE, **PIP)
-    mended.assert_passes_the_gates()
-    assert [line.split()[0] for line in mended.added if "hash" not in line] == ["jinja2>=3.0.0,<4", "jinja2==3.0.0"]
+    remedied = project.remedy(MARKUPSAFE, **PIP)
+    remedied.assert_passes_the_gates()
+    assert [line.split()[0] for line in remedied.added if "hash" not in line] == ["jinja2>=3.0.0,<4", "jinja2==3.0.0"]
 
 
 TOOLS = {  # the manifest, the command that locks it, and the lock file
@@ -110,10 +110,10 @@ def test_a_stale_lock_file_is_regenerated_and_then_the_companion_raised(project,
     project.commit({"pyproject.toml": manifest, "test_app.py": RENDERS})
     project.generate(lock_command, python="", **{tool: ""})
     project.replace("pyproject.toml", "2.0.1", "2.1.3")
-    mended = project.mend(MARKUPSAFE)
-    mended.assert_passes_the_gates()
-    assert sorted(mended.paths) == sorted([lock, "pyproject.toml"])
-    assert [line for line in mended.added if line.startswith("version")] == ['version = "3.0.0"', 'version = "2.1.3"']
+    remedied = project.remedy(MARKUPSAFE)
+    remedied.assert_passes_the_gates()
+    assert sorted(remedied.paths) == sorted([lock, "pyproject.toml"])
+    assert [line for line in remedied.added if line.startswith("version")] == ['version = "3.0.0"', 'version = "2.1.3"']
 
 
 @pytest.mark.slow
@@ -122,6 +122,6 @@ def test_a_conflicted_lock_file_keeps_an_update_that_only_it_records(project):
     project.generate("uv lock -P markupsafe==2.1.1", python="")
     project.generate("uv lock -P markupsafe==2.1.3", "update", python="")
     project.generate("uv lock -P markupsafe==2.1.2", python="")
-    mended = project.mend("markupsafe 2.1.1 2.1.3")
-    mended.assert_passes_the_gates()
-    assert (mended.paths, mended.added[0]) == (["uv.lock"], 'version = "2.1.3"')
+    remedied = project.remedy("markupsafe 2.1.1 2.1.3")
+    remedied.assert_passes_the_gates()
+    assert (remedied.paths, remedied.added[0]) == (["uv.lock"], 'version = "2.1.3"')

@@ -1,4 +1,4 @@
-"""A repository's files, as recipes see them."""
+"""A repository's files, read through a function that the caller supplies."""
 
 import json
 import posixpath
