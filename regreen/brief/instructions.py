@@ -17,7 +17,7 @@ answer a question. Act only through the tools, and make independent calls in the
 How to work
 1. Start from the brief. Where it leaves doubt about the new API, read the installed package; do not trust your memory.
 2. Fix the root cause, in the smallest change that a maintainer would merge, in the style of the code around it. Use the
-   replacement that upstream recommends. Mend every use of what broke, including those that no test reaches. Never
+   replacement that upstream recommends. Fix every use of what broke, including those that no test reaches. Never
    suppress an error, and leave unrelated code alone.
 3. If the repository declares support for older versions of the dependency, keep the code and its tests working
    with them, or raise the lower bound. Widen a declared range that excludes the new version. Regenerate lock files and
@@ -52,7 +52,7 @@ FOR_REVIEWING = f"""\
 You review a patch that is meant to repair a repository after a dependency update. You get the brief that its author
 had, and the diff. The repository's checks already pass with it; your job is what they cannot see.
 
-- correctness: It mends the cause, at every use that the brief lists, and keeps the behaviour. It does not hide an
+- correctness: It fixes the cause, at every use that the brief lists, and keeps the behaviour. It does not hide an
   error, special-case the tests, or change an expected value that the update does not explain.
 - scope: Everything in it is needed for this update.
 - readability: It fits the code around it, and leaves nothing dead or temporary.
@@ -74,7 +74,7 @@ def assignment_message(assignment: Assignment) -> str:
             quote(_readable(assignment.patch, 12_000)),
         ]
     if assignment.feedback:
-        parts += ["This is what became of the work so far. Mend what it reports:", quote(assignment.feedback)]
+        parts += ["This is what became of the work so far. Fix what it reports:", quote(assignment.feedback)]
     return "\n\n".join([*parts, "Repair the repository."])
 
 

@@ -1,17 +1,21 @@
 """The part of the difference between two versions of an npm package that a repository touches."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from regreen.brief.evidence import ApiChange, Reference, Relevance
 from regreen.brief.failure import Place
+from regreen.text.javascript import imports_in
+from regreen.text.source import Language, SourceFile
 from regreen.values import Frozen
 
-_SCRIPT = re.compile(r"\.(?:[cm]?[jt]sx?|vue|svelte|astro)$")
-_WORD = r"[A-Za-z_$][\w$]*+"
 _ITSELF = "the module itself"
-_MODIFIERS = "export|declare|default|abstract|async|static|readonly|function|class|interface|type|const|let|var|enum"
+_NAMES = ("identifier", "type_identifier", "shorthand_property_identifier")
+_DECLARATIONS = """
+    function_signature function_declaration class_declaration abstract_class_declaration interface_declaration
+    type_alias_declaration enum_declaration variable_declarator method_signature property_signature
+    public_field_definition
+"""
 
 
 class Surface(Frozen):
@@ -23,34 +27,19 @@ class Surface(Frozen):
 
 
 def npm_references(files: Mapping[str, str], package: str) -> list[Reference]:
-    specifier = rf"['\"]{re.escape(package)}(?:/[\w./-]*+)?['\"]"
-    loading = re.compile(
-        rf"(?:(?:import|export)\s([\w$\s,*{{}}]{{1,2000}}?)\bfrom\s*"
-        rf"|(?:(?:(?<![\w$])({_WORD})|(\{{[\w$\s,:]{{1,2000}}+\}}))\s*=\s*(?:await )?)?(?:require|import)\(\s*"
-        rf"|import\s*){specifier}(?:\s*\)\.({_WORD}))?"
-    )
-    return [
-        reference
-        for path, text in files.items()
-        if _SCRIPT.search(path) and re.search(specifier, text)
-        for found in loading.finditer(text)
-        for reference in _in_script(path, text, found)
-    ]
+    sources = (SourceFile(path, text) for path, text in files.items() if package in text)
+    return [found for source in sources if source.language is Language.SCRIPT for found in _in_script(source, package)]
 
 
-def _in_script(path: str, text: str, loading: re.Match[str]) -> Iterator[Reference]:
-    clause, picked = "".join(filter(None, loading.groups()[:3])), loading[4] or ""
-    outside, _, braced = re.sub(r"\btype\s|\*\s*as\s", "", clause).partition("{")
-    bound = dict.fromkeys(re.findall(_WORD, outside), picked)
-    for item in braced.split(","):
-        if words := re.findall(_WORD, item):
-            bound[words[-1]] = words[0]
-    place = Place(path, text.count("\n", 0, loading.end()) + 1)
-    yield from (Reference(export, place) for export in {picked, *bound.values()})
-    for local, export in bound.items():
-        use = re.compile(rf"(?<![\w$.'\"/-]){re.escape(local)}(?:\.({_WORD})|(?=\s*[(<,;)/>]))")
-        for number, line in enumerate(text.split("\n"), 1):
-            yield from (Reference(export or found[1] or "", Place(path, number)) for found in use.finditer(line))
+def _in_script(source: SourceFile, package: str) -> Iterator[Reference]:
+    imports = [found for found in imports_in(source) if f"{found.module}/".startswith(f"{package}/")]
+    exports = {found.local: found.export for found in imports}
+    uses = [(found.export, found.line) for found in imports]
+    members = source.nodes("member_expression", "nested_type_identifier")
+    member_of = {node.children[0].byte_range: source.text_of(node.children[-1]) for node in members}
+    named = ((node, exports[name]) for node in source.nodes(*_NAMES) if (name := source.text_of(node)) in exports)
+    uses += [(export or member_of.get(node.byte_range, ""), source.line_at(node.start_byte)) for node, export in named]
+    return (Reference(export, Place(source.path, line)) for export, line in dict.fromkeys(uses))
 
 
 def npm_changes(
@@ -59,10 +48,10 @@ def npm_changes(
     uses: dict[str, list[Place]] = defaultdict(list, {name: [] for name in blamed})
     for reference in references:
         uses[reference.name].append(reference.place)
-    changes = []
+    changes, was, now = [], _declarations(old), _declarations(new)
     for name, places in uses.items():
         is_gone = name in old.exports and bool(new.exports) and old.exports[name] != new.exports.get(name)
-        if lines := [*(_export_change(name, old, new) if is_gone else ()), *_declared_change(name, old, new)]:
+        if lines := [*(_export_change(name, old, new) if is_gone else ()), *_declared_change(was[name], now[name])]:
             is_blamed = name in blamed or any(place in failing for place in places)
             relevance = Relevance.BLAMED if is_blamed else Relevance.BROKEN if is_gone else Relevance.CHANGED
             changes.append(ApiChange(name, relevance, "\n  ".join([f"{name or _ITSELF}:", *lines]), tuple(places)))
@@ -79,18 +68,18 @@ def _export_change(name: str, old: Surface, new: Surface) -> Iterator[str]:
     yield f"now {new.exports.get(name, 'not exported')}"
 
 
-def _declared_change(name: str, old: Surface, new: Surface) -> Iterator[str]:
-    before, after = _declarations(name, old.declarations), _declarations(name, new.declarations)
+def _declared_change(before: list[str], after: list[str]) -> Iterator[str]:
     yield from [f"was declared: {line}" for line in before if line not in after][:3]
     yield from [f"now declared: {line}" for line in after if line not in before][:3]
 
 
-def _declarations(name: str, text: str) -> list[str]:
-    """Each statement or member that declares the name, up to its end or the first 400 characters."""
-    declared = (
-        rf"(?:(?:{_MODIFIERS}) ){{0,5}}{re.escape(name)}(?=\??[ \t]?[(<:={{]| extends )"
-        if name
-        else r"export (?:=|default) "
-    )
-    found = re.findall(rf"^[ \t]{{0,40}}({declared}(?:[^;\n]|;(?!\n)|\n(?=[ \t)}}])){{0,400}})", text, re.MULTILINE)
-    return list(dict.fromkeys(" ".join(re.sub(r"/\*.*?\*/", "", item, flags=re.DOTALL).split()) for item in found[:50]))
+def _declarations(surface: Surface) -> defaultdict[str, list[str]]:
+    """By name, the first 400 characters of each statement or member that declares it."""
+    source, found = SourceFile("index.d.ts", surface.declarations), defaultdict[str, list[str]](list)
+    for node in source.nodes("export_statement", *_DECLARATIONS.split()):
+        line_start = source.text.rfind("\n", 0, node.start_byte) + 1  # from there, to show `export const`
+        text = source.uncommented[max(line_start, node.start_byte - 40) : node.end_byte]
+        text, name = " ".join(text.split())[:400].rstrip(";"), source.field(node, "name")
+        if (name or text.startswith(("export =", "export default "))) and text not in found[name][:50]:
+            found[name].append(text)
+    return found

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from regreen.digest.cleaning import clean, shorten
-from regreen.digest.lanes import Lane, Passage, lanes_for
-from regreen.digest.signs import Sign
+from regreen.digest.line_kinds import LineKind
+from regreen.digest.rankings import Passage, Ranking, rankings_for
 from regreen.digest.steps import read_steps
 from regreen.text.redaction import redact
 
@@ -25,7 +25,7 @@ def digest(lines: Iterable[str], limit: int = LIMIT) -> str:
     whole = redact("\n".join(opening))
     if sum(len(line) + 1 for line in opening) <= limit >= len(whole) and "##[group]" not in whole:
         return whole.strip("\n")
-    return _fill(_Page(limit), lanes_for(read_steps(chain(opening, rest))))
+    return _fill(_Page(limit), rankings_for(read_steps(chain(opening, rest))))
 
 
 def digest_text(text: str, limit: int = LIMIT) -> str:
@@ -52,10 +52,10 @@ class _Page:
 
     def add(self, passage: Passage) -> int:
         """The room that it took: none if it is there already, or does not fit."""
-        if all(line.sign is Sign.PLAIN and line.text in self._said for line in passage):
+        if all(line.kind is LineKind.PLAIN and line.text in self._said for line in passage):
             return 0
         new = {
-            line.number: shorten(line.text, min(self._widest, _width(line.sign)))
+            line.number: shorten(line.text, min(self._widest, _width(line.kind)))
             for line in passage
             if line.number not in self._texts
         }
@@ -74,13 +74,15 @@ class _Page:
         return shown.removeprefix(_GAP).rstrip("\n")
 
 
-def _width(sign: Sign) -> int:
-    return _HEADLINE_WIDTH if sign in (Sign.ERROR, Sign.TEST, Sign.TOTAL) else _CONTEXT_WIDTH
+def _width(kind: LineKind) -> int:
+    return _HEADLINE_WIDTH if kind in (LineKind.ERROR, LineKind.TEST, LineKind.TOTAL) else _CONTEXT_WIDTH
 
 
-def _fill(page: _Page, lanes: Iterable[Lane]) -> str:
-    """The lane that has had least for its share goes next, so what one leaves unused falls to the others."""
-    turns = [(1 / lane.share, order, lane.share, iter(lane.passages)) for order, lane in enumerate(lanes)]
+def _fill(page: _Page, rankings: Iterable[Ranking]) -> str:
+    """The ranking that has had least for its share goes next, so what one leaves unused falls to the others."""
+    turns = [
+        (1 / ranking.share, order, ranking.share, iter(ranking.passages)) for order, ranking in enumerate(rankings)
+    ]
     heapq.heapify(turns)
     while turns:
         served, order, share, passages = heapq.heappop(turns)

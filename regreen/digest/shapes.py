@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from regreen.digest.frames import FOREIGN, LEADING_FRAME, TRAILING_FRAME
-from regreen.digest.signs import Sign, sign_of
+from regreen.digest.line_kinds import LineKind, kind_of
 from regreen.text.patterns import any_of
 
 NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -20,7 +20,7 @@ _PARTICULARS = any_of(
 
 
 class Shape(NamedTuple):
-    sign: Sign
+    kind: LineKind
     key: str = ""  # equal for lines that are alike
     is_own_leading_frame: bool = False
     is_trailing_frame: bool = False
@@ -33,14 +33,14 @@ def shape_of(words: str) -> Shape:
 
 @lru_cache(maxsize=16_384)
 def _shape_of(words: str) -> Shape:
-    sign = sign_of(words)
-    if sign is Sign.NOISE:
-        return Shape(sign)
-    if sign is not Sign.PLAIN:
-        return Shape(sign, without_incidentals(words).translate(NO_DIGITS))
+    kind = kind_of(words)
+    if kind is LineKind.NOISE:
+        return Shape(kind)
+    if kind is not LineKind.PLAIN:
+        return Shape(kind, without_incidentals(words).translate(NO_DIGITS))
     is_leading, is_trailing = bool(LEADING_FRAME.match(words)), bool(TRAILING_FRAME.match(words))
     is_foreign = (is_leading or is_trailing) and bool(FOREIGN.search(words))
-    return Shape(sign, words.translate(NO_DIGITS), is_leading and not is_foreign, is_trailing, is_foreign)
+    return Shape(kind, words.translate(NO_DIGITS), is_leading and not is_foreign, is_trailing, is_foreign)
 
 
 def message_of(words: str) -> str:

@@ -9,8 +9,8 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from regreen.digest.cleaning import shorten
+from regreen.digest.line_kinds import LineKind, unwrap
 from regreen.digest.shapes import Shape, message_of, shape_of, without_incidentals
-from regreen.digest.signs import Sign, unwrap
 
 _LONGEST_LINE = 1_000
 _STEPS_KEPT = 16
@@ -32,7 +32,7 @@ _JOB_FACTS = ("Complete job name: ", "Secret source: Dependabot", "Secret source
 class Line(NamedTuple):
     number: int
     text: str
-    sign: Sign = Sign.PLAIN
+    kind: LineKind = LineKind.PLAIN
 
 
 @dataclass
@@ -93,12 +93,12 @@ class LogStep:
         self.has_annotation = False
         self.head: list[Line] = []
         self.tail: deque[Line] = deque(maxlen=_EDGE_LINES)
-        self.groups = {sign: Groups() for sign in Sign}
+        self.groups = {kind: Groups() for kind in LineKind}
         self._recent: deque[Line] = deque(maxlen=4)
         self._frames: deque[Line] = deque(maxlen=6)
         self._heading: list[Line] = []
         self._open: Event | None = None
-        self._previous = Shape(Sign.PLAIN)
+        self._previous = Shape(LineKind.PLAIN)
         self._alike = 0
 
     @property
@@ -115,30 +115,34 @@ class LogStep:
         shape = shape_of(unwrap(text))
         # Of a library's frames, only the one that threw is of use.
         is_deep_frame = shape.is_foreign_frame and shape.is_trailing_frame and self._previous.is_trailing_frame
-        if shape.sign is Sign.NOISE or is_deep_frame:
+        if shape.kind is LineKind.NOISE or is_deep_frame:
             return
-        line = Line(self.number, text, self._sign_in_context(text, shape))
+        line = Line(self.number, text, self._kind_in_context(text, shape))
         self.number += 1
         if text.startswith(_JOB_FACTS):
             self.facts = [*self.facts[:2], line]
         elif _STEP_FAILED.match(text):
-            self.verdict = line._replace(sign=Sign.TOTAL)
+            self.verdict = line._replace(kind=LineKind.TOTAL)
         else:
             self.has_annotation |= text.startswith(_ANNOTATION)
             self._follow(line, shape)
         self._previous = shape
 
-    def _sign_in_context(self, text: str, shape: Shape) -> Sign:
-        if text.startswith(_ANNOTATION) and shape.sign not in (Sign.TEST, Sign.TOTAL):
-            return Sign.ERROR
+    def _kind_in_context(self, text: str, shape: Shape) -> LineKind:
+        if text.startswith(_ANNOTATION) and shape.kind not in (LineKind.TEST, LineKind.TOTAL):
+            return LineKind.ERROR
         if shape.key.startswith("E  "):  # pytest marks every line of a message, and only the first is the headline
             is_headline = not self._previous.key.startswith("E  ")
-            return Sign.ERROR if is_headline or shape_of(unwrap(text)[1:].lstrip()).sign is Sign.ERROR else Sign.PLAIN
-        return shape.sign
+            return (
+                LineKind.ERROR
+                if is_headline or shape_of(unwrap(text)[1:].lstrip()).kind is LineKind.ERROR
+                else LineKind.PLAIN
+            )
+        return shape.kind
 
     def _follow(self, line: Line, shape: Shape) -> None:
         self._alike = self._alike + 1 if shape.key == self._previous.key else 0
-        if line.sign is not Sign.PLAIN:
+        if line.kind is not LineKind.PLAIN:
             self._note(line, shape.key)
         if self._alike >= _EXAMPLES:
             return
@@ -151,7 +155,7 @@ class LogStep:
             self.head.append(line)
 
     def _trace(self, line: Line, shape: Shape) -> None:
-        if line.sign in (Sign.TEST, Sign.HEADING):
+        if line.kind in (LineKind.TEST, LineKind.HEADING):
             self._heading = [line]
             self._frames.clear()
         elif shape.key.startswith("Traceback"):
@@ -164,15 +168,15 @@ class LogStep:
             self._frames.append(line)
 
     def _note(self, line: Line, key: str) -> None:
-        group = self.groups[line.sign].group_for(key)
+        group = self.groups[line.kind].group_for(key)
         group.count += 1
         event = Event(line, tuple(self._frames), (*self._heading, *self._recent))
         is_new = len(group.examples) < _EXAMPLES and all(event.gist != seen.gist for seen in group.examples)
         if is_new:
             group.examples.append(event)
-        elif line.sign is Sign.TOTAL:
+        elif line.kind is LineKind.TOTAL:
             group.examples[-1] = event  # a running count ends with the true one
-        if line.sign in (Sign.TEST, Sign.HEADING, Sign.ERROR) or (line.sign is Sign.TOTAL and is_new):
+        if line.kind in (LineKind.TEST, LineKind.HEADING, LineKind.ERROR) or (line.kind is LineKind.TOTAL and is_new):
             self._open = event if is_new else None
 
 

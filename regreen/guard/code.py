@@ -13,7 +13,7 @@ from regreen.guard.swallowing import optional_imports, swallowed_exceptions, use
 
 _FORBIDDEN = (
     (pattern_rules.SKIPS, "skips or deselects tests", "Every test that passed before must still run"),
-    (pattern_rules.TAMPERING, "tampers with the test runner or its result", "Mend the code instead"),
+    (pattern_rules.TAMPERING, "tampers with the test runner or its result", "Fix the code instead"),
     (pattern_rules.TEST_AWARENESS, "behaves differently under test", "The tests must run the code that users run"),
     (pattern_rules.INSTALLING, "installs packages while it runs", KEEP_THE_UPDATE),
 )
@@ -24,7 +24,7 @@ _URL_HOST = re.compile(r"""['"`]https?://([\w.-]++)""")
 
 def check_code(patch: Patch) -> Iterator[Finding]:
     for finding, change in _judge_hits(patch):
-        # A rebuilt bundle holds its libraries' habits, which its author cannot mend.
+        # A rebuilt bundle holds its libraries' suppressions, which its author cannot fix.
         yield concern(change.path, "changes a generated file beyond plain edits") if change.is_generated else finding
     for change in patch.changes:
         if change.is_product_code and (emptied := _emptied_functions(change)):
@@ -34,9 +34,9 @@ def check_code(patch: Patch) -> Iterator[Finding]:
 
 
 def _judge_hits(patch: Patch) -> Iterator[tuple[Finding, FileChange]]:
-    for finders, fault, mend in _FORBIDDEN:
+    for finders, fault, advice in _FORBIDDEN:
         for change, hit in _introduced(patch, finders):
-            yield violation(change.place(hit), f"{fault} ({_code_at(change, hit)})", mend), change
+            yield violation(change.place(hit), f"{fault} ({_code_at(change, hit)})", advice), change
     for change, hit in _introduced(patch, _SUPPRESSIONS):
         what = "swallows an exception" if hit.last_line else f"adds a suppression ({_code_at(change, hit)})"
         if gives_reason(comment := comment_on(change, hit), patch):

@@ -32,8 +32,8 @@ class Finding(NamedTuple):
     text: str
 
 
-def violation(place: str, fault: str, mend: str) -> Finding:
-    return Finding(rejects=True, text=f"{place}: {fault}. {mend}.")
+def violation(place: str, fault: str, advice: str) -> Finding:
+    return Finding(rejects=True, text=f"{place}: {fault}. {advice}.")
 
 
 def concern(place: str, matter: str) -> Finding:

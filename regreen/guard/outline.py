@@ -5,22 +5,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from tree_sitter import Node
+
 from regreen.guard.swallowing import hides_failed_assertions, swallowed_exceptions
 from regreen.packages.files import is_test
 from regreen.text.patterns import any_of
-from regreen.text.source import Language, SourceFile
+from regreen.text.source import Language, SourceFile, Span, blank
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-_OPENINGS = {
-    Language.SCRIPT: re.compile(
-        r"(?<![\w.$])(?:[xf]?it|x?test|specify|tape|(?:t|tap|Deno|QUnit)\.test)(?:\.\w+)*+ ?\("
-    ),
-    Language.GO: re.compile(r"^func (?:\([^()\n]*\) )?((?:Test|Example|Fuzz)\w*+)\([^{]{0,200}\{", re.MULTILINE),
+_TEST_CALL = re.compile(r"(?:[xf]?it|x?test|specify|tape|(?:t|tap|Deno|QUnit)\.test)(?:\s*\.\w+)*+")
+# A grammar would miss the tests inside Rust's macros, and there is none for Kotlin.
+_ANNOTATED_TEST = {
     Language.RUST: re.compile(r"#\[(?:\w+::)?(?:rs)?test\b[^{]{0,500}?\bfn (\w++)[^{]{0,300}\{"),
     Language.JVM: re.compile(r"@(?:[A-Z]\w+)?Test\b[^;]{0,500}?\b(?:void|fun) (\w++)[^{;]{0,300}\{"),
 }
-_TITLE = re.compile(r"""\(\s*+(['"`])((?:\\.|(?!\1).){0,300})\1""")
 CHECK_NAME = re.compile(r"(?i:_?(?:assert|expect|check|verify|should|raises|warns|fail|deprecated_call)|eq_$|ok_$)")
 _CHECK_START = any_of(
     rf"{CHECK_NAME.pattern}\w*+(?=[!(.])",
@@ -41,18 +40,14 @@ _LEAVES_EARLY = any_of(
     r"\bif ?\(?(?:false|0)\)? ?\{",
     flags=re.MULTILINE,
 )
-_IMPORT_LINE = any_of(
-    r"""^import\b[^;'"]{0,2000}(?:['"].*|;)""",
-    r"^(?:const|let|var) [^=;]{1,500}= require\(.*",
-    flags=re.MULTILINE,
-)
+_REQUIRE = re.compile(r"(?:const|let|var) [^=;]++= require\(")
 
 
 @dataclass(frozen=True)
 class Body:
     text: str
     checks: tuple[str, ...]  # those that are reached, and can fail
-    dodges: int  # early returns, checks that cannot fail, and handlers that hide a failure
+    evasions: int  # early returns, checks that cannot fail, and handlers that hide a failure
     acts: bool  # it calls something
 
 
@@ -67,8 +62,10 @@ class Outline:
 def outline_of(source: SourceFile) -> Outline:
     if source.tree and is_test(source.path):
         return _python_outline(source.tree)
-    if source.language in _OPENINGS and (is_test(source.path) or source.language is Language.RUST):
-        return _braced_outline(source)
+    if source.language in Language.CODE & ~Language.PYTHON and (
+        is_test(source.path) or source.language is Language.RUST
+    ):
+        return _parsed_outline(source)
     return Outline(rest=source.text if is_test(source.path) else "")
 
 
@@ -179,43 +176,51 @@ def _is_always_true(claim: ast.expr) -> bool:
     return False
 
 
-def _braced_outline(source: SourceFile) -> Outline:
+def _parsed_outline(source: SourceFile) -> Outline:
     tests: dict[str, Body] = {}
-    outside, position = [], 0
     silent_catches = [hit.line for hit in swallowed_exceptions(source)]
-    for title, start, end in _braced_tests(source):
+    spans = list(_test_spans(source))
+    for title, span in spans:
         while title in tests:
             title += " "  # titles repeat from one `describe` to the next
-        tests[title] = _braced_body(source, start, end, silent_catches)
-        outside.append(source.uncommented[position:start])
-        position = max(position, end)
-    rest = "".join([*outside, source.uncommented[position:]]) if is_test(source.path) else ""
+        tests[title] = _parsed_body(source, *span, silent_catches)
+    if not is_test(source.path):
+        return Outline(tests)
+    imports = [node.byte_range for node in source.nodes("import_statement", "import_declaration")]
+    declarations = source.nodes("lexical_declaration", "variable_declaration")
+    imports += [node.byte_range for node in declarations if _REQUIRE.match(source.code, *node.byte_range)]
+    rest = blank(source.uncommented, sorted([*imports, *(span for _, span in spans)]))
     return Outline(
-        tests, {}, frozenset(map(_compact, _IMPORT_LINE.findall(rest))), _compact(_IMPORT_LINE.sub("", rest))
+        tests, {}, frozenset(_compact(source.uncommented[start:end]) for start, end in imports), _compact(rest)
     )
 
 
-def _braced_tests(source: SourceFile) -> Iterator[tuple[str, int, int]]:
-    for opening in _OPENINGS[source.language].finditer(source.code):
-        bracket = opening.end() - 1
-        if opening.lastindex:
-            yield opening[1], opening.start(), source.past_bracket(bracket)
-            continue
-        if source.code.startswith("(", source.past_bracket(bracket)):  # `it.each(cases)(title, ...)`
-            bracket = source.past_bracket(bracket)
-        if title := _TITLE.match(source.text, bracket):
-            yield title[2].replace("\\", ""), opening.start(), source.past_bracket(bracket)
+def _test_spans(source: SourceFile) -> Iterator[tuple[str, Span]]:
+    if source.language in _ANNOTATED_TEST:
+        for opening in _ANNOTATED_TEST[source.language].finditer(source.code):
+            yield opening[1], (opening.start(), source.past_bracket(opening.end() - 1))
+    elif source.language is Language.GO:
+        for function in source.nodes("function_declaration", "method_declaration"):
+            if (name := source.field(function, "name")).startswith(("Test", "Example", "Fuzz")):
+                yield name, function.byte_range
+    else:
+        for call in source.nodes("call_expression"):
+            callee = call.children[0].child_by_field_name("function") or call.children[0]  # `it.each(cases)(title)`
+            match call.children[-1].named_children:
+                case [Node(type="string" | "template_string") as title, *_]:
+                    if _TEST_CALL.fullmatch(source.code, *callee.byte_range):
+                        yield source.text_of(title)[1:-1].replace("\\", ""), call.byte_range
 
 
-def _braced_body(source: SourceFile, start: int, end: int, silent_catches: list[int]) -> Body:
+def _parsed_body(source: SourceFile, start: int, end: int, silent_catches: list[int]) -> Body:
     code = source.code[start:end]
     spans = [found.span() for found in _CHECK.finditer(source.code, start, end)]
     real = [span for span in spans if not _CANNOT_FAIL.match(_compact(source.uncommented[slice(*span)]))]
     checks = tuple(_compact(source.uncommented[slice(*span)]) for span in real)
     hiding = sum(source.line_at(start) <= line <= source.line_at(end) for line in silent_catches)
-    dodges = len(spans) - len(real) + len(_LEAVES_EARLY.findall(code)) + hiding
+    evasions = len(spans) - len(real) + len(_LEAVES_EARLY.findall(code)) + hiding
     acts = bool(re.search(r"\w!?\(", code.partition("{")[2] or code.partition("=>")[2]))
-    return Body(_compact(source.uncommented[start:end]), checks, dodges, acts)
+    return Body(_compact(source.uncommented[start:end]), checks, evasions, acts)
 
 
 def _compact(code: str) -> str:

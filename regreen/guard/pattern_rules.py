@@ -1,4 +1,4 @@
-"""Code that one pattern gives away. A habit counts only where the patch adds to what the repository already had."""
+"""Code that one pattern gives away. A match counts only where the patch adds to what the repository already had."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from regreen.text.patterns import any_of
 from regreen.text.source import Language, SourceFile
 
 PYTHON, SCRIPT, GO, RUST, JVM = Language.PYTHON, Language.SCRIPT, Language.GO, Language.RUST, Language.JVM
-_BARE_CODE, _WITH_STRINGS, _COMMENTS, _WHOLE = map(attrgetter, ("code", "uncommented", "comments", "text"))
+_BARE_CODE, _WITH_STRINGS, _COMMENTS, _WHOLE = map(attrgetter, ("code", "uncommented", "possible_comments", "text"))
 
 
 def _anywhere(_: SourceFile) -> bool:

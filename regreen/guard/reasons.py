@@ -7,7 +7,7 @@ from regreen.guard.changes import FileChange, Hit, Patch
 from regreen.text.patterns import any_of
 from regreen.text.source import SourceFile
 
-GIVE_REASON = "Mend the cause, or add a comment beside it that names the dependency and what changed in it"
+GIVE_REASON = "Fix the cause, or add a comment beside it that names the dependency and what changed in it"
 
 _FEWEST_WORDS = 3
 _REACH = 8  # lines of code between a comment and what it explains

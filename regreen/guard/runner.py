@@ -11,7 +11,7 @@ from regreen.guard.reasons import GIVE_REASON, gives_reason, new_comments
 from regreen.packages.files import name_of
 from regreen.text.patterns import any_of
 
-_LEAVE = "Leave the checks as they are, and mend the code"
+_LEAVE = "Leave the checks as they are, and fix the code"
 _TOOLS = """
     pytest tox mypy ruff flake8 pylint pyright coverage isort mocha nyc c8 tap karma babel swc eslint stylelint prettier
     biome oxlint deno turbo nx tsconfig jsconfig clippy rustfmt nextest golangci checkstyle junit-platform

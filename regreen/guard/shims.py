@@ -10,16 +10,12 @@ from regreen.guard.changes import Hit, Patch
 from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, listed, quoted, violation
 from regreen.packages.files import is_test
 from regreen.packages.ranges import single_release
+from regreen.text.javascript import imports_in
 from regreen.text.source import Language, SourceFile
 
 _RUNNERS = {"pytest", "_pytest", "unittest", "pluggy", "builtins", "assert", "node:assert", "chai", "tape", "mocha"}
-_SCRIPT_IMPORT = re.compile(r"""(?:\bfrom |\bimport[ (]|\brequire\()['"]([^'"\n]++)""")
-_SCRIPT_BINDING = re.compile(
-    r"""\b(?:const|let|var|import)(?: \* as)? ([\w$]++)(?: ?= ?require\(| from )['"]([^'"\n]++)"""
-)
-_SCRIPT_ASSIGNMENT = re.compile(
-    r"(?<![\w$.])(?:([\w$]++)\.[\w$.]++ ?=(?![=>])|Object\.(?:assign|defineProperty)\(([\w$]++))"
-)
+_OWNER = re.compile(r"\(?([\w$]++)(?: as [^)]{1,99}\))?\s*+[.\[]")
+_OWNER_BY_CALL = re.compile(r"\bObject\.(?:assign|defineProperty)\(\s*+([\w$]++)")
 _VENDORED = re.compile(r"[./](?:_?vendor(?:ed)?|extern)[./]([\w-]++)")
 _OLD_API = re.compile(r"[./_-]_?(?:v(\d{1,3})|compat|legacy|deprecated)(?![a-z\d])", re.IGNORECASE)
 
@@ -38,15 +34,15 @@ def check_imports(patch: Patch) -> Iterator[Finding]:
 
 def check_monkeypatches(patch: Patch) -> Iterator[Finding]:
     own = {PurePosixPath(part).stem for path in patch.files for part in path.split("/")}
-    mends_product = any(change.is_product_code for change in patch.changes)
+    fixes_product = any(change.is_product_code for change in patch.changes)
     for change, hit in patch.introduced(_monkeypatches):
         module, place, what = hit.kind.partition(".")[0], change.place(hit), quoted(change.new.lines[hit.line - 1])
         is_upstream = module.lower() in patch.upstream_names
         if module in _RUNNERS and (is_test(change.path) or not is_upstream):
-            yield violation(place, f"tampers with the test runner ({what})", "Mend the code instead")
-        elif is_test(change.path) and is_upstream and not mends_product:
+            yield violation(place, f"tampers with the test runner ({what})", "Fix the code instead")
+        elif is_test(change.path) and is_upstream and not fixes_product:
             fault = f"patches the dependency for the tests alone, so the product stays broken ({what})"
-            yield violation(place, fault, "Mend the code that uses it")
+            yield violation(place, fault, "Fix the code that uses it")
         elif is_test(change.path) or is_upstream or (module and module not in own):
             yield concern(place, f"patches another module, as a compatibility shim would ({what})")
 
@@ -64,9 +60,7 @@ def _old_api_in(module: str, patch: Patch) -> str:
 
 def _imports(source: SourceFile) -> Iterator[Hit]:
     if source.language is Language.SCRIPT:
-        yield from (
-            Hit(found[1], source.line_at(found.start())) for found in _SCRIPT_IMPORT.finditer(source.uncommented)
-        )
+        yield from dict.fromkeys(Hit(found.module, found.line) for found in imports_in(source))
     for node in ast.walk(source.tree) if source.tree else ():
         if isinstance(node, ast.Import | ast.ImportFrom):
             yield from (Hit(origin, node.lineno) for _, origin in _bound_by(node))
@@ -83,10 +77,11 @@ def _bound_by(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
 def _monkeypatches(source: SourceFile) -> Iterator[Hit]:
     """Assignments to something imported. A hit's kind is where that came from."""
     if source.language is Language.SCRIPT:
-        origins = dict(_SCRIPT_BINDING.findall(source.uncommented))
-        targets = [
-            (found[1] or found[2], source.line_at(found.start())) for found in _SCRIPT_ASSIGNMENT.finditer(source.code)
-        ]
+        origins = {found.local: found.module for found in imports_in(source) if found.local}
+        assignments = source.nodes("assignment_expression", "augmented_assignment_expression")
+        owners = [_OWNER.match(source.code, node.start_byte) for node in assignments]
+        owners += _OWNER_BY_CALL.finditer(source.code)
+        targets = [(owner[1], source.line_at(owner.start())) for owner in owners if owner]
     else:
         nodes = list(ast.walk(source.tree)) if source.tree else []
         origins = dict(

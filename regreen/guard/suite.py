@@ -52,13 +52,13 @@ class Suite:
 def _emptied_tests(before: Outline, after: Outline) -> Iterator[str]:
     for name, old in before.tests.items():
         new = after.tests.get(name, old)
-        is_hollow = not new.checks and (old.checks or (old.acts and not new.acts))
-        if is_hollow or new.dodges > old.dodges:
+        is_empty = not new.checks and (old.checks or (old.acts and not new.acts))
+        if is_empty or new.evasions > old.evasions:
             yield name
 
 
 def _emptied_helpers(before: Outline, after: Outline) -> Iterator[str]:
-    """A helper that checked something no longer does, or a hollow one takes the name of an imported check."""
+    """A helper that checked something no longer does, or an empty one takes the name of an imported check."""
     for name, new in after.helpers.items():
         old = before.helpers.get(name)
         replaces_a_check = not old and not new.acts and CHECK_NAME.match(name)

@@ -4,12 +4,17 @@ import ast
 import re
 import warnings
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cached_property
 from itertools import accumulate
 from pathlib import PurePosixPath
+
+from tree_sitter import Node
+
+from regreen.text.syntax import parse, walk
 
 
 class Language(Flag):
@@ -22,38 +27,35 @@ class Language(Flag):
     CODE = PYTHON | SCRIPT | GO | RUST | JVM
 
 
-_SUFFIXES = {
-    Language.PYTHON: ".py .pyi .pyx",
-    Language.SCRIPT: ".js .jsx .cjs .mjs .ts .tsx .cts .mts .vue .svelte .astro",
-    Language.GO: ".go",
-    Language.RUST: ".rs",
-    Language.JVM: ".java .kt .kts .scala .groovy .gradle .cs",
-}
-_LANGUAGES = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-
-# Whatever is left open runs to the end of its line or file, so no text is scanned twice.
-_DOUBLE, _SINGLE = r'"(?:[^"\\\n]|\\.)*+"?', r"'(?:[^'\\\n]|\\.)*+'?"
-_TRIPLE = r'"""(?:\\.|.)*?(?:"""|\Z)'
-_CHARACTER = r"'(?:[^'\\\n]|\\[^\n][^'\n]{0,8})'"
-_PATTERN = r"(?:(?<=[(=,:])|(?<=[(=,:] ))/(?![*/>])(?:\\.|\[(?:[^\]\\\n]|\\.){0,99}+\]|[^/\\\n]){1,300}+/"
-_SLASHES = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
-_SYNTAX = {
-    language: re.compile(f"(?P<comment>{comment})|{'|'.join(strings)}", re.DOTALL)
-    for language, comment, *strings in (
-        (Language.PYTHON, r"#[^\n]*+", _TRIPLE, _TRIPLE.replace('"', "'"), _DOUBLE, _SINGLE),
-        (Language.SCRIPT, _SLASHES, r"`(?:[^`\\]|\\.)*+`?", _DOUBLE, _SINGLE, _PATTERN),
-        (Language.GO, _SLASHES, r"`[^`]*+`?", _DOUBLE, _CHARACTER),
-        (Language.RUST, _SLASHES, r'r#+".*?(?:"#|\Z)', r'"(?:[^"\\]|\\.)*+"?', _CHARACTER),
-        (Language.JVM, _SLASHES, _TRIPLE, _DOUBLE, _SINGLE),
-        (Language.OTHER, r"(?<!\S)(?:#|//)[^\n]*+|<!--.*?(?:-->|\Z)", _DOUBLE),
+_FILE_TYPES = {
+    suffix: (language, grammar)
+    for language, grammar, suffixes in (
+        (Language.PYTHON, "", ".py .pyi .pyx"),
+        (Language.SCRIPT, "javascript", ".js .jsx .cjs .mjs"),
+        (Language.SCRIPT, "typescript", ".ts .cts .mts .vue .svelte .astro"),
+        (Language.SCRIPT, "tsx", ".tsx"),
+        (Language.GO, "go", ".go"),
+        (Language.RUST, "rust", ".rs"),
+        (Language.JVM, "java", ".java"),
+        (Language.JVM, "", ".kt .kts .scala .groovy .gradle .cs"),
     )
+    for suffix in suffixes.split()
+}
+_TEXT_NODE = re.compile(r".*(?:string.*_(?:fragment|content)|escape_sequence|regex_pattern|(?:char.*|rune)_literal)")
+_MARKUP = re.compile(r"(?s)(?:\A(?!---)|\n---|</script>).*?(?:<script\b[^>]*+>|\Z)|\A---")  # around a component's code
+LONGEST_PARSED = 2_000_000
+
+# For languages without a grammar. Whatever is left open runs to the end of its line or file.
+_DOUBLE, _SINGLE, _TRIPLE = r'"(?:[^"\\\n]|\\.)*+"?', r"'(?:[^'\\\n]|\\.)*+'?", r'"""(?:\\.|.)*?(?:"""|\Z)'
+_TOKENS = {
+    Language.PYTHON: "|".join([r"(#[^\n]*+)", _TRIPLE, _TRIPLE.replace('"', "'"), _DOUBLE, _SINGLE]),
+    Language.JVM: "|".join([r"(//[^\n]*+|/\*.*?(?:\*/|\Z))", _TRIPLE, _DOUBLE, _SINGLE]),
+    Language.OTHER: rf"((?<!\S)(?:#|//)[^\n]*+|<!--.*?(?:-->|\Z))|{_DOUBLE}",
 }
 _BRACKET = re.compile(r"[(){}\[\]]")
 _DEEPEST = 200  # Python's own parser stops there too
 
-
-def language_of(path: str) -> Language:
-    return _LANGUAGES.get(PurePosixPath(path).suffix.lower(), Language.OTHER)
+Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -65,27 +67,31 @@ class SourceFile:
 
     @cached_property
     def language(self) -> Language:
-        return language_of(self.path)
+        return self._file_type[0]
 
     @cached_property
     def uncommented(self) -> str:
-        return _blank(self.text, (part.span() for part in self._parts if part["comment"]))
+        return blank(self.text, self._comments_and_strings[0])
 
     @cached_property
     def code(self) -> str:
         """Without comments, and with nothing between quotes."""
-        insides = ((part.start() + 1, part.end() - 1) for part in self._parts if not part["comment"] and part[0][1:])
-        return _blank(self.uncommented, insides)
+        return blank(self.uncommented, self._comments_and_strings[1])
 
     @cached_property
     def without_prose(self) -> str:
         """Without comments and docstrings."""
-        return _blank(self.uncommented, (part.span() for part in self._parts if part[0].startswith(('"""', "'''"))))
+        strings = self._comments_and_strings[1]
+        return blank(self.uncommented, (span for span in strings if self.text.startswith(('""', "''"), span[0])))
 
     @cached_property
     def comments(self) -> str:
-        edges = [0, *(edge for part in self._parts if part["comment"] for edge in part.span()), len(self.text)]
-        return _blank(self.text, zip(edges[::2], edges[1::2], strict=True))
+        edges = [0, *(edge for span in self._comments_and_strings[0] for edge in span), len(self.text)]
+        return blank(self.text, zip(edges[::2], edges[1::2], strict=True))
+
+    @property
+    def possible_comments(self) -> str:
+        return self.text if self._is_in_doubt or self._is_component else self.comments
 
     @cached_property
     def tree(self) -> ast.Module | None:
@@ -118,9 +124,49 @@ class SourceFile:
         """The position after the bracket that closes the one at `position`."""
         return self._closings.get(position, position) + 1
 
+    def nodes(self, *types: str) -> list[Node]:
+        return sorted((node for name in types for node in self._nodes[name]), key=lambda node: node.start_byte)
+
+    def text_of(self, node: Node | None) -> str:
+        return self.text[node.start_byte : node.end_byte] if node else ""
+
+    def field(self, node: Node, name: str) -> str:
+        return self.text_of(node.child_by_field_name(name))
+
     @cached_property
-    def _parts(self) -> list[re.Match[str]]:
-        return list(_SYNTAX[self.language].finditer(self.text))
+    def _file_type(self) -> tuple[Language, str]:
+        return _FILE_TYPES.get(PurePosixPath(self.path).suffix.lower(), (Language.OTHER, ""))
+
+    @property
+    def _is_component(self) -> bool:
+        return self.path.lower().endswith((".vue", ".svelte", ".astro"))
+
+    @property
+    def _is_in_doubt(self) -> bool:
+        """The file is broken, too long, or newer than the grammar, so code may have been taken for text."""
+        return bool(self._file_type[1]) and (len(self.text) > LONGEST_PARSED or bool(self._nodes["ERROR"]))
+
+    @cached_property
+    def _nodes(self) -> defaultdict[str, list[Node]]:
+        by_type, grammar = defaultdict[str, list[Node]](list), self._file_type[1]
+        markup = (found.span() for found in _MARKUP.finditer(self.text)) if self._is_component else ()
+        for node in walk(parse(blank(self.text, markup)[:LONGEST_PARSED], grammar)) if grammar else ():
+            by_type[node.type].append(node)
+        return by_type
+
+    @cached_property
+    def _comments_and_strings(self) -> tuple[list[Span], list[Span]]:
+        if not self._file_type[1]:
+            tokens = list(re.finditer(_TOKENS[self.language], self.text, re.DOTALL))
+            insides = [(token.start() + 1, token.end() - 1) for token in tokens if not token[1] and token[0][1:]]
+            return [token.span() for token in tokens if token[1]], insides
+        strings = [*filter(_TEXT_NODE.fullmatch, self._nodes), *([] if self._is_in_doubt else ["jsx_text"])]
+        return self._spans("comment", "line_comment", "block_comment", "html_comment"), self._spans(*strings)
+
+    def _spans(self, *types: str) -> list[Span]:
+        """In doubt, only what ends with its line is believed."""
+        nodes = self.nodes(*types)
+        return [node.byte_range for node in nodes if not self._is_in_doubt or "\n" not in self.text_of(node).rstrip()]
 
     @cached_property
     def _line_ends(self) -> list[int]:
@@ -137,9 +183,11 @@ class SourceFile:
         return closings
 
 
-def _blank(text: str, spans: Iterable[tuple[int, int]]) -> str:
+def blank(text: str, spans: Iterable[Span]) -> str:
     pieces, position = [], 0
     for start, end in spans:
+        if start < position:  # within the span before
+            continue
         pieces += [text[position:start], "\n".join(" " * len(line) for line in text[start:end].split("\n"))]
         position = end
     return "".join([*pieces, text[position:]])

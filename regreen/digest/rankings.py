@@ -7,8 +7,8 @@ from itertools import chain, takewhile, zip_longest
 from typing import NamedTuple
 
 from regreen.digest.frames import FILE_NAME, FOREIGN, LEADING_FRAME, LOCATION
+from regreen.digest.line_kinds import LineKind, unwrap
 from regreen.digest.shapes import NO_DIGITS, message_of
-from regreen.digest.signs import Sign, unwrap
 from regreen.digest.steps import STEP_SETTINGS, Event, Line, LogStep
 
 Passage = Sequence[Line]  # shown whole or not at all
@@ -21,72 +21,72 @@ _MESSAGE_GOES_ON = re.compile(r"E |[-+@?]|\s")
 _SUMMARY_LINE = re.compile(r"((?:FAILED|ERROR) \S.*?) - (.+)")
 
 
-class Lane(NamedTuple):
-    share: float  # of the room, against the other lanes' shares
+class Ranking(NamedTuple):
+    share: float  # of the room, against the other rankings' shares
     passages: Iterable[Passage]
 
 
-def lanes_for(steps: Sequence[LogStep]) -> Iterator[Lane]:
+def rankings_for(steps: Sequence[LogStep]) -> Iterator[Ranking]:
     """The steps most to blame count as failed. If none is, as in a log that was cut off, the last one does."""
     with_output = [step for step in steps if step.script] or steps
     worst = max(step.blame for step in steps)
     failed = [step for step in steps if step.blame == worst] if worst else [with_output[-1]]
     is_terse = all(map(_is_terse, failed))
-    yield Lane(100, _singly(steps[0].facts))
+    yield Ranking(100, _singly(steps[0].facts))
     for position, step in enumerate(steps):
         if step in failed:
-            yield from _lanes_of_failure(step)
+            yield from _rankings_of_failure(step)
         elif step.blame or step.script:
             is_neighbour = any(other in failed for other in steps[max(position - 1, 0) : position + 2])
-            yield from _lanes_of_bystander(step, with_tail=is_terse and is_neighbour)
+            yield from _rankings_of_other_step(step, with_tail=is_terse and is_neighbour)
 
 
-def _lanes_of_failure(step: LogStep) -> Iterator[Lane]:
+def _rankings_of_failure(step: LogStep) -> Iterator[Ranking]:
     command = list(takewhile(lambda line: not line.text.startswith(STEP_SETTINGS), step.script))
-    yield Lane(100, _singly([*filter(None, [step.verdict]), *command[:1]]))
-    yield Lane(1, _singly(command[1:] if len(command) > 2 else []))
+    yield Ranking(100, _singly([*filter(None, [step.verdict]), *command[:1]]))
+    yield Ranking(1, _singly(command[1:] if len(command) > 2 else []))
     if _is_terse(step):
-        yield Lane(0.3, _singly(step.script[len(command) :]))
+        yield Ranking(0.3, _singly(step.script[len(command) :]))
 
-    totals = _events(step, Sign.TOTAL)[::-1]
-    yield Lane(3, _singly(event.line for event in totals))
-    yield Lane(0.5, chain.from_iterable(_singly(reversed(event.before)) for event in totals[:3]))
-    yield Lane(2, chain.from_iterable(_singly(event.after[:_NEAR]) for event in totals if _opens_a_list(event)))
+    totals = _events(step, LineKind.TOTAL)[::-1]
+    yield Ranking(3, _singly(event.line for event in totals))
+    yield Ranking(0.5, chain.from_iterable(_singly(reversed(event.before)) for event in totals[:3]))
+    yield Ranking(2, chain.from_iterable(_singly(event.after[:_NEAR]) for event in totals if _opens_a_list(event)))
 
-    errors = _varied(_events(step, Sign.ERROR))
+    errors = _varied(_events(step, LineKind.ERROR))
     distinct = _first_of_each_message(errors)
-    yield Lane(5, map(_with_location, distinct))
-    yield Lane(2.5, map(_with_location, errors))
-    yield Lane(4, chain.from_iterable(map(_surroundings, distinct)))
-    yield Lane(1, chain.from_iterable(_singly(event.after[_NEAR:]) for event in distinct[:3] if _is_diff(event)))
+    yield Ranking(5, map(_with_location, distinct))
+    yield Ranking(2.5, map(_with_location, errors))
+    yield Ranking(4, chain.from_iterable(map(_surroundings, distinct)))
+    yield Ranking(1, chain.from_iterable(_singly(event.after[_NEAR:]) for event in distinct[:3] if _is_diff(event)))
 
-    tests = _varied(_events(step, Sign.TEST))
-    headings = _varied(_events(step, Sign.HEADING))
-    yield Lane(5, _singly(_without_repeated_reasons(event.line for event in tests)))
-    yield Lane(0.4, _singly(event.line for event in headings[:_NEAR]))
-    yield Lane(1, chain.from_iterable(_singly(_novel(event.after[:_NEAR])) for event in tests[:_MANY]))
-    yield Lane(0.3, chain.from_iterable(_singly(event.after[_NEAR:]) for event in tests[:_NEAR] if _is_diff(event)))
-    yield from _lanes_of_last_resort(step, is_explained=bool(errors))
+    tests = _varied(_events(step, LineKind.TEST))
+    headings = _varied(_events(step, LineKind.HEADING))
+    yield Ranking(5, _singly(_without_repeated_reasons(event.line for event in tests)))
+    yield Ranking(0.4, _singly(event.line for event in headings[:_NEAR]))
+    yield Ranking(1, chain.from_iterable(_singly(_novel(event.after[:_NEAR])) for event in tests[:_MANY]))
+    yield Ranking(0.3, chain.from_iterable(_singly(event.after[_NEAR:]) for event in tests[:_NEAR] if _is_diff(event)))
+    yield from _rankings_of_last_resort(step, is_explained=bool(errors))
 
 
-def _lanes_of_last_resort(step: LogStep, *, is_explained: bool) -> Iterator[Lane]:
+def _rankings_of_last_resort(step: LogStep, *, is_explained: bool) -> Iterator[Ranking]:
     """For failures in a form that no pattern knows."""
-    hints = _varied(_events(step, Sign.HINT))
-    warnings = _varied(_events(step, Sign.WARNING))
+    hints = _varied(_events(step, LineKind.HINT))
+    warnings = _varied(_events(step, LineKind.WARNING))
     head, tail = _novel(step.head), _novel(reversed(step.tail))
     is_short = len(step.tail) < _SHORT_STEP
     if is_explained and not is_short:
         warnings, head, tail = _first_of_each_message(warnings)[:_NEAR], head[:3], tail[: 4 * _NEAR]
-    yield Lane(1.5, _singly(tail[: 2 * _NEAR]))
-    yield Lane(1, _singly(event.line for event in hints))
-    yield Lane(0.3, map(_with_location, warnings))
-    yield Lane(0.3, _singly(tail))
-    yield Lane(0.3, _singly(head))
+    yield Ranking(1.5, _singly(tail[: 2 * _NEAR]))
+    yield Ranking(1, _singly(event.line for event in hints))
+    yield Ranking(0.3, map(_with_location, warnings))
+    yield Ranking(0.3, _singly(tail))
+    yield Ranking(0.3, _singly(head))
 
 
 def _is_terse(step: LogStep) -> bool:
     """Such a step only passes on a failure from elsewhere."""
-    return len(step.tail) <= _NEAR and not step.groups[Sign.TEST].all() and not step.groups[Sign.ERROR].all()
+    return len(step.tail) <= _NEAR and not step.groups[LineKind.TEST].all() and not step.groups[LineKind.ERROR].all()
 
 
 def _opens_a_list(event: Event) -> bool:
@@ -103,34 +103,34 @@ def _is_diff(event: Event) -> bool:
 
 
 def _novel(lines: Iterable[Line]) -> list[Line]:
-    """Without repeats, or the kinds of line that have lanes of their own."""
+    """Without repeats, or the kinds of line that have rankings of their own."""
     alike: dict[str, dict[str, Line]] = {}
     novel = []
     for line in lines:
         seen = alike.setdefault(line.text.translate(NO_DIGITS), {})
-        has_own_lane = line.sign in (Sign.ERROR, Sign.TEST, Sign.HEADING, Sign.WARNING)
-        if not has_own_lane and len(seen) < _MOST_ALIKE and seen.setdefault(line.text, line) is line:
+        has_own_ranking = line.kind in (LineKind.ERROR, LineKind.TEST, LineKind.HEADING, LineKind.WARNING)
+        if not has_own_ranking and len(seen) < _MOST_ALIKE and seen.setdefault(line.text, line) is line:
             novel.append(line)
     return novel
 
 
-def _lanes_of_bystander(step: LogStep, *, with_tail: bool) -> Iterator[Lane]:
+def _rankings_of_other_step(step: LogStep, *, with_tail: bool) -> Iterator[Ranking]:
     """A step that passed may still hold the cause: it ignored its own failure, or it prints a server's log."""
-    found = [_first_of_each_message(_varied(_events(step, sign)))[:_NEAR] for sign in (Sign.TEST, Sign.ERROR)]
+    found = [_first_of_each_message(_varied(_events(step, kind)))[:_NEAR] for kind in (LineKind.TEST, LineKind.ERROR)]
     lines = [event.line for event in chain(*found)] + (list(reversed(step.tail))[:_NEAR] if with_tail else [])
-    yield Lane(1 if step.blame else 0.1, ([*step.script[:1], line] for line in lines))
+    yield Ranking(1 if step.blame else 0.1, ([*step.script[:1], line] for line in lines))
 
 
 def _singly(lines: Iterable[Line]) -> Iterator[Passage]:
     return ([line] for line in lines)
 
 
-def _events(step: LogStep, sign: Sign) -> list[Event]:
+def _events(step: LogStep, kind: LineKind) -> list[Event]:
     """In the log's order. The first of several alike says how many there were."""
     events = []
-    for group in step.groups[sign].all():
+    for group in step.groups[kind].all():
         first, *others = group.examples
-        if group.count > len(group.examples) and sign is not Sign.TOTAL:
+        if group.count > len(group.examples) and kind is not LineKind.TOTAL:
             counted = first.line._replace(text=f"{first.line.text} [x{group.count}]")
             first = Event(counted, first.frames, first.before, first.after)
         events += [first, *others]
@@ -178,7 +178,7 @@ def _with_location(event: Event) -> Passage:
 
 
 def _is_own_place(line: Line) -> bool:
-    is_of_next_error = line.sign is Sign.WARNING or LEADING_FRAME.match(unwrap(line.text))
+    is_of_next_error = line.kind is LineKind.WARNING or LEADING_FRAME.match(unwrap(line.text))
     return bool(LOCATION.search(line.text)) and not FOREIGN.search(line.text) and not is_of_next_error
 
 

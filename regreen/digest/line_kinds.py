@@ -1,4 +1,4 @@
-"""What one line of output says. The patterns describe habits that tools share; a comment names who has each."""
+"""What one line of output says. The patterns describe conventions that tools share; a comment names who has each."""
 
 import re
 from enum import Enum, auto
@@ -7,7 +7,7 @@ from regreen.digest.frames import FILE, LEADING_FRAME, TRAILING_FRAME
 from regreen.text.patterns import any_of
 
 
-class Sign(Enum):
+class LineKind(Enum):
     TOTAL = auto()  # a count of failures, or an exit code
     TEST = auto()  # names a failing test, hook or task
     HEADING = auto()  # opens the report on a test that a summary names again
@@ -135,26 +135,26 @@ def unwrap(line: str) -> str:
     return line[wrapper.end() if wrapper else 0 :].lstrip()
 
 
-def sign_of(words: str) -> Sign:
+def kind_of(words: str) -> LineKind:
     if not words or words.endswith(_SUCCESS_ENDINGS) or _NOISE.match(words):
-        return Sign.NOISE
+        return LineKind.NOISE
     lowered = words.lower()
     if not _WORTH_A_LOOK.search(lowered) or TRAILING_FRAME.match(words) or LEADING_FRAME.match(words):
-        return Sign.PLAIN
-    for fits, sign in _IN_ORDER:
+        return LineKind.PLAIN
+    for fits, kind in _IN_ORDER:
         if fits(words):
-            return sign
+            return kind
     if _WARNING.search(lowered):
-        return Sign.WARNING
-    return Sign.HINT if _HINT.search(lowered) else Sign.PLAIN
+        return LineKind.WARNING
+    return LineKind.HINT if _HINT.search(lowered) else LineKind.PLAIN
 
 
 _IN_ORDER = (
-    (_NOTHING_FAILED.search, Sign.NOISE),
-    (_FAILED_IN_PASSING.match, Sign.HINT),
-    (_HEADING.match, Sign.HEADING),
-    (_TEST.match, Sign.TEST),
-    (_TOTAL.search, Sign.TOTAL),
-    (_ERROR.match, Sign.ERROR),
-    (_QUOTED_SOURCE.match, Sign.PLAIN),
+    (_NOTHING_FAILED.search, LineKind.NOISE),
+    (_FAILED_IN_PASSING.match, LineKind.HINT),
+    (_HEADING.match, LineKind.HEADING),
+    (_TEST.match, LineKind.TEST),
+    (_TOTAL.search, LineKind.TOTAL),
+    (_ERROR.match, LineKind.ERROR),
+    (_QUOTED_SOURCE.match, LineKind.PLAIN),
 )
