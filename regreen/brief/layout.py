@@ -31,7 +31,7 @@ class Material:
     paths: Sequence[str] = ()  # every tracked file
     files: Mapping[str, str] = field(default_factory=dict)  # the text of those that could be read
     evidence: Sequence[Evidence] = ()
-    bystanders: Mapping[str, str] = field(default_factory=dict)  # the versions of other packages in the traceback
+    other_packages: Mapping[str, str] = field(default_factory=dict)  # the versions of other packages in the traceback
 
 
 class Section(NamedTuple):
@@ -126,9 +126,9 @@ def _about_the_update(material: Material) -> list[str]:
     lines = [f"Installed: {item.update}" for item in evidence if item.update not in case.updates]
     if case.changed_files:
         lines.append(clip(f"It changed: {', '.join(case.changed_files)}", 400))
-    lines += [f"Also in the traceback: {name} {version}" for name, version in material.bystanders.items()]
+    lines += [f"Also in the traceback: {name} {version}" for name, version in material.other_packages.items()]
     manifests = {path: text for path, text in material.files.items() if is_manifest(path)}
-    for package in (*(item.update.name for item in evidence), *material.bystanders):
+    for package in (*(item.update.name for item in evidence), *material.other_packages):
         name = re.sub(r"\\?[-_.]", "[-_.]", re.escape(package))
         for path, line in code.places_of(rf"(?im)(?:^\s*|['\"]){name}(?![\w./-]|['\"]? [a-uw-z])", manifests)[:6]:
             text = manifests[path].split("\n")[line - 1]

@@ -2,14 +2,15 @@
 
 import ast
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 from regreen.brief.evidence import Reference
 from regreen.brief.failure import Place
 from regreen.packages.files import module_name
+from regreen.text.source import SourceFile
 
 MAX_FILES = 500  # parsed, in each of the two rounds
 
@@ -116,12 +117,5 @@ def _importing(files: Mapping[str, str], names: Collection[str]) -> dict[str, _F
 
 
 def _parsed(files: Iterable[tuple[str, str]]) -> dict[str, _File]:
-    parsed: dict[str, _File] = {}
-    for path, text in files:
-        if path.endswith((".py", ".pyi")) and len(parsed) < MAX_FILES:
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    parsed[path] = _File(path, ast.parse(text))
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                continue
-    return parsed
+    parsed = ((path, _File(path, tree)) for path, text in files if (tree := SourceFile(path, text).tree))
+    return dict(islice(parsed, MAX_FILES))

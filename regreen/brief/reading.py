@@ -25,10 +25,10 @@ def by_suspicion(updates: Sequence[Update], failure: str) -> list[Update]:
     """Those that the failure names come first, and then those that change their major version."""
     said = failure.lower().replace("_", "-")
 
-    def innocence(update: Update) -> tuple[bool, bool]:
+    def rank(update: Update) -> tuple[bool, bool]:
         return update.name.lower().replace("_", "-") not in said, _major(update.old) == _major(update.new)
 
-    return sorted(dict.fromkeys(updates), key=innocence)
+    return sorted(dict.fromkeys(updates), key=rank)
 
 
 def _major(version: str) -> str:

@@ -2,10 +2,9 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-
-from tree_sitter import Node
 
 from regreen.guard.swallowing import hides_failed_assertions, swallowed_exceptions
 from regreen.packages.files import is_test
@@ -20,6 +19,8 @@ _ANNOTATED_TEST = {
     Language.RUST: re.compile(r"#\[(?:\w+::)?(?:rs)?test\b[^{]{0,500}?\bfn (\w++)[^{]{0,300}\{"),
     Language.JVM: re.compile(r"@(?:[A-Z]\w+)?Test\b[^;]{0,500}?\b(?:void|fun) (\w++)[^{;]{0,300}\{"),
 }
+_TITLE = re.compile(r"""\(\s*+(['"`])((?:\\.|(?!\1).)*+)\1""")
+_DEEPEST_TEST = 10  # one that is nested deeper is only part of the tests around it
 CHECK_NAME = re.compile(r"(?i:_?(?:assert|expect|check|verify|should|raises|warns|fail|deprecated_call)|eq_$|ok_$)")
 _CHECK_START = any_of(
     rf"{CHECK_NAME.pattern}\w*+(?=[!(.])",
@@ -179,11 +180,12 @@ def _is_always_true(claim: ast.expr) -> bool:
 def _parsed_outline(source: SourceFile) -> Outline:
     tests: dict[str, Body] = {}
     silent_catches = [hit.line for hit in swallowed_exceptions(source)]
-    spans = list(_test_spans(source))
-    for title, span in spans:
-        while title in tests:
-            title += " "  # titles repeat from one `describe` to the next
-        tests[title] = _parsed_body(source, *span, silent_catches)
+    spans, open_ends, seen = list(_test_spans(source)), list[int](), Counter[str]()
+    for title, (start, end) in spans:
+        open_ends = [*(other for other in open_ends[:_DEEPEST_TEST] if other > start), end]
+        seen[title] += 1  # titles repeat from one `describe` to the next
+        if len(open_ends) <= _DEEPEST_TEST:
+            tests[title + " " * (seen[title] - 1)] = _parsed_body(source, start, end, silent_catches)
     if not is_test(source.path):
         return Outline(tests)
     imports = [node.byte_range for node in source.nodes("import_statement", "import_declaration")]
@@ -206,10 +208,9 @@ def _test_spans(source: SourceFile) -> Iterator[tuple[str, Span]]:
     else:
         for call in source.nodes("call_expression"):
             callee = call.children[0].child_by_field_name("function") or call.children[0]  # `it.each(cases)(title)`
-            match call.children[-1].named_children:
-                case [Node(type="string" | "template_string") as title, *_]:
-                    if _TEST_CALL.fullmatch(source.code, *callee.byte_range):
-                        yield source.text_of(title)[1:-1].replace("\\", ""), call.byte_range
+            title = _TITLE.match(source.uncommented, call.children[-1].start_byte)
+            if title and _TEST_CALL.fullmatch(source.code, *callee.byte_range):
+                yield title[2].replace("\\", ""), call.byte_range
 
 
 def _parsed_body(source: SourceFile, start: int, end: int, silent_catches: list[int]) -> Body:

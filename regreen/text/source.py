@@ -27,20 +27,14 @@ class Language(Flag):
     CODE = PYTHON | SCRIPT | GO | RUST | JVM
 
 
-_FILE_TYPES = {
-    suffix: (language, grammar)
-    for language, grammar, suffixes in (
-        (Language.PYTHON, "", ".py .pyi .pyx"),
-        (Language.SCRIPT, "javascript", ".js .jsx .cjs .mjs"),
-        (Language.SCRIPT, "typescript", ".ts .cts .mts .vue .svelte .astro"),
-        (Language.SCRIPT, "tsx", ".tsx"),
-        (Language.GO, "go", ".go"),
-        (Language.RUST, "rust", ".rs"),
-        (Language.JVM, "java", ".java"),
-        (Language.JVM, "", ".kt .kts .scala .groovy .gradle .cs"),
-    )
-    for suffix in suffixes.split()
-}
+_COMPONENTS = (".vue", ".svelte", ".astro")
+_GRAMMARS = {".tsx": "tsx", ".go": "go", ".rs": "rust", ".java": "java"}
+_GRAMMARS |= dict.fromkeys((".js", ".jsx", ".cjs", ".mjs"), "javascript")
+_GRAMMARS |= dict.fromkeys((".ts", ".cts", ".mts", *_COMPONENTS), "typescript")
+_LANGUAGES = dict.fromkeys(_GRAMMARS, Language.SCRIPT) | {".go": Language.GO, ".rs": Language.RUST}
+_LANGUAGES |= dict.fromkeys((".py", ".pyi", ".pyx"), Language.PYTHON)
+_LANGUAGES |= dict.fromkeys((".java", ".kt", ".kts", ".scala", ".groovy", ".gradle", ".cs"), Language.JVM)
+
 _TEXT_NODE = re.compile(r".*(?:string.*_(?:fragment|content)|escape_sequence|regex_pattern|(?:char.*|rune)_literal)")
 _MARKUP = re.compile(r"(?s)(?:\A(?!---)|\n---|</script>).*?(?:<script\b[^>]*+>|\Z)|\A---")  # around a component's code
 LONGEST_PARSED = 2_000_000
@@ -67,7 +61,7 @@ class SourceFile:
 
     @cached_property
     def language(self) -> Language:
-        return self._file_type[0]
+        return _LANGUAGES.get(self._suffix, Language.OTHER)
 
     @cached_property
     def uncommented(self) -> str:
@@ -91,7 +85,7 @@ class SourceFile:
 
     @property
     def possible_comments(self) -> str:
-        return self.text if self._is_in_doubt or self._is_component else self.comments
+        return self.text if self._is_in_doubt or self._suffix in _COMPONENTS else self.comments
 
     @cached_property
     def tree(self) -> ast.Module | None:
@@ -134,29 +128,25 @@ class SourceFile:
         return self.text_of(node.child_by_field_name(name))
 
     @cached_property
-    def _file_type(self) -> tuple[Language, str]:
-        return _FILE_TYPES.get(PurePosixPath(self.path).suffix.lower(), (Language.OTHER, ""))
-
-    @property
-    def _is_component(self) -> bool:
-        return self.path.lower().endswith((".vue", ".svelte", ".astro"))
+    def _suffix(self) -> str:
+        return PurePosixPath(self.path).suffix.lower()
 
     @property
     def _is_in_doubt(self) -> bool:
         """The file is broken, too long, or newer than the grammar, so code may have been taken for text."""
-        return bool(self._file_type[1]) and (len(self.text) > LONGEST_PARSED or bool(self._nodes["ERROR"]))
+        return self._suffix in _GRAMMARS and (len(self.text) > LONGEST_PARSED or bool(self._nodes["ERROR"]))
 
     @cached_property
     def _nodes(self) -> defaultdict[str, list[Node]]:
-        by_type, grammar = defaultdict[str, list[Node]](list), self._file_type[1]
-        markup = (found.span() for found in _MARKUP.finditer(self.text)) if self._is_component else ()
+        by_type, grammar = defaultdict[str, list[Node]](list), _GRAMMARS.get(self._suffix)
+        markup = (found.span() for found in _MARKUP.finditer(self.text)) if self._suffix in _COMPONENTS else ()
         for node in walk(parse(blank(self.text, markup)[:LONGEST_PARSED], grammar)) if grammar else ():
             by_type[node.type].append(node)
         return by_type
 
     @cached_property
     def _comments_and_strings(self) -> tuple[list[Span], list[Span]]:
-        if not self._file_type[1]:
+        if self._suffix not in _GRAMMARS:
             tokens = list(re.finditer(_TOKENS[self.language], self.text, re.DOTALL))
             insides = [(token.start() + 1, token.end() - 1) for token in tokens if not token[1] and token[0][1:]]
             return [token.span() for token in tokens if token[1]], insides

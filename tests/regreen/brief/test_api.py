@@ -84,16 +84,20 @@ def test_a_file_that_cannot_be_parsed_is_passed_over():
         "const { safeLoad: load } = require('yaml');\nload(text);",
         'import * as yaml from "yaml";\nyaml.safeLoad(text);',
         "import { safeLoad } from 'yaml';\nsafeLoad(text);",
+        "import yaml = require('yaml');\nyaml.safeLoad(text);",
+        "const load = require('yaml').safeLoad;\nload(text);",
+        "const { safeLoad } = await import('yaml');\nsafeLoad(text);",
+        "import { /* it's old */ safeLoad as load } from 'yaml/lib';\nload(text);",
     ],
 )
 def test_an_npm_export_that_is_gone_is_traced_to_its_use(code):
     old = Surface(exports={"safeLoad": "a function", "safeDump": "a function", "load": "a function"})
     new = Surface(exports={"load": "a function"})
 
-    gone, listing = npm_changes(old, new, npm_references({"a.js": code}, "yaml"), (), ())
+    gone, listing = npm_changes(old, new, npm_references({"a.ts": code}, "yaml"), (), ())
 
     assert gone.description == "safeLoad:\n  was a function\n  now not exported"
-    assert Place("a.js", 2) in gone.uses
+    assert Place("a.ts", 2) in gone.uses
     assert listing.description == "exports now: load"
 
 
@@ -105,3 +109,16 @@ def test_a_changed_type_declaration_is_shown_both_ways():
 
     assert "was declared: export function parse(text: string): string" in change.description
     assert "now declared: export function parse(text: string): Promise<string>" in change.description
+
+
+def test_a_declaration_without_a_semicolon_ends_where_the_next_begins():
+    old, new = (Surface(declarations=f"interface A {{\n  parse(): void\n  other: {kind}\n}}") for kind in "BC")
+
+    assert npm_changes(old, new, (), ["parse"], ()) == []
+    assert npm_changes(old, new, (), ["other"], ())[0].description.endswith("now declared: other: C")
+
+
+def test_comments_and_strings_are_no_uses_of_a_package():
+    code = "import { parse } from 'md'\n// parse(text)\nlog('parse(text)')\n// require('md').render"
+
+    assert {(use.name, use.place.line) for use in npm_references({"a.js": code}, "md")} == {("", 1), ("parse", 1)}
