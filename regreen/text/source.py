@@ -37,7 +37,7 @@ _LANGUAGES |= dict.fromkeys((".java", ".kt", ".kts", ".scala", ".groovy", ".grad
 
 _TEXT_NODE = re.compile(r".*(?:string.*_(?:fragment|content)|escape_sequence|regex_pattern|(?:char.*|rune)_literal)")
 _MARKUP = re.compile(r"(?s)(?:\A(?!---)|\n---|</script>).*?(?:<script\b[^>]*+>|\Z)|\A---")  # around a component's code
-LONGEST_PARSED = 2_000_000
+LONGEST_PARSED = 2_000_000  # characters
 
 # For languages without a grammar. Whatever is left open runs to the end of its line or file.
 _DOUBLE, _SINGLE, _TRIPLE = r'"(?:[^"\\\n]|\\.)*+"?', r"'(?:[^'\\\n]|\\.)*+'?", r'"""(?:\\.|.)*?(?:"""|\Z)'
@@ -85,6 +85,7 @@ class SourceFile:
 
     @property
     def possible_comments(self) -> str:
+        """The whole text, where the parser may have missed a comment."""
         return self.text if self._is_in_doubt or self._suffix in _COMPONENTS else self.comments
 
     @cached_property
@@ -140,7 +141,8 @@ class SourceFile:
     def _nodes(self) -> defaultdict[str, list[Node]]:
         by_type, grammar = defaultdict[str, list[Node]](list), _GRAMMARS.get(self._suffix)
         markup = (found.span() for found in _MARKUP.finditer(self.text)) if self._suffix in _COMPONENTS else ()
-        for node in walk(parse(blank(self.text, markup)[:LONGEST_PARSED], grammar)) if grammar else ():
+        nodes = walk(parse(blank(self.text, markup)[:LONGEST_PARSED], grammar)) if grammar else ()
+        for node in (node for node in nodes if node.is_named):
             by_type[node.type].append(node)
         return by_type
 
