@@ -20,7 +20,7 @@ from regreen.records.messages import Problem
 from regreen.text import editing
 from regreen.text.redaction import MASK, redact
 from regreen.text.terminal import printable
-from regreen.text.wording import clip, count
+from regreen.text.wording import clip, count, listing
 from regreen.values import UserError
 
 OUTPUT_CHARS = 8_000
@@ -196,8 +196,7 @@ def _first(lines: Sequence[str], room: int, advice: str) -> str:
 
 
 def _listing(label: str, paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - 20:,} more" if paths[20:] else ""
-    return f"{label}: {', '.join(paths[:20])}{more}." if paths else ""
+    return f"{label}: {listing(paths, 20, str)}." if paths else ""
 
 
 def _lines(*texts: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from regreen.text.redaction import redact
+from regreen.text.wording import listing
 from regreen.values import Frozen
 
 KEEP_THE_UPDATE = "Keep the new version, and adapt the code to it"
@@ -46,6 +47,4 @@ def quoted(text: str) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
-    unique = list(dict.fromkeys(names))
-    shown = ", ".join(map(quoted, unique[:_MOST_NAMED]))
-    return shown if len(unique) <= _MOST_NAMED else f"{shown} and {len(unique) - _MOST_NAMED:,} more"
+    return listing(names, _MOST_NAMED, quoted)

@@ -1,20 +1,20 @@
 """Lists, counts, durations and long text, as they appear in messages."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 MAX_NAME_CHARS = 60
 
 
-def listing(names: Iterable[str], limit: int = 5) -> str:
-    """`a, b and c`. A reason travels in workflow history, so a long list ends in a count."""
-    distinct = [shorten(name, MAX_NAME_CHARS) for name in dict.fromkeys(names)]
-    shown = distinct if len(distinct) <= limit else [*distinct[:limit], f"{len(distinct) - limit:,} more"]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
-
-
-def shorten(text: str, limit: int) -> str:
+def shorten(text: str, limit: int = MAX_NAME_CHARS) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def listing(names: Iterable[str], limit: int = 5, spell: Callable[[str], str] = shorten) -> str:
+    """`a, b and c`. A reason travels in workflow history, so a long list ends in a count."""
+    distinct = list(dict.fromkeys(names))
+    shown = [*map(spell, distinct[:limit]), *([f"{len(distinct) - limit:,} more"] if distinct[limit:] else [])]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
 def clip(text: str, limit: int) -> str:

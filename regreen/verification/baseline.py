@@ -5,7 +5,7 @@ from collections import Counter
 from regreen.recipe.candidates import RecipeCandidate
 from regreen.recipe.obstacles import access_denied, cannot_download, missing_from_worker
 from regreen.records.messages import Baseline, Outcome, Reproduction
-from regreen.text.wording import clip
+from regreen.text.wording import clip, listing
 from regreen.verification.census import Census
 from regreen.verification.reports import CheckRun, Status
 
@@ -85,5 +85,4 @@ def _naming(names: list[str]) -> str:
 
 
 def listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MAX_NAMED:,} more" if names[_MAX_NAMED:] else ""
-    return ", ".join(clip(name, 200) for name in names[:_MAX_NAMED]) + more
+    return listing(names, _MAX_NAMED, lambda name: clip(name, 200))
