@@ -1,4 +1,4 @@
-"""The yardstick of benchmarks/fleet.py: a worker with the SDK's defaults, and a workflow of one empty activity."""
+"""The baseline of benchmarks/fleet.py: a worker with the SDK's defaults, and a workflow of one empty activity."""
 
 import asyncio
 import os

@@ -51,7 +51,7 @@ class Figure(NamedTuple):
 
 
 @dataclass
-class Bench:
+class FleetBenchmark:
     client: Client
     stand_ins: StandIns
     folder: str  # empty, so that no `.env` is read
@@ -110,7 +110,7 @@ def peak_bytes(process: subprocess.Popen[bytes]) -> int:
     return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) << 10
 
 
-async def idle_passes(bench: Bench, repos: list[str], worker: subprocess.Popen[bytes]) -> list[Figure]:
+async def idle_passes(bench: FleetBenchmark, repos: list[str], worker: subprocess.Popen[bytes]) -> list[Figure]:
     async def over(some: list[str], workflow: Callable[[str], Awaitable[None]]) -> float:
         return await timed(a_few_at_once(map(workflow, some), IN_FLIGHT))
 
@@ -118,16 +118,16 @@ async def idle_passes(bench: Bench, repos: list[str], worker: subprocess.Popen[b
     with bench.process("benchmarks/empty.py"):
         await over(tenth, bench.empty)  # to warm both workers up
         await over(tenth, bench.triage)
-        # The yardstick runs before and after, so that a server that slows as it fills favours neither.
+        # The baseline runs before and after, so that a server that slows as it fills favours neither.
         before, few = await over(repos, bench.empty), await over(tenth, bench.triage)
         requests, busy = len(bench.stand_ins.github.requests), cpu_seconds(worker)
         whole = await over(repos, bench.triage)
         requests, busy = len(bench.stand_ins.github.requests) - requests, cpu_seconds(worker) - busy
-        yardstick = (before + await over(repos, bench.empty)) / 2
+        baseline = (before + await over(repos, bench.empty)) / 2
     history = await bench.history_bytes(triage_id(repos[0]))
     return [
         Figure(f"A pass over {len(repos):,} idle repositories", whole, "s"),
-        Figure(f"  against {len(repos):,} workflows of one empty activity", whole / yardstick, "x", 2),
+        Figure(f"  against {len(repos):,} workflows of one empty activity", whole / baseline, "x", 2),
         Figure(f"  against {len(tenth):,} repositories", whole / few, "x", 12),
         Figure("  GitHub requests per repository", requests / len(repos), "", 1),
         Figure("  the worker's CPU time per repository", 1_000 * busy / len(repos), "ms"),
@@ -136,7 +136,7 @@ async def idle_passes(bench: Bench, repos: list[str], worker: subprocess.Popen[b
     ]
 
 
-async def repair_history(bench: Bench, patch_kb: int, limit_mb: float | None = None) -> list[Figure]:
+async def repair_history(bench: FleetBenchmark, patch_kb: int, limit_mb: float | None = None) -> list[Figure]:
     """A real breakage, and a scripted model that reads, runs the tests and fails, for all three attempts."""
     repo = f"broken/pilkit-{patch_kb}"
     await asyncio.to_thread(bench.stand_ins.github.add_case, repo, "pilkit-pillow")
@@ -154,7 +154,7 @@ async def repair_history(bench: Bench, patch_kb: int, limit_mb: float | None = N
     return [Figure(name, size / 1e6, "MB", limit_mb)]
 
 
-async def recovery(bench: Bench, repo: str, worker: subprocess.Popen[bytes]) -> list[Figure]:
+async def recovery(bench: FleetBenchmark, repo: str, worker: subprocess.Popen[bytes]) -> list[Figure]:
     """The worker is killed inside an activity, and another is started in its place."""
     hold = bench.stand_ins.github.faults.hold("/graphql")
     scan = asyncio.create_task(bench.triage(repo))
@@ -164,7 +164,7 @@ async def recovery(bench: Bench, repo: str, worker: subprocess.Popen[bytes]) -> 
         return [Figure("From kill -9 of the worker to the end of its pass", await timed(scan), "s", 30)]
 
 
-async def commands(bench: Bench, owner: str, size: int) -> list[Figure]:
+async def commands(bench: FleetBenchmark, owner: str, size: int) -> list[Figure]:
     watch = await timed(bench.command("watch", owner, "--every=1d", "--no-sandbox", "--yes"))
     return [
         Figure(f"`watch OWNER`, creating {size:,} Schedules", watch, "s"),
@@ -177,7 +177,7 @@ async def measure(size: int, *, as_json: bool) -> int:
     with tempfile.TemporaryDirectory() as folder, open_stand_ins(Settings()) as stand_ins:
         repos = [stand_ins.github.add(f"fleet/repo-{number}").name for number in range(size)]
         async with throwaway_server(stand_ins.settings) as client:
-            bench = Bench(client, stand_ins, folder)
+            bench = FleetBenchmark(client, stand_ins, folder)
             with bench.process("worker.py") as worker:
                 figures = await idle_passes(bench, repos, worker)
                 figures += await repair_history(bench, patch_kb=10, limit_mb=1)

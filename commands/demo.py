@@ -13,7 +13,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 
 from activities.sandbox.job import check_sandbox
-from commands.demo_board import Board, openings
+from commands.demo_board import Board, open_pulls_table
 from commands.runtime.rehearsal import Rehearsal, rehearsing, totals_table
 from commands.runtime.server import LOOPBACK, free_port
 from commands.runtime.session import Session
@@ -39,8 +39,8 @@ _MODEL_SETTINGS = ("gemini_api_key", "gemini_base_url", "vertex", "vertex_projec
 
 
 async def demo(session: Session, *, keep: bool, as_json: bool) -> None:
-    show = Demo(session.settings, as_json=as_json)
-    show.introduce()
+    view = Demo(session.settings, as_json=as_json)
+    view.introduce()
     ui_port = free_port(USUAL_UI_PORT) if keep else None
     with open_stand_ins(session.settings) as stand_ins:
         with working("Checking the sandbox (the first run installs it)"):
@@ -51,7 +51,7 @@ async def demo(session: Session, *, keep: bool, as_json: bool) -> None:
             with working("The stand-in's CI is installing packages and running tests"):
                 await asyncio.to_thread(stand_ins.github.actions.wait)
             _check_that_ci_works(rehearsal)
-            await show.perform(rehearsal)
+            await view.run(rehearsal)
             if keep:
                 sys.stdout.flush()
                 tell(f"\nTemporal's UI has every step, at http://{LOOPBACK}:{ui_port}. Ctrl-C stops it.")
@@ -99,8 +99,8 @@ class Demo:
             Panel(facts, title=text("Regreen demo", "bold green"), title_align="left", border_style="dim")
         )
 
-    async def perform(self, rehearsal: Rehearsal) -> None:
-        self._section(f"{count(len(rehearsal.pulls), 'pull request')} are open", openings(rehearsal.pulls))
+    async def run(self, rehearsal: Rehearsal) -> None:
+        self._section(f"{count(len(rehearsal.pulls), 'pull request')} are open", open_pulls_table(rehearsal.pulls))
         for title in _SCAN_TITLES:
             self._section(title)
             await Board(rehearsal).follow_scan(self.console)
@@ -112,9 +112,8 @@ class Demo:
                     self._section(f"The commit pushed to {pull.repo.name}#{pull.number}", diff)
         totals = self._totals(rehearsal)
         self._section("What the stand-ins recorded" if self.is_scripted else "Totals", totals_table(totals.pulls))
-        took = (
-            f"{count(totals.github_requests, 'request')} to GitHub, in {time.monotonic() - self.started:.0f} seconds."
-        )
+        seconds = time.monotonic() - self.started
+        took = f"{count(totals.github_requests, 'request')} to GitHub, in {seconds:.0f} seconds."
         self.console.print(Padding(text(took, "dim"), (1, 2, 0, 2)))
         self._section("Next", _grid(*((command, text(does)) for command, does in _NEXT)))
         if self.as_json:

@@ -22,8 +22,8 @@ from regreen.triage.report import Action
 from rehearsal.github import rules
 from rehearsal.github.state import Pull
 
-LOOK_SECONDS = 0.4
-_LOOKS: dict[Action | Outcome, tuple[str, str, str]] = {
+POLL_SECONDS = 0.4
+_BADGES: dict[Action | Outcome, tuple[str, str, str]] = {
     Action.MERGE: ("✓", "merged", "green"),
     Action.REBASE: ("↻", "rebase asked", "cyan"),
     Action.WAIT: ("…", "waiting", "cyan"),
@@ -34,7 +34,7 @@ _LOOKS: dict[Action | Outcome, tuple[str, str, str]] = {
 }
 
 
-def openings(pulls: list[Pull]) -> Table:
+def open_pulls_table(pulls: list[Pull]) -> Table:
     """As GitHub would list them."""
     table = Table.grid(padding=(0, 2))
     for pull in pulls:
@@ -61,14 +61,14 @@ class Board:
         await asyncio.sleep(0)  # so that the last scan's results are gone before the first frame
         try:
             with Live(console=console, get_renderable=self._render, refresh_per_second=8, transient=True):
-                while not (await asyncio.wait([scan], timeout=LOOK_SECONDS))[0]:
-                    await self._look_at_repairs()
+                while not (await asyncio.wait([scan], timeout=POLL_SECONDS))[0]:
+                    await self._poll_repairs()
             scan.result()
         finally:
             scan.cancel()
         console.print(self._render())
 
-    async def _look_at_repairs(self) -> None:
+    async def _poll_repairs(self) -> None:
         for pull, repair in list(self._rehearsal.running.items()):
             with suppress(RPCError, WorkflowQueryFailedError):
                 self._progress[pull] = await repair.query(
@@ -89,10 +89,10 @@ class Board:
         if report is None:
             return self._busy("scanning"), ""
         if result := self._rehearsal.results.get(pull):
-            return _badge(result.outcome or Action.REPAIR), _story(result, _prose(result.reason))
+            return _badge(result.outcome or Action.REPAIR), _attempt_lines(result, _prose(result.reason))
         if pull in self._rehearsal.running:
             progress = self._progress.get(pull)
-            return self._busy("repairing"), _story(progress, text(progress.reason, "cyan")) if progress else ""
+            return self._busy("repairing"), _attempt_lines(progress, text(progress.reason, "cyan")) if progress else ""
         decided = next((each for each in report.pulls if each.number == pull.number), None)
         return (_badge(decided.action), _prose(decided.reason)) if decided else ("", text(report.problem, "red"))
 
@@ -107,7 +107,7 @@ def _name(pull: Pull) -> Text:
 
 
 def _badge(state: Action | Outcome) -> Text:
-    sign, words, colour = _LOOKS.get(state, ("●", state.replace("_", " "), "yellow"))
+    sign, words, colour = _BADGES.get(state, ("●", state.replace("_", " "), "yellow"))
     return text(f"{sign} {words}", colour)
 
 
@@ -117,18 +117,18 @@ def _prose(words: str, style: str = "") -> Text:
     return Text(style=style).join(text(part, "italic" if at % 2 else "") for at, part in enumerate(parts))
 
 
-def _story(repair: RepairResult, last_line: Text) -> RenderableType:
+def _attempt_lines(repair: RepairResult, last_line: Text) -> RenderableType:
     attempts = Table.grid(padding=(0, 1))
     attempts.add_column(no_wrap=True)
     for trial in repair.trials:
         sign = text("✓", "green") if is_accepted(trial) else text("✗", "red")
         attempts.add_row(sign, _prose(f"{trial.author.capitalize()}: {trial.change or 'no patch.'}"))
         if trial.change:
-            attempts.add_row("", _prose(shorten(_fate(trial), 160), "dim"))
+            attempts.add_row("", _prose(shorten(_verdict_in_words(trial), 160), "dim"))
     return Group(attempts, last_line)
 
 
-def _fate(trial: Trial) -> str:
+def _verdict_in_words(trial: Trial) -> str:
     verdict = trial.verdict
     if verdict and verdict.violations:
         return f"Rejected by the gates: {verdict.violations[0]}"

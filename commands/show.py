@@ -51,8 +51,8 @@ async def _last_with_model_calls(
     temporal: Temporal, pull: Target, latest: WorkflowExecution
 ) -> WorkflowExecution | None:
     for listed in await find_runs(temporal.client, pull, f"WorkflowType = '{REPAIR}' AND WorkflowId = '{latest.id}'"):
-        gist = (await read_run(temporal, listed)).repair
-        if latest.close_time and listed.run_id != latest.run_id and gist and gist.usage.calls:
+        summary = (await read_run(temporal, listed)).repair
+        if latest.close_time and listed.run_id != latest.run_id and summary and summary.usage.calls:
             return listed
     return None
 

@@ -17,12 +17,12 @@ import re
 import secrets
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from typing import Self, TypeVar
 
+from rehearsal.http_server import HangUp, HttpReply, HttpRequest, Server
 from rehearsal.replies import Fault, Json, ScriptedReply, approve, error, give_up, object_to, overloaded
 
 CHARS_PER_TOKEN = 4
@@ -118,16 +118,21 @@ class GeminiStandIn:
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
-        self._server = _Server(self)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self._server = Server(self._respond)
+        self.url = self._server.url
         return self
 
     def __exit__(self, *_: object) -> None:
         for hold in self._holds:
             hold.release()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
+
+    def _respond(self, request: HttpRequest) -> HttpReply:
+        call = ModelCall(request.path, json.loads(request.body))
+        status, text = self.serve(call, request.headers.get("x-goog-api-key", ""))
+        if status is None:
+            raise HangUp
+        return HttpReply(status, text.encode(), {"Content-Type": "application/json; charset=UTF-8"})
 
     def script(
         self,
@@ -263,28 +268,3 @@ def _flaws(contents: list[Json]) -> Iterator[str]:
             yield "Function call is missing a thought_signature in functionCall parts."
         elif first and base64.urlsafe_b64decode(first["thoughtSignature"]) != _signature(first["functionCall"]):
             yield "Corrupted thought signature."
-
-
-class _Server(ThreadingHTTPServer):
-    def __init__(self, stand_in: GeminiStandIn) -> None:
-        super().__init__(("127.0.0.1", 0), _GeminiHandler)
-        self.stand_in = stand_in
-
-
-class _GeminiHandler(BaseHTTPRequestHandler):
-    server: _Server
-
-    def do_POST(self) -> None:
-        call = ModelCall(self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        status, text = self.server.stand_in.serve(call, self.headers["x-goog-api-key"])
-        if status is None:
-            return
-        with suppress(ConnectionError):  # the worker may have been killed while its reply was held
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json; charset=UTF-8")
-            self.send_header("Content-Length", str(len(text.encode())))
-            self.end_headers()
-            self.wfile.write(text.encode())
-
-    def log_message(self, *_: object) -> None:
-        """`GeminiStandIn.calls` is the log."""

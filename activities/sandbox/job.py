@@ -10,7 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from activities.programs import ensure_sandbox_programs, require_git
-from activities.sandbox.limits import Watched, watch
+from activities.sandbox.limits import Supervision, supervise
 from activities.sandbox.mounts import build_mounts
 from activities.sandbox.registries import find_registries
 from activities.sandbox.srt import SYSTEM_PATH, Broker, SandboxFault, namespaces, srt_settings
@@ -92,12 +92,12 @@ class Job:
             with self._placeholder(self.repo / ".env"):
                 rules = self._file_rules(readable, writable)
                 line = self._broker.wrap(shlex.join(["exec", "bash", launcher.name]), rules)
-                exit_code, watched = self._execute(line, stdin, seconds)
-        output = redact(watched.output.text(), self.settings.secrets())
-        if watched.excess:
-            return Ran(KILLED, f"{output}\nError: the command was stopped at {watched.excess}.\n", watched.timed_out)
-        if _STARTED not in watched.messages.text():
-            raise SandboxFault(f"The sandbox did not start: {watched.messages.text().strip()}")
+                exit_code, ended = self._execute(line, stdin, seconds)
+        output = redact(ended.output.text(), self.settings.secrets())
+        if ended.exceeded:
+            return Ran(KILLED, f"{output}\nError: the command was stopped at {ended.exceeded}.\n", ended.timed_out)
+        if _STARTED not in ended.messages.text():
+            raise SandboxFault(f"The sandbox did not start: {ended.messages.text().strip()}")
         if exit_code < 0:
             raise SandboxFault(f"The sandbox was ended from outside by signal {-exit_code}.")
         return Ran(exit_code, output)
@@ -123,7 +123,7 @@ class Job:
         return _LAUNCHER.format(
             memory_kb=self.settings.memory_limit_mb << 10,
             file_kb=MAX_FILE_KB,
-            # Threads count too, and the watch should be the first to speak: it can name the limit.
+            # Threads count too, and `supervise` should stop it first, since that can name the limit.
             processes=self.settings.process_limit * 4,
             started=shlex.quote(_STARTED),
             directory=shlex.quote(str(self.repo / directory)),
@@ -152,7 +152,7 @@ class Job:
             if missing:
                 path.unlink(missing_ok=True)
 
-    def _execute(self, line: str, stdin: str, seconds: float) -> tuple[int, Watched]:
+    def _execute(self, line: str, stdin: str, seconds: float) -> tuple[int, Supervision]:
         dies_with_worker = [str(self._programs.setpriv), "--pdeathsig", "KILL", *namespaces(self._programs)]
         with tempfile.TemporaryFile(dir=self.private) as given:
             given.write(stdin.encode(errors="replace"))
@@ -167,8 +167,8 @@ class Job:
                 start_new_session=True,
             ) as process:
                 try:
-                    watched = watch(process, seconds, self.settings)
-                    return KILLED if watched.excess else process.wait(), watched
+                    ended = supervise(process, seconds, self.settings)
+                    return KILLED if ended.exceeded else process.wait(), ended
                 finally:
                     process.kill()
 

@@ -15,7 +15,7 @@ from regreen.settings.worker import Settings
 
 MAX_OUTPUT_BYTES = 2_000_000
 MIN_FREE_MB = 100
-_LOOK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 _TMPFS = re.compile(r"^\d+ \d+ (\d+):(\d+) \S+ /(\S*) .* - tmpfs ", re.MULTILINE)
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
@@ -43,38 +43,38 @@ class Output:
 
 
 @dataclass
-class Watched:
+class Supervision:
     output: Output = field(default_factory=Output)
     messages: Output = field(default_factory=lambda: Output(4_000))  # from the sandbox itself
     timed_out: bool = False
-    excess: str = ""  # the limit that it passed
+    exceeded: str = ""  # the limit that it passed
 
 
-def watch(process: subprocess.Popen[bytes], seconds: float, settings: Settings) -> Watched:
+def supervise(process: subprocess.Popen[bytes], seconds: float, settings: Settings) -> Supervision:
     """Returns when the sandbox has ended or should be ended."""
     assert process.stdout
     assert process.stderr
-    watched = Watched()
+    supervision = Supervision()
     deadline = time.monotonic() + seconds
-    next_look = time.monotonic() + _LOOK_SECONDS
+    next_poll = time.monotonic() + _POLL_SECONDS
     with selectors.DefaultSelector() as streams:
-        streams.register(process.stdout, selectors.EVENT_READ, watched.output)
-        streams.register(process.stderr, selectors.EVENT_READ, watched.messages)
-        while streams.get_map() and not watched.excess:
-            for stream, _ in streams.select(_LOOK_SECONDS):
+        streams.register(process.stdout, selectors.EVENT_READ, supervision.output)
+        streams.register(process.stderr, selectors.EVENT_READ, supervision.messages)
+        while streams.get_map() and not supervision.exceeded:
+            for stream, _ in streams.select(_POLL_SECONDS):
                 if data := os.read(stream.fd, 1 << 16):
                     stream.data.add(data)
                 else:
                     streams.unregister(stream.fd)
             if time.monotonic() > deadline:
-                watched.timed_out = True
-                watched.excess = f"the time limit of {seconds:g} seconds"
-            elif time.monotonic() > next_look:
+                supervision.timed_out = True
+                supervision.exceeded = f"the time limit of {seconds:g} seconds"
+            elif time.monotonic() > next_poll:
                 require_disk_space(settings.cache_dir)
-                watched.excess = _excess(process.pid, settings)
-                next_look = time.monotonic() + _LOOK_SECONDS
+                supervision.exceeded = _limit_exceeded(process.pid, settings)
+                next_poll = time.monotonic() + _POLL_SECONDS
     require_disk_space(settings.cache_dir)
-    return watched
+    return supervision
 
 
 def require_disk_space(folder: Path) -> None:
@@ -83,7 +83,7 @@ def require_disk_space(folder: Path) -> None:
         raise OSError(errno.ENOSPC, f"The worker's disk is full: cache_dir has less than {MIN_FREE_MB} MB free")
 
 
-def _excess(launcher: int, settings: Settings) -> str:
+def _limit_exceeded(launcher: int, settings: Settings) -> str:
     """The kernel's own limits count memory for each process alone, and do not count root's processes at all."""
     processes = _processes(launcher)
     if len(processes) > settings.process_limit:

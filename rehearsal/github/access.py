@@ -11,8 +11,8 @@ import jwt
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from rehearsal.github.http_server import HttpRequest
-from rehearsal.github.state import APP, TOKEN_USER, Actor, Refusal, Repository, id_of, now
+from rehearsal.github.state import APP, TOKEN_USER, Actor, Repository, id_of, now
+from rehearsal.http_server import HttpRequest, Refusal
 
 APP_ID = id_of("regreen")
 INSTALLATION_ID = 4242

@@ -15,13 +15,13 @@ from rehearsal.github.state import (
     Actor,
     CheckSuite,
     Pull,
-    Refusal,
     Repository,
     StoredCheckRun,
     When,
     moment,
     now,
 )
+from rehearsal.http_server import Refusal
 from rehearsal.scenario import CheckSpec
 
 _SCRIPTED = {

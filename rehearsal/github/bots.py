@@ -10,7 +10,7 @@ _COMMAND = re.compile(r"\s*@dependabot (rebase|recreate)\b")
 _TICKED = "- [x] <!-- rebase-check -->"
 
 
-def hears_comment(github: GitHubSimulator, pull: Pull, body: str, by: Actor) -> bool:
+def on_comment(github: GitHubSimulator, pull: Pull, body: str, by: Actor) -> bool:
     """Whether the comment asks for a rebase. GitHub accepts it either way; a refusal is only a reply."""
     command = _COMMAND.match(body)
     if not command or pull.author != DEPENDABOT:
@@ -25,7 +25,7 @@ def hears_comment(github: GitHubSimulator, pull: Pull, body: str, by: Actor) -> 
     return True
 
 
-def hears_edit(github: GitHubSimulator, pull: Pull, old_title: str, old_body: str) -> bool:
+def on_edit(github: GitHubSimulator, pull: Pull, old_title: str, old_body: str) -> bool:
     ticked = _TICKED in pull.body and _TICKED not in old_body
     retitled = pull.title.startswith("rebase!") and not old_title.startswith("rebase!")
     if ticked or retitled:
@@ -33,7 +33,7 @@ def hears_edit(github: GitHubSimulator, pull: Pull, old_title: str, old_body: st
     return ticked or retitled
 
 
-def hears_label(github: GitHubSimulator, pull: Pull, label: str) -> bool:
+def on_label(github: GitHubSimulator, pull: Pull, label: str) -> bool:
     if label == _rebase_label(pull):
         _renovate_runs(github, pull)
     return label == _rebase_label(pull)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rehearsal.github.http_server import HangUp, HttpReply, HttpRequest, refusal
+from rehearsal.http_server import HangUp, HttpReply, HttpRequest, refusal
 
 Proceed = Callable[[], HttpReply]
 RateLimitForm = Literal["primary", "secondary", "secondary_without_delay"]

@@ -3,9 +3,9 @@
 import re
 
 from rehearsal.github.access import Credential
-from rehearsal.github.http_server import HttpReply, HttpRequest
 from rehearsal.github.simulator import GitHubSimulator, pull_from
-from rehearsal.github.state import Refusal, Repository
+from rehearsal.github.state import Repository
+from rehearsal.http_server import HttpReply, HttpRequest, Refusal
 
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
 

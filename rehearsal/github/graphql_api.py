@@ -9,10 +9,10 @@ import graphql
 
 from rehearsal.github import merging
 from rehearsal.github.access import Credential
-from rehearsal.github.http_server import HttpReply, HttpRequest
-from rehearsal.github.nodes import MAX_PAGE, Node, View, connection, in_order
+from rehearsal.github.nodes import MAX_PAGE, Node, RepoNodes, connection, in_order
 from rehearsal.github.simulator import GitHubSimulator
-from rehearsal.github.state import Pull, Refusal
+from rehearsal.github.state import Pull
+from rehearsal.http_server import HttpReply, HttpRequest, Refusal
 
 SCHEMA_FILE = Path(__file__).with_name("schema.graphql")
 _ERROR_TYPES = {400: "MISSING_PAGINATION_BOUNDARIES", 403: "FORBIDDEN", 404: "NOT_FOUND"}
@@ -87,7 +87,7 @@ class _Root:
     def _node(self, node_id: str) -> Node | Refusal:
         try:
             pull = self._pull(node_id)
-            return View(pull.repo, self.credential).pull(pull)
+            return RepoNodes(pull.repo, self.credential).pull(pull)
         except Refusal as refusal:
             return refusal
 
@@ -100,12 +100,13 @@ class _Root:
         repo = self.github.find(f"{owner}/{name}")
         if repo is None:
             raise Refusal(404, f"Could not resolve to a Repository with the name '{owner}/{name}'.")
-        return View(repo, self.credential).repository()
+        return RepoNodes(repo, self.credential).repository()
 
     def _owner(self, _: Any, login: str) -> Node | None:
         repos = self.github.owned_by(login)
         listing = connection(
-            lambda **given: in_order(repos, given.get("orderBy")), lambda repo: View(repo, self.credential).repository()
+            lambda **given: in_order(repos, given.get("orderBy")),
+            lambda repo: RepoNodes(repo, self.credential).repository(),
         )
         return {"__typename": "Organization", "login": login, "repositories": listing} if repos else None
 

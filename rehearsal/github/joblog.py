@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from rehearsal.github.http_server import HttpReply, HttpRequest, Server
 from rehearsal.github.state import DEPENDABOT, Actor, now
+from rehearsal.http_server import HttpReply, HttpRequest, Server
 
 
 class StepResult(NamedTuple):

@@ -3,7 +3,8 @@
 from rehearsal.github import rules
 from rehearsal.github.access import Credential
 from rehearsal.github.simulator import GitHubSimulator, commit_as
-from rehearsal.github.state import Pull, Refusal
+from rehearsal.github.state import Pull
+from rehearsal.http_server import Refusal
 
 
 def merge(github: GitHubSimulator, pull: Pull, credential: Credential, sha: str | None, method: str) -> str:

@@ -16,7 +16,6 @@ from rehearsal.github.state import (
     CheckSuite,
     Comment,
     Pull,
-    Refusal,
     Repository,
     StoredCheckRun,
     StoredReview,
@@ -25,6 +24,7 @@ from rehearsal.github.state import (
     stamp,
 )
 from rehearsal.github.store import Identity
+from rehearsal.http_server import Refusal
 from rehearsal.scenario import Rules
 
 Node = dict[str, Any]
@@ -118,7 +118,7 @@ def _ruleset_rules(ruleset: Rules | None) -> list[Node]:
     return [{"type": kind, "parameters": parameters} for applies, kind, parameters in possible if applies]
 
 
-class View:
+class RepoNodes:
     """One repository, as far as one credential may see it."""
 
     def __init__(self, repo: Repository, credential: Credential) -> None:
@@ -230,7 +230,7 @@ class View:
         }
 
     def _rule_for_admins(self, branch: str) -> Node | None:
-        """An App is refused aloud; a person just sees nothing."""
+        """An App gets an error; a person just sees nothing."""
         if self.credential.account.is_bot:
             self._need("administration:read")
         classic = self.repo.protection(branch)

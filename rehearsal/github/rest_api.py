@@ -2,10 +2,10 @@
 
 from rehearsal.github import bots, merging, rules, shapes
 from rehearsal.github.access import INSTALLATION_ID
-from rehearsal.github.http_server import HttpReply
 from rehearsal.github.routing import REPO, RestCall, Routes, found
 from rehearsal.github.simulator import pull_from
-from rehearsal.github.state import ACTIONS, Actor, CheckSuite, Refusal, StoredCheckRun, stamp
+from rehearsal.github.state import ACTIONS, Actor, CheckSuite, StoredCheckRun, stamp
+from rehearsal.http_server import HttpReply, Refusal
 
 MAX_BODY_CHARS = 65_536
 PULL = REPO + "/pulls/{pull_number}"
@@ -108,7 +108,7 @@ def edit_pull(call: RestCall) -> HttpReply:
         call.github.close(pull)
         call.github.record("close", pull)
     else:
-        call.github.record("edit_pull", pull, pull.body, bots.hears_edit(call.github, pull, old_title, old_body))
+        call.github.record("edit_pull", pull, pull.body, bots.on_edit(call.github, pull, old_title, old_body))
     return HttpReply(200, shapes.whole_pull(pull))
 
 
@@ -152,7 +152,7 @@ def list_comments(call: RestCall) -> HttpReply:
 def create_comment(call: RestCall) -> HttpReply:
     pull, body, account = call.pull, _within_limit(call.field("body")), call.credential.account
     comment = call.github.comment(pull, body, account.login)
-    call.github.record("comment", pull, body, bots.hears_comment(call.github, pull, body, account))
+    call.github.record("comment", pull, body, bots.on_comment(call.github, pull, body, account))
     return HttpReply(201, shapes.comment(pull, comment))
 
 
@@ -171,7 +171,7 @@ def add_labels(call: RestCall) -> HttpReply:
     for name in given if isinstance(given, list) else call.field("labels"):
         if name not in pull.labels:
             pull.labels.append(name)
-            call.github.record("label", pull, name, bots.hears_label(call.github, pull, name))
+            call.github.record("label", pull, name, bots.on_label(call.github, pull, name))
     return HttpReply(200, [shapes.label(call.repo, name) for name in pull.labels])
 
 

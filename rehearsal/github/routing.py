@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from rehearsal.github.access import Credential
-from rehearsal.github.http_server import REST_ROOT, HttpReply, HttpRequest, refusal
 from rehearsal.github.simulator import GitHubSimulator
-from rehearsal.github.state import Pull, Refusal, Repository
+from rehearsal.github.state import Pull, Repository
+from rehearsal.http_server import REST_ROOT, HttpReply, HttpRequest, Refusal, refusal
 
 REPO = "/repos/{owner}/{repo}"
 _T = TypeVar("_T")

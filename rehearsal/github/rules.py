@@ -1,6 +1,7 @@
 """When GitHub lets a pull request merge. It refuses only what a rule forbids, so a red one merges too."""
 
-from rehearsal.github.state import APP, PASSING, Actor, Pull, Refusal, Repository, StoredReview
+from rehearsal.github.state import APP, PASSING, Actor, Pull, Repository, StoredReview
+from rehearsal.http_server import Refusal
 from rehearsal.scenario import Rules
 
 METHOD_NAMES = {"squash": "Squash merges", "merge": "Merge commits", "rebase": "Rebase merges"}

@@ -22,20 +22,20 @@ from rehearsal.github.state import (
 from rehearsal.github.store import Tree
 from rehearsal.scenario import CheckSpec, CommitSpec, PullSpec
 
-_FOUNDER = Actor("sam")
+_MAINTAINER = Actor("sam")
 _BASE_AGE = timedelta(days=2)
 
 
 def populate(github: GitHubSimulator, repo: Repository) -> Repository:
     spec, store = repo.spec, repo.store
     files = project.starting_files(spec)
-    first = tip = commit_as(_FOUNDER, repo, store.edited({}, files), (), "Start the project")
+    first = tip = commit_as(_MAINTAINER, repo, store.edited({}, files), (), "Start the project")
     later = dict(spec.base_changes)
     for number, pull in enumerate(spec.pull, start=1):
         if pull.mergeable == "CONFLICTING" and not pull.changes:
             later |= project.bumped(files | later, number, pull, "v3")
     if later or any(pull.behind for pull in spec.pull):
-        tip = commit_as(_FOUNDER, repo, store.edited(store.tree(first), later), (first,), "Carry on")
+        tip = commit_as(_MAINTAINER, repo, store.edited(store.tree(first), later), (first,), "Carry on")
     _start_base(github, repo, tip)
     for number, pull in enumerate(spec.pull, start=1):
         start, seen = (first, files) if pull.behind or pull.mergeable == "CONFLICTING" else (tip, files | later)
@@ -55,7 +55,7 @@ def import_folder(github: GitHubSimulator, repo: Repository, folder: Path) -> Re
     for branch, original in branches.items():
         commits = [store.commit(sha) for sha in store.between(repo.tip(), original)]
         head = store.merge_base(repo.tip(), original)
-        authors = [Actor.behind(commit.author) or _FOUNDER for commit in commits]
+        authors = [Actor.behind(commit.author) or _MAINTAINER for commit in commits]
         for commit, author in zip(commits, authors, strict=True):
             head = commit_as(author, repo, store.tree(commit.sha), (head,), commit.message)
         title, _, body = commits[0].message.partition("\n")
@@ -73,9 +73,9 @@ def import_folder(github: GitHubSimulator, repo: Repository, folder: Path) -> Re
 def _start_base(github: GitHubSimulator, repo: Repository, tip: str) -> None:
     repo.store.refs[f"refs/heads/{repo.spec.default_branch}"] = tip
     if repo.spec.ci == "run" and "base_checks" not in repo.spec.model_fields_set:
-        github.actions.on_push_to_base(repo, _FOUNDER)
+        github.actions.on_push_to_base(repo, _MAINTAINER)
     else:
-        add_checks(repo, tip, [check.but(event="push") for check in repo.spec.base_checks], _BASE_AGE, _FOUNDER)
+        add_checks(repo, tip, [check.but(event="push") for check in repo.spec.base_checks], _BASE_AGE, _MAINTAINER)
 
 
 def _author_of(pull: PullSpec) -> Actor:

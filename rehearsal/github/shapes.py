@@ -6,7 +6,6 @@ from typing import Any
 
 from rehearsal.github import rules
 from rehearsal.github.access import APP_ID, INSTALLATION_ID
-from rehearsal.github.http_server import REST_ROOT
 from rehearsal.github.project import workflow_path
 from rehearsal.github.state import (
     Actor,
@@ -22,6 +21,7 @@ from rehearsal.github.state import (
     stamp,
 )
 from rehearsal.github.store import Entry, Identity
+from rehearsal.http_server import REST_ROOT
 
 Json = dict[str, Any]
 # Past these, GitHub leaves things out without a word.

@@ -10,18 +10,9 @@ from rehearsal.github import rules
 from rehearsal.github.access import Access
 from rehearsal.github.actions import Actions
 from rehearsal.github.joblog import LogHost
-from rehearsal.github.state import (
-    WEB_FLOW,
-    Actor,
-    Comment,
-    Pull,
-    Refusal,
-    Repository,
-    StoredReview,
-    Write,
-    now,
-)
+from rehearsal.github.state import WEB_FLOW, Actor, Comment, Pull, Repository, StoredReview, Write, now
 from rehearsal.github.store import Edits, Tree
+from rehearsal.http_server import Refusal
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")

@@ -9,11 +9,11 @@ from rehearsal.cases import build_case
 from rehearsal.github import git_http, seeding
 from rehearsal.github.faults import Faults
 from rehearsal.github.graphql_api import answer_graphql
-from rehearsal.github.http_server import REST_ROOT, HttpReply, HttpRequest, Server, refusal
 from rehearsal.github.rest_api import routes
 from rehearsal.github.simulator import GitHubSimulator
-from rehearsal.github.state import Refusal, Repository, next_id
+from rehearsal.github.state import Repository, next_id
 from rehearsal.github.store import Store
+from rehearsal.http_server import REST_ROOT, HttpReply, HttpRequest, Refusal, Server, refusal
 from rehearsal.scenario import RepoSpec
 
 

@@ -274,12 +274,3 @@ class Write:
     number: int = 0
     detail: str = ""
     asks_rebase: bool = False
-
-
-class Refusal(Exception):
-    """GitHub says no."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-        self.message = message

@@ -14,11 +14,18 @@ from socket import SHUT_RDWR, socket
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from rehearsal.github.state import Refusal
-
 REST_ROOT = "/api/v3"
 GRAPHQL_PATH = "/api/graphql"
 _OPERATION = re.compile(r"\b(?:query|mutation)\s+(\w+)")
+
+
+class Refusal(Exception):
+    """GitHub says no."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = message
 
 
 @dataclass
