@@ -12,6 +12,7 @@ from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from activities.context import ActivityContextInterceptor
+from activities.faults import BUGS
 from activities.queues import ACTIVITIES
 from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
@@ -52,6 +53,7 @@ async def running_workers(
             max_concurrent_activities=slots[kind],
             interceptors=[ActivityContextInterceptor(read_settings, client)],
             workflow_runner=WORKFLOW_RUNNER,
+            workflow_failure_exception_types=BUGS,  # or the workflow would hang, and hold its id
             max_heartbeat_throttle_interval=HEARTBEAT_THROTTLE,
             graceful_shutdown_timeout=drain,
         )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from json import JSONDecodeError
 from typing import Any, TypeVar
 
 import structlog
@@ -13,7 +14,7 @@ from temporalio.client import Client
 from temporalio.common import MetricMeter
 from temporalio.exceptions import ApplicationError, CancelledError
 
-from activities.faults import Final
+from activities.faults import BUGS, Bug, Final
 from regreen.records.messages import Assignment, Usage
 from regreen.settings.worker import Settings
 from regreen.text.redaction import redact
@@ -125,6 +126,8 @@ async def _keep_beating(outbound: worker.ActivityOutboundInterceptor) -> None:
 
 def _fit_for_history(error: Exception, settings: Settings) -> ApplicationError:
     """A library's exception can quote a URL or a header, so only its redacted message is stored."""
+    if isinstance(error, BUGS) and not isinstance(error, (OSError, JSONDecodeError)):  # those are broken replies
+        error = Bug(error)
     known = error if isinstance(error, ApplicationError) else None
     message = known.message if known else f"{type(error).__name__}: {error}"
     return ApplicationError(

@@ -1,8 +1,12 @@
-"""How an activity fails. Any other exception is a passing fault, and Temporal retries it."""
+"""How an activity fails. Any other exception but one of BUGS is a passing fault, and Temporal retries it."""
 
+import traceback
 from datetime import timedelta
+from pathlib import Path
 
 from temporalio.exceptions import ApplicationError
+
+BUGS = (ArithmeticError, AssertionError, AttributeError, ImportError, LookupError, NameError, TypeError, ValueError)
 
 
 class Wait(ApplicationError):
@@ -17,6 +21,15 @@ class Final(ApplicationError):
 
     def __init__(self, message: str) -> None:
         super().__init__(message, type=type(self).__name__, non_retryable=True)
+
+
+class Bug(Final):
+    """Regreen's own code is at fault."""
+
+    def __init__(self, error: BaseException) -> None:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        super().__init__(f"This is a bug in Regreen. Please report it: {type(error).__name__} at {place}: {error}")
 
 
 class Paused(Final):

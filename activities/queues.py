@@ -12,7 +12,7 @@ from activities.github.logs import fetch_logs
 from activities.github.pull_status import read_pull_status
 from activities.github.pulls import find_own_pull, open_own_pull
 from activities.github.reviews import read_remarks
-from activities.github.scanning import read_pull, reassess_pulls, scan_repository
+from activities.github.scanning import assign_turns, read_pull, reassess_pulls, scan_repository
 from activities.repair.attempt import attempt_fix
 from activities.repair.remedies.find import find_remedy
 from activities.repair.reproduce import reproduce
@@ -35,6 +35,7 @@ ACTIVITIES: dict[Kind, list[Callable[..., Any]]] = {
         remember_dry_run,
         scan_repository,
         reassess_pulls,
+        assign_turns,
         merge_pull,
         request_rebase,
         rerun_interrupted,

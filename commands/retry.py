@@ -65,9 +65,9 @@ async def _start(workers: Workers, pull: Target, request: RepairRequest) -> Repa
 
 
 async def _give_up_if_github_is_down(handle: RepairHandle) -> None:
-    """A repair waits out an outage for hours, which suits no one at a prompt. Its first step writes nothing."""
+    """A repair waits out an outage for hours, which suits no one at a prompt. It reads before it writes."""
     for step in (await handle.describe()).raw_description.pending_activities:
         is_rate_limit = step.last_failure.application_failure_info.type == Wait.__name__
-        if step.activity_id == "1" and step.attempt >= FIRST_STEP_TRIES and not is_rate_limit:
+        if step.activity_type.name == "read_pull" and step.attempt >= FIRST_STEP_TRIES and not is_rate_limit:
             await unless_ended(handle.terminate(reason=step.last_failure.message))
             raise Failure(f"{step.last_failure.message.removeprefix('Unavailable: ')} Nothing was done.")

@@ -11,6 +11,8 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     def but(self, **changes: object) -> Self:
+        if unknown := changes.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field {', '.join(sorted(unknown))}")
         return self.model_copy(update=changes)
 
 

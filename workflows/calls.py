@@ -12,6 +12,7 @@ from activities.faults import Final
 from regreen.names import Queues
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=20)
+HEAVY_TRIES = 15
 _MAX_KEY_BYTES = 64  # past it, Temporal refuses the step for ever
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -35,9 +36,10 @@ async def quick(activity: Callable[[_In], Any], argument: _In, summary: str = ""
     )
 
 
-async def heavy(activity: Callable[[_In], _Out], argument: _In, repo: str, summary: str = "") -> _Out:
+async def heavy(
+    activity: Callable[[_In], _Out], argument: _In, repo: str, summary: str = "", tries: int = HEAVY_TRIES
+) -> _Out:
     """Work with a checkout, the sandbox or the model. It may queue for long, so a count bounds its retries."""
-    someone_waits = repo.startswith("/")  # at the terminal, for `regreen fix`
     return await workflow.execute_activity(
         activity,
         argument,
@@ -45,7 +47,7 @@ async def heavy(activity: Callable[[_In], _Out], argument: _In, repo: str, summa
         task_queue=Queues.beside(workflow.info().task_queue).repair,
         start_to_close_timeout=timedelta(hours=3),
         heartbeat_timeout=HEARTBEAT_TIMEOUT,
-        retry_policy=RetryPolicy(maximum_interval=timedelta(minutes=5), maximum_attempts=5 if someone_waits else 15),
+        retry_policy=RetryPolicy(maximum_interval=timedelta(minutes=5), maximum_attempts=tries),
         priority=Priority(fairness_key=repo.encode()[-_MAX_KEY_BYTES:].decode(errors="ignore")),
     )
 

@@ -7,12 +7,23 @@ from temporalio.exceptions import ActivityError, CancelledError, WorkflowAlready
 
 from activities.faults import Paused
 from activities.github.acting import merge_pull, request_rebase, rerun_interrupted
-from activities.github.scanning import reassess_pulls, scan_repository
+from activities.github.scanning import assign_turns, reassess_pulls, scan_repository
 from regreen.names import repair_id
 from regreen.records.messages import Purpose, RepairRequest
-from regreen.triage.report import Action, Assessment, Decision, Reassessment, Scan, TriageReport, TriageRequest, wait
+from regreen.triage.agenda import Agenda
+from regreen.triage.report import (
+    Action,
+    Assessment,
+    Cause,
+    Decision,
+    Reassessment,
+    Scan,
+    TriageReport,
+    TriageRequest,
+    wait,
+)
 from regreen.triage.snapshot import PullAt
-from regreen.triage.turns import MAX_REQUESTS, MAX_ROUNDS, Agenda
+from workflows import v0_1
 from workflows.calls import explain, failed_with, quick
 from workflows.visibility import child_labels, publish_pass
 
@@ -36,10 +47,11 @@ class TriageRepository:
         problem = ""
         try:
             self.agenda = Agenda(await quick(scan_repository, request, "Read and judge the open pull requests"))
-            for _ in range(MAX_ROUNDS):
+            for _ in range(self.agenda.scan.max_rounds):
                 if not await self._merge_green():
                     break
                 await self._reassess()
+            await self._take_turns()
             await self._ask(Action.REBASE, request_rebase, "Ask for a rebase of")
             await self._ask(Action.RERUN, rerun_interrupted, "Re-run the checks of")
             await self._start_repairs()
@@ -69,8 +81,16 @@ class TriageRepository:
             again = Reassessment(repo=self.request.repo, flags=self.request.flags, pulls=pulls)
             self.agenda.update(await quick(reassess_pulls, again, "Judge the rest against the new base"))
 
+    async def _take_turns(self) -> None:
+        pulls = self.agenda.unmerged()
+        if len(pulls) > 1 and any(
+            pull.decision.cause == Cause.BEHIND or pull.decision.action == Action.FIX_BASE for pull in pulls
+        ):
+            is_new = workflow.patched("turns-from-an-activity")
+            self.agenda.hold_back(await quick(assign_turns, pulls, "Assign turns") if is_new else v0_1.turns(pulls))
+
     async def _ask(self, action: Action, activity: Callable[[PullAt], Decision], summary: str) -> None:
-        for pull in self.agenda.due(action)[:MAX_REQUESTS]:
+        for pull in self.agenda.due(action)[: self.agenda.scan.max_requests]:
             self.agenda.note(pull, await self._act(activity, pull, summary))
 
     async def _start_repairs(self) -> None:

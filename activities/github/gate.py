@@ -1,9 +1,9 @@
 """The one gate that every write to GitHub passes: an allowed bot's PR, the judged head, no pause, no dry run."""
 
-from activities.faults import Paused, Refused, Superseded
+from activities.faults import Refused, Superseded
 from activities.github.client import GitHub
 from activities.github.reading import read_summary
-from activities.temporal.pause import check_pause
+from activities.temporal.pause import raise_if_paused
 from regreen.settings.worker import Settings
 from regreen.triage.rules import not_our_business, on_hold
 from regreen.triage.snapshot import Permit, PullSummary
@@ -22,8 +22,7 @@ def may_write(permit: Permit, pull: PullSummary) -> bool:
             raise Superseded(objection.reason)
     if permit.policy.dry_run:
         return False
-    if (note := check_pause(permit.repo)) is not None:
-        raise Paused(note)
+    raise_if_paused(permit.repo)
     return True
 
 

@@ -18,6 +18,7 @@ from regreen.digest.reading import lines_of
 from regreen.records.messages import CiFailure
 from regreen.text.redaction import redact
 from regreen.triage.snapshot import Check
+from regreen.triage.withheld import what_to_configure
 from regreen.values import Frozen
 
 MAX_FAILURES = 30
@@ -38,9 +39,10 @@ def fetch_logs(failed: FailedChecks) -> tuple[CiFailure, ...]:
     checks = _distinct_first(failed.checks)[:MAX_FAILURES]
     with connect(failed.repo) as github:
         digests = [redact(_digest_of(github, check), current_settings().secrets()) for check in checks[:MAX_DIGESTS]]
+    advice = what_to_configure(digests)
     digests += [""] * (len(checks) - len(digests))
     return tuple(
-        CiFailure(name=check.name, workflow=check.workflow, digest=text)
+        CiFailure(name=check.name, workflow=check.workflow, digest=text, advice=advice)
         for check, text in zip(checks, digests, strict=True)
     )
 

@@ -5,20 +5,9 @@ from temporalio import activity
 from activities.github.client import connect
 from activities.github.logs import MAX_FAILURES
 from activities.github.reading import read_view
-from regreen.triage.ci import Ci, Light, is_inherited, judge_ci
+from regreen.repair.endings import PullStatus
+from regreen.triage.ci import Light, is_inherited, judge_ci
 from regreen.triage.snapshot import PullRef
-from regreen.values import Frozen
-
-
-class PullStatus(Frozen):
-    head: str
-    is_open: bool
-    is_merged: bool
-    has_conflict: bool
-    merges_itself: bool  # GitHub's own auto-merge is on
-    ci: Ci
-    recorded_commits: tuple[str, ...]
-    base_fails_alike: bool = False
 
 
 @activity.defn(name="glance_at")  # as histories have stored it

@@ -7,6 +7,7 @@ from temporalio import activity
 from activities.faults import Refused
 from activities.github.client import GitHub, Json, connect
 from activities.github.gate import pass_gate
+from regreen.repair.endings import Found
 from regreen.repair.plan import OwnPull
 from regreen.triage.snapshot import Permit
 from regreen.values import Frozen
@@ -16,12 +17,6 @@ class Proposal(Frozen):
     permit: Permit
     pull: OwnPull
     body: str = ""
-
-
-class Found(Frozen):
-    number: int = 0  # of the pull request, if there is one
-    is_open: bool = False
-    tip: str = ""  # of a branch that was pushed and has no pull request yet
 
 
 @activity.defn

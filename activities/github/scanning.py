@@ -8,29 +8,22 @@ from temporalio import activity
 from temporalio.client import Client
 
 from activities.context import ask_temporal
-from activities.faults import Paused, Refused
+from activities.faults import Refused
 from activities.github.client import GitHub, connect, fault_of
 from activities.github.documents import document
 from activities.github.parsing import parse_summary
 from activities.github.reading import read_many, read_view
 from activities.github.transport import Unavailable, giving_up_on_outage
-from activities.temporal.pause import check_pause, if_found
+from activities.temporal.pause import if_found, raise_if_paused
 from regreen.names import repair_id
+from regreen.repair.plan import PlannedPull, PlanRequest
+from regreen.repair.planning import plan_for
 from regreen.settings.policy import Flags
 from regreen.text.wording import clip, shorten
-from regreen.triage.report import (
-    Action,
-    Assessment,
-    Cause,
-    Decision,
-    PullReport,
-    Reassessment,
-    Scan,
-    TriageRequest,
-    wait,
-)
+from regreen.triage.report import Assessment, Cause, Decision, PullReport, Reassessment, Scan, TriageRequest
 from regreen.triage.rules import decide, not_our_business
-from regreen.triage.snapshot import PullRef, PullSummary, PullView
+from regreen.triage.snapshot import PullSummary, PullView
+from regreen.triage.turns import take_turns, under_repair
 
 # These keep a scan's result well under the 2 MB that Temporal allows a payload.
 MAX_CANDIDATES = 500
@@ -54,8 +47,8 @@ def scan_repository(request: TriageRequest) -> Scan:
         scan = Scan(dry_run=policy.dry_run, others=listed, unlisted=len(verdicts) - len(ours) - len(listed))
         if not ours:
             return scan
-        if not policy.dry_run and (note := check_pause(request.repo)) is not None:
-            raise Paused(note)
+        if not policy.dry_run:
+            raise_if_paused(request.repo)
         views = _read_with_mergeability(github, request.flags, ours)
         policy = views[0].policy
         limits = {"max_merges": policy.max_merges, "max_repairs": policy.max_repairs}
@@ -69,13 +62,20 @@ def reassess_pulls(request: Reassessment) -> list[Assessment]:
 
 
 @activity.defn
-def read_pull(ref: PullRef) -> PullView:
+def assign_turns(pulls: list[Assessment]) -> dict[int, Decision]:
+    return take_turns(pulls)
+
+
+@activity.defn
+def read_pull(request: PlanRequest) -> PlannedPull:
     """Raises rather than give a view with parts missing."""
-    with connect(ref.repo) as github:
-        view = read_view(github, ref)
+    with connect(request.repo) as github:
+        view = read_view(github, request)
     if view.pull.unreadable:
         raise (Refused if view.pull.stays_unreadable else Unavailable)(view.pull.unreadable)
-    return view.but(pull=view.pull.but(body=clip(view.pull.body, MAX_DESCRIPTION_CHARS)))
+    view = view.but(pull=view.pull.but(body=clip(view.pull.body, MAX_DESCRIPTION_CHARS)))
+    plan = plan_for(view, request.purpose, is_fresh=request.is_fresh) if request.purpose else None
+    return PlannedPull(**dict(view), plan=plan)
 
 
 def nudge(github: GitHub, number: int) -> None:
@@ -127,20 +127,12 @@ def _assess(views: list[PullView]) -> tuple[Assessment, ...]:
     found = [_assessed(view.pull.summary, decide(view)).but(base_branch=view.pull.base_branch) for view in views]
     ids = [repair_id(view.repo, view.pull.number) for view in views]
     running = ask_temporal(lambda client: _running(client, ids))
-    return tuple(_under_repair(each, id_) if id_ in running else each for each, id_ in zip(found, ids, strict=True))
+    return tuple(under_repair(each, id_) if id_ in running else each for each, id_ in zip(found, ids, strict=True))
 
 
 def _assessed(pull: PullSummary, decision: Decision) -> Assessment:
     summary = pull.but(title=shorten(pull.title, MAX_TITLE_CHARS), branch="", labels=())
     return Assessment(pull=summary, decision=decision.but(reason=shorten(decision.reason, MAX_REASON_CHARS)))
-
-
-def _under_repair(assessment: Assessment, workflow_id: str) -> Assessment:
-    """It keeps its turn: no second repair of a red base starts, and no merge puts a verified branch behind."""
-    before = assessment.decision
-    is_next = before.action in (Action.MERGE, Action.VERIFY)
-    cause = Cause.NEXT_IN_LINE if is_next else Cause.BASE_RED if before.cause == Cause.BASE_RED else Cause.OTHER
-    return assessment.but(decision=wait("A repair is running.", cause), repair_id=workflow_id)
 
 
 async def _running(client: Client, ids: list[str]) -> set[str]:

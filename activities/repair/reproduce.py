@@ -17,10 +17,9 @@ from regreen.packages.tree import Tree
 from regreen.recipe.candidates import RecipeCandidate
 from regreen.recipe.choice import Planner
 from regreen.records.messages import Baseline, Case, Outcome, Reproduction, TestJob
+from regreen.repair.endings import most_telling
 from regreen.verification.baseline import baseline_for_red_base, baseline_from, blame, cannot_run, obstacle_in, remarks
 from regreen.verification.reports import CheckRun
-
-_NO_PLAN = "Found no CI job and no known kind of project to run. Set `install_command` and `test_command`."
 
 log = structlog.get_logger()
 
@@ -39,7 +38,7 @@ def reproduce(case: Case) -> Reproduction:
             return reproduction
         if not plan.is_guess:
             tried.append(reproduction)
-    return _most_telling(case, tried)
+    return most_telling(case, tried)
 
 
 def _tree_at(git: Git, commit: str) -> Tree:
@@ -52,15 +51,6 @@ def _tree_at(git: Git, commit: str) -> Tree:
 
     paths = git.names("ls-tree", "-r", "--name-only", commit)
     return Tree(frozenset(os.fsencode(path).decode(errors="replace") for path in paths), read)
-
-
-def _most_telling(case: Case, tried: list[Reproduction]) -> Reproduction:
-    """A job that proved nothing may be the one that fails, unless CI blamed none and the tests pass."""
-    order = [Outcome.BASE_RED, Outcome.CANNOT_RUN, Outcome.NOT_REPRODUCED]
-    if not case.failures and any(found.outcome is Outcome.NOT_REPRODUCED and found.on_update for found in tried):
-        order = [Outcome.NOT_REPRODUCED]
-    ranked = (found for outcome in order for found in tried if found.outcome is outcome)
-    return next(ranked, Reproduction(outcome=Outcome.CANNOT_RUN, reason=_NO_PLAN))
 
 
 def _follow(case: Case, plan: RecipeCandidate, test_plan: RecipeCandidate | None) -> Reproduction:

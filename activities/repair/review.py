@@ -8,6 +8,7 @@ from temporalio import activity
 
 from activities.context import current_settings, save_checkpoint
 from activities.gemini.model import Answer, OutOfTokens, estimate_tokens, open_model, text_of, user_turn
+from activities.temporal.pause import raise_if_paused
 from regreen.brief.instructions import FOR_REVIEWING, review_message
 from regreen.records.messages import Review, ReviewRequest, Usage
 from regreen.text.redaction import redact
@@ -36,6 +37,7 @@ _CONFIG = types.GenerateContentConfig(
 
 @activity.defn
 def review_patch(request: ReviewRequest) -> Review:
+    raise_if_paused(request.pause_of)
     question = user_turn(redact(review_message(request), current_settings().secrets()))
     prompt_tokens = estimate_tokens(_CONFIG, question)
     saved = activity.info().heartbeat_details
@@ -46,12 +48,16 @@ def review_patch(request: ReviewRequest) -> Review:
                 allowance = request.token_allowance - usage.tokens
                 answer = model.ask([question], _CONFIG, prompt_tokens=prompt_tokens, allowance=allowance)
             except OutOfTokens:
-                return Review(approved=False, objections=("No tokens were left for the self-review.",), usage=usage)
+                return _no_opinion("No tokens were left for the self-review.", usage)
             usage += answer.usage
             if opinion := _opinion_in(answer):
                 return _as_review(opinion, usage)
             save_checkpoint(usage.model_dump())
-    return Review(approved=False, objections=("The self-review gave no usable answer.",), usage=usage)
+    return _no_opinion("The self-review gave no usable answer.", usage)
+
+
+def _no_opinion(reason: str, usage: Usage) -> Review:
+    return Review(approved=False, is_unusable=True, objections=(reason,), usage=usage)
 
 
 def _opinion_in(answer: Answer) -> Opinion | None:
@@ -59,7 +65,7 @@ def _opinion_in(answer: Answer) -> Opinion | None:
         opinion = Opinion.model_validate_json(text_of(answer.content)) if answer.content else None
     except ValidationError:
         return None
-    # A refusal without a reason would leave the next attempt nothing to mend.
+    # A refusal without a reason would leave the next attempt nothing to fix.
     return opinion if opinion and (opinion.approved or opinion.objections) else None
 
 

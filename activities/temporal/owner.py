@@ -7,7 +7,8 @@ from temporalio.client import WithStartWorkflowOperation
 from temporalio.common import WorkflowIDConflictPolicy
 
 from activities.context import current_settings
-from activities.temporal.pause import if_found
+from activities.faults import Paused
+from activities.temporal.pause import if_found, pause_note
 from regreen.names import Queues, owner_of, owner_state_id
 from regreen.records.messages import RepairResult
 from regreen.records.owner import Claim, DryRun, DryRunKey, OwnerUsage, Reservation
@@ -17,6 +18,8 @@ from regreen.values import Frozen
 @activity.defn
 async def reserve_tokens(wanted: Reservation) -> int:
     """How many of the wanted tokens today's budget grants."""
+    if wanted.pause_of and (note := await pause_note(activity.client(), wanted.pause_of)) is not None:
+        raise Paused(note)
     budget = current_settings().daily_token_budget
     if budget is None:
         return wanted.tokens

@@ -9,6 +9,7 @@ from temporalio.client import Client, ScheduleDescription
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.context import ask_temporal
+from activities.faults import Paused
 from regreen.names import discovery_id, owner_of, triage_id
 
 _T = TypeVar("_T")
@@ -43,6 +44,11 @@ def check_pause(repo: str) -> str | None:
     if is_scheduled_pass and ask_temporal(lambda client: _is_running(client, triage_id(repo))):
         return "A pass that was started by hand is running."
     return ask_temporal(lambda client: pause_note(client, repo))
+
+
+def raise_if_paused(repo: str) -> None:
+    if repo and (note := check_pause(repo)) is not None:
+        raise Paused(note)
 
 
 async def _is_running(client: Client, workflow_id: str) -> bool:

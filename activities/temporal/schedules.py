@@ -20,6 +20,7 @@ from temporalio.client import (
     ScheduleState,
 )
 from temporalio.common import Priority
+from temporalio.converter import encode_search_attributes
 
 from activities.temporal.attributes import first_labels
 from activities.temporal.pause import describe_schedule
@@ -112,10 +113,23 @@ async def put_schedule(client: Client, schedule_id: str, schedule: Schedule) -> 
 
 async def _replace_unless_changed(client: Client, found: ScheduleDescription, schedule: Schedule) -> None:
     """The SDK's own update sends no conflict token, so it would undo a pause that came after its read."""
+    raw = found.raw_description.schedule
+    raw.ClearField("spec")
+    for each in schedule.spec.intervals:
+        raw.spec.interval.add(interval=each.every, phase=each.offset)
+    if fires(schedule.spec) and isinstance(action := schedule.action, ScheduleActionStartWorkflow):
+        start, encode = raw.action.start_workflow, client.data_converter.encode
+        raw.spec.jitter.FromTimedelta(schedule.spec.jitter or timedelta(0))
+        for field in ("input", "memo", "search_attributes"):
+            start.ClearField(field)
+        start.input.payloads.extend(await encode(action.args))
+        for name, value in (action.memo or {}).items():
+            start.memo.fields[name].CopyFrom(*await encode([value]))
+        encode_search_attributes(action.typed_search_attributes, start.search_attributes)
     request = UpdateScheduleRequest(
         namespace=client.namespace,
         schedule_id=found.id,
-        schedule=await replace(schedule, state=found.schedule.state)._to_proto(client),
+        schedule=raw,
         conflict_token=found.raw_description.conflict_token,
         identity=client.identity,
         request_id=str(uuid.uuid4()),

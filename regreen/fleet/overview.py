@@ -10,16 +10,17 @@ from regreen.triage.report import Action, TriageReport
 from regreen.values import Frozen
 
 MEMO_KEY = "regreen"
-MAX_GIST_PULLS = 40
-MAX_GIST_CHARS = 400
+MAX_MEMO_PULLS = 40
+MAX_MEMO_CHARS = 400
 MAX_ALIKE = 3
-_GIST_OF_REPAIR = ("repo", "number", "url", "outcome", "attempts", "usage", "merged", "dry_run")
+_REPAIR_FIELDS = ("repo", "number", "url", "outcome", "attempts", "usage", "merged", "dry_run")
 _UNSOLVED = {
     Outcome.GAVE_UP,
     Outcome.REJECTED,
     Outcome.REFUSED,
     Outcome.NEEDS_MODEL,
     Outcome.CANNOT_RUN,
+    Outcome.INTERNAL_ERROR,
     Outcome.BASE_RED,
     Outcome.FAILS_LOCALLY,
 }
@@ -71,18 +72,18 @@ class Overview(Frozen):
 def pass_summary(report: TriageReport) -> TriageReport:
     worth_telling = [pull for pull in report.pulls if pull.action == Action.MERGE]
     worth_telling += [pull for pull in report.pulls if pull.needs_person]
-    pulls = (pull.but(title=_short(pull.title), reason=_short(pull.reason)) for pull in worth_telling[:MAX_GIST_PULLS])
+    pulls = (pull.but(title=_short(pull.title), reason=_short(pull.reason)) for pull in worth_telling[:MAX_MEMO_PULLS])
     return report.but(
-        problem=_short(report.problem), pulls=tuple(pulls), unlisted=max(0, len(worth_telling) - MAX_GIST_PULLS)
+        problem=_short(report.problem), pulls=tuple(pulls), unlisted=max(0, len(worth_telling) - MAX_MEMO_PULLS)
     )
 
 
 def repair_summary(result: RepairResult) -> RepairResult:
-    return RepairResult(**{name: getattr(result, name) for name in _GIST_OF_REPAIR}, reason=_short(result.reason))
+    return RepairResult(**{name: getattr(result, name) for name in _REPAIR_FIELDS}, reason=_short(result.reason))
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= MAX_GIST_CHARS else text[: MAX_GIST_CHARS - 1] + "…"
+    return text if len(text) <= MAX_MEMO_CHARS else text[: MAX_MEMO_CHARS - 1] + "…"
 
 
 def need_of(result: RepairResult) -> Need | None:

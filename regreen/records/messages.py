@@ -33,6 +33,7 @@ class Outcome(StrEnum):
     SUPERSEDED = "superseded"  # the PR was closed or moved under the repair
     REFUSED = "refused"  # GitHub or the write gate said no
     CANCELLED = "cancelled"
+    INTERNAL_ERROR = "internal_error"  # a bug in Regreen
 
 
 class Source(Frozen):
@@ -53,6 +54,7 @@ class CiFailure(Frozen):
     name: str  # with any matrix values: `test (3.11, ubuntu-latest)`
     workflow: str = ""
     digest: str = ""
+    advice: str | None = None  # what to configure, when no change of code can help; None in a history of 0.1.0
 
 
 class Case(Frozen):
@@ -207,6 +209,7 @@ class Attempt(Frozen):
 
 
 class ReviewRequest(Frozen):
+    pause_of: str = ""  # the repository whose pause holds the review
     model: str
     brief: str
     patch: str
@@ -216,6 +219,7 @@ class ReviewRequest(Frozen):
 
 class Review(Frozen):
     approved: bool
+    is_unusable: bool = False  # the model gave no opinion
     objections: tuple[str, ...] = ()
     usage: Usage = Usage()
 
@@ -255,6 +259,7 @@ class Trial(Frozen):
     change: str = ""
     verdict: Verdict | None = None
     objections: tuple[str, ...] = ()  # from the self-review, CI or reviewers
+    is_unjudged: bool = False  # the objection is not to the patch: the attempt or its review did not finish
     transcript: str = ""
 
     @property

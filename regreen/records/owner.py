@@ -13,6 +13,7 @@ class Reservation(Frozen):
     repo: str
     id: str  # the same on a retry, and when settling
     tokens: int
+    pause_of: str = ""  # the repository whose pause holds the attempt
 
 
 class Claim(Frozen):

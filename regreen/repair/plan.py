@@ -7,10 +7,7 @@ from regreen.packages.updates import budget_key
 from regreen.records.messages import Case, CiFailure, Outcome, Purpose, Source
 from regreen.records.owner import DryRunKey
 from regreen.repair.wording import commit_message
-from regreen.triage.ci import Light, judge_ci, latest
-from regreen.triage.report import Action, Cause
-from regreen.triage.rules import decide, leave_alone
-from regreen.triage.snapshot import Check, PullView, State
+from regreen.triage.snapshot import Check, PullRef, PullView
 from regreen.values import Frozen
 
 _LONGEST_KEY = 200
@@ -34,26 +31,21 @@ class Plan(Frozen):
     awaits_ci: bool = False  # the head is a fix of ours that CI has not failed
     message: str  # of the commit
     own_pull: OwnPull | None = None
+    can_rerun: bool = False  # the failing checks, should they pass in the sandbox
+    obstacle: tuple[Outcome, str] | None = None  # why no repair may start
 
     @property
     def fixes_base(self) -> bool:
         return self.source.head == self.source.base
 
 
-def obstacle_to(view: PullView, *, is_fresh: bool) -> tuple[Outcome, str] | None:
-    """Why no repair may start. Triage has asked too, but `retry` and a reset do not come through triage."""
-    if decision := leave_alone(view):
-        may_pass = decision.action == Action.WAIT or not view.pull.is_open
-        return Outcome.SUPERSEDED if may_pass else Outcome.REFUSED, decision.reason
-    if view.pull.ledger_tampered and not is_fresh:
-        return Outcome.REFUSED, "Regreen's comment was edited by someone else. `regreen retry` starts afresh."
-    return None if view.policy.sandbox else (Outcome.REFUSED, "Repairs are off, since the sandbox is.")
+class PlanRequest(PullRef):
+    purpose: Purpose | None = None  # None from a run of 0.1.0, which gets no plan
+    is_fresh: bool = False
 
 
-def plan_for(view: PullView, purpose: Purpose) -> Plan:
-    # `retry` asks for a fix without knowing what triage found.
-    is_base_to_blame = purpose == Purpose.FIX and view.policy.fix_base and decide(view).cause == Cause.BASE_RED
-    return _plan_for_base(view) if purpose == Purpose.FIX_BASE or is_base_to_blame else _plan_for_update(view, purpose)
+class PlannedPull(PullView):
+    plan: Plan | None = None
 
 
 def case_for(view: PullView, plan: Plan, failures: tuple[CiFailure, ...]) -> Case:
@@ -68,8 +60,8 @@ def dry_run_key(view: PullView, plan: Plan) -> DryRunKey:
     return DryRunKey(repo=view.repo, number=view.pull.number, key=_short_hash(repr(facts)))
 
 
-def _plan_for_update(view: PullView, purpose: Purpose) -> Plan:
-    pull, ci, key = view.pull, judge_ci(view), budget_key(view.pull.updates)
+def plan_for_update(view: PullView, purpose: Purpose, red: tuple[Check, ...]) -> Plan:
+    pull, key = view.pull, budget_key(view.pull.updates)
     branch = f"{OUR_BRANCH_PREFIX}pr-{pull.number}-{_short_hash(key)}"
     own_pull = OwnPull(
         branch=branch,
@@ -79,25 +71,24 @@ def _plan_for_update(view: PullView, purpose: Purpose) -> Plan:
         opening=f"The update of #{pull.number}, with a fix for what it breaks.",
     )
     is_ours = bool(pull.ledger and pull.head in pull.ledger.commits)
-    failing = ci.checks if ci.light == Light.RED and purpose == Purpose.FIX else ()
+    failing = red if purpose == Purpose.FIX else ()
     # A conflict on a branch that holds only the bot's commits is the bot's to rebase.
     is_broken = is_ours if pull.mergeable == "CONFLICTING" else bool(failing)
+    was_rerun = pull.ledger and pull.ledger.rerun and pull.ledger.rerun.head == pull.head
     return Plan(
         source=Source(repo=view.repo, head=pull.head, base=view.base.tip),
         budget_key=key if len(key) <= _LONGEST_KEY else _short_hash(key),
         failing=failing,
         is_broken=is_broken,
+        can_rerun=bool(failing) and all(check.run_id for check in failing) and not was_rerun,
         awaits_ci=is_ours and not is_broken,
         message=commit_message(pull.title, pull.updates),
         own_pull=own_pull if view.policy.standalone_fix and purpose == Purpose.FIX and not is_ours else None,
     )
 
 
-def _plan_for_base(view: PullView) -> Plan:
+def plan_for_base(view: PullView, failing: tuple[Check, ...]) -> Plan:
     base, family = view.base, f"{OUR_BRANCH_PREFIX}fix-base/{view.base.name}/"
-    blocking = {check.name for check in judge_ci(view).checks}
-    failed = {check.name: check for check in latest(base.checks) if check.state == State.FAILED}
-    failing = tuple(check for name, check in failed.items() if name in blocking)
     message = commit_message(view.pull.title, (), "Fix the failing checks")
     return Plan(
         source=Source(repo=view.repo, head=base.tip, base=base.tip),

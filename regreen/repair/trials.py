@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from regreen.records.messages import Tally, Trial
+from regreen.records.messages import Tally, Trial, Verdict
 from regreen.text.wording import clip
 
 # Ten trials must fit in one result, and Temporal allows a payload 2 MB.
@@ -11,6 +11,13 @@ _MAX_REPORTED_PATCH_CHARS = 40_000
 
 def is_accepted(trial: Trial) -> bool:
     return trial.verdict is not None and trial.verdict.passed and not trial.objections
+
+
+def unjudged_proof(trials: Sequence[Trial], patch: str) -> Verdict | None:
+    """The verdict on a patch that has passed the gates before, if no one has found fault with it since."""
+    same = [trial for trial in trials if trial.patch == patch]
+    verdict = same[0].verdict if same and all(trial.is_unjudged for trial in same) else None
+    return verdict if verdict and verdict.passed else None
 
 
 def complaints(trial: Trial) -> tuple[str, ...]:

@@ -23,6 +23,7 @@ _HEADLINES = {
     Outcome.FAILS_LOCALLY: "green in CI, but failing locally",
     Outcome.DEFERRED: "put off until a later scan",
     Outcome.SUPERSEDED: "overtaken",
+    Outcome.INTERNAL_ERROR: "stopped by a bug in Regreen",
 }
 _NEEDS_NO_RETRY = (None, Outcome.FIXED, Outcome.VERIFIED, Outcome.DEFERRED, Outcome.SUPERSEDED)
 _CONVENTIONAL_PREFIX = re.compile(r"[a-z]+(\([\w/-]+\))?: ")

@@ -87,9 +87,14 @@ class Reassessment(TriageRequest):
 
 
 class Scan(Frozen):
+    """A history of 0.1.0 replays with the defaults, so `scan_repository` is the place to change a limit."""
+
     dry_run: bool = False
     max_merges: int = 0
     max_repairs: int = 0
+    max_requests: int = 20  # GitHub allows 80 comments a minute and 500 an hour, and each also writes a ledger
+    max_failed_merges: int = 30
+    max_rounds: int = 5  # of merging and reading the rest again; each stores every open pull request in the history
     candidates: tuple[Assessment, ...] = ()
     others: tuple[PullReport, ...] = ()
     unlisted: int = 0

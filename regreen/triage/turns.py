@@ -1,104 +1,12 @@
-"""What one pass has done and has yet to do, and whose turn it is when pull requests want the same thing."""
+"""Whose turn it is when pull requests want the same thing."""
 
 from collections.abc import Iterable
 
-from regreen.triage.report import MERGES, Action, Assessment, Cause, Decision, Scan, TriageReport, hold, wait
-from regreen.triage.snapshot import PullSummary
-
-# Per pass. GitHub allows 80 comments a minute and 500 an hour, and every request also writes a ledger.
-MAX_REQUESTS = 20
-MAX_FAILED_MERGES = 30
-MAX_ROUNDS = 5  # of merging and reading the rest again; each stores every open pull request in the history
-
-_LEFT_AS_IS = (Action.WAIT, Action.HOLD, Action.IGNORE)
-_REPAIRS = (Action.REPAIR, Action.VERIFY, Action.FIX_BASE)
-_ENDS_IN_A_MERGE = (*MERGES, Action.VERIFY)
+from regreen.triage.report import Action, Assessment, Cause, Decision, wait
 
 
-class Agenda:
-    def __init__(self, scan: Scan) -> None:
-        self.scan = scan
-        self.failed_merges = 0
-        self._open = {pull.number: pull for pull in scan.candidates}
-        self._finished: dict[int, Assessment] = {}
-        self._tried_merging: set[int] = set()
-
-    def mergeable(self) -> list[Assessment]:
-        """With those that lack only a read of their diff, which is put off until it is their turn."""
-        untried = (pull for pull in self._open.values() if pull.number not in self._tried_merging)
-        return [pull for pull in untried if pull.decision.action in MERGES or pull.decision.cause == Cause.DIFF_UNREAD]
-
-    def due(self, *actions: Action) -> list[Assessment]:
-        return [pull for pull in self._in_turn() if pull.number in self._open and pull.decision.action in actions]
-
-    @property
-    def may_merge(self) -> bool:
-        return self.done(*MERGES) < self.scan.max_merges and self.failed_merges < MAX_FAILED_MERGES
-
-    def may_start(self, pull: Assessment) -> bool:
-        return self.done(*_REPAIRS) < self.scan.max_repairs and not self._is_past_max_merges(pull.decision)
-
-    def done(self, *actions: Action) -> int:
-        return sum(pull.decision.action in actions for pull in self._finished.values())
-
-    def still_open(self) -> tuple[PullSummary, ...]:
-        return tuple(pull.pull for pull in self._open.values() if pull.decision.action != Action.IGNORE)
-
-    def update(self, pulls: Iterable[Assessment]) -> None:
-        """A later read lacks the diff that a try at merging read, so it must not undo what came of that."""
-        self._open |= {
-            pull.number: pull
-            for pull in pulls
-            if not (pull.number in self._tried_merging and pull.decision.cause == Cause.DIFF_UNREAD)
-        }
-
-    def note_merge(self, pull: Assessment, result: Decision) -> None:
-        """A pull request that turns out to need something else stays open for that."""
-        self._tried_merging.add(pull.number)
-        self.failed_merges += result.action not in MERGES
-        if result.action in (*MERGES, *_LEFT_AS_IS):
-            self._finish(pull, result)
-        else:
-            self._open[pull.number] = pull.but(decision=result)
-
-    def note(self, pull: Assessment, result: Decision) -> None:
-        """An activity that finds another action due has not taken it."""
-        is_as_said = result.action in (pull.decision.action, *_LEFT_AS_IS)
-        self._finish(pull, result if is_as_said else _put_off(result))
-
-    def report(self, repo: str) -> TriageReport:
-        pulls = [pull.report() for pull in self._finished.values()] + [
-            (pull if pull.decision.action in _LEFT_AS_IS else pull.but(decision=self._not_reached(pull))).report()
-            for pull in self._in_turn()
-            if pull.number in self._open
-        ]
-        in_order = tuple(sorted([*pulls, *self.scan.others], key=lambda pull: pull.number))
-        return TriageReport(repo=repo, dry_run=self.scan.dry_run, pulls=in_order, unlisted=self.scan.unlisted)
-
-    def _finish(self, pull: Assessment, result: Decision) -> None:
-        del self._open[pull.number]
-        self._finished[pull.number] = pull.but(decision=result)
-
-    def _in_turn(self) -> list[Assessment]:
-        unmerged = (pull for pull in self._finished.values() if pull.decision.action not in MERGES)
-        return take_turns([*self._open.values(), *unmerged])
-
-    def _is_past_max_merges(self, decision: Decision) -> bool:
-        return decision.action in _ENDS_IN_A_MERGE and self.done(*_ENDS_IN_A_MERGE) >= self.scan.max_merges
-
-    def _not_reached(self, pull: Assessment) -> Decision:
-        decision = pull.decision
-        if self._is_past_max_merges(decision):
-            return wait(f"{decision.reason} This pass has reached max_merges ({self.scan.max_merges}).")
-        if decision.action in MERGES and self.failed_merges >= MAX_FAILED_MERGES:
-            return hold(f"{decision.reason} It was not tried, since {MAX_FAILED_MERGES} older ones failed to merge.")
-        if decision.action in _REPAIRS and self.done(*_REPAIRS) >= self.scan.max_repairs:
-            return wait(f"{decision.reason} This pass has reached max_repairs ({self.scan.max_repairs}).")
-        return _put_off(decision)
-
-
-def take_turns(pulls: Iterable[Assessment]) -> list[Assessment]:
-    """Per base branch, one pull request at a time is brought up to date, and one speaks for a red base.
+def take_turns(pulls: Iterable[Assessment]) -> dict[int, Decision]:
+    """Those that must wait. Per base branch, one at a time is brought up to date, and one speaks for a red base.
 
     Every merge puts the others behind again, so rebasing all of ten each time would cost 45 CI runs instead of 9.
     """
@@ -108,18 +16,23 @@ def take_turns(pulls: Iterable[Assessment]) -> list[Assessment]:
     for pull in oldest_first:
         if pull.decision.cause == Cause.NEXT_IN_LINE or pull.decision.action in (Action.MERGE, Action.VERIFY):
             next_in_line.setdefault(pull.base_branch, pull.number)
-    in_turn = []
+    waiting = {}
     for pull in oldest_first:
         decision, branch = pull.decision, pull.base_branch
         if decision.cause == Cause.BEHIND and (first := next_in_line.setdefault(branch, pull.number)) != pull.number:
-            decision = wait(f"Green, but behind {branch}. It is rebased after #{first}, which is next in line.")
+            waiting[pull.number] = wait(
+                f"Green, but behind {branch}. It is rebased after #{first}, which is next in line."
+            )
         if decision.cause == Cause.BASE_RED:
             first = speaker.setdefault(branch, pull.number)
             if first != pull.number and decision.action == Action.FIX_BASE:
-                decision = wait(f"{decision.reason} The repair of {branch} is reported on #{first}.")
-        in_turn.append(pull.but(decision=decision))
-    return in_turn
+                waiting[pull.number] = wait(f"{decision.reason} The repair of {branch} is reported on #{first}.")
+    return waiting
 
 
-def _put_off(decision: Decision) -> Decision:
-    return wait(f"{decision.reason} The next pass sees to it.")
+def under_repair(assessment: Assessment, workflow_id: str) -> Assessment:
+    """It keeps its turn: no second repair of a red base starts, and no merge puts a verified branch behind."""
+    before = assessment.decision
+    is_next = before.action in (Action.MERGE, Action.VERIFY)
+    cause = Cause.NEXT_IN_LINE if is_next else Cause.BASE_RED if before.cause == Cause.BASE_RED else Cause.OTHER
+    return assessment.but(decision=wait("A repair is running.", cause), repair_id=workflow_id)

@@ -19,7 +19,7 @@ STORY_OF = {
     **dict.fromkeys(
         [
             *("scan_repository", "merge_pull", "reassess_pulls", "request_rebase", "rerun_interrupted", "was_reset"),
-            *("read_pull", "check_pause", "fetch_logs", "clone", "reproduce", "find_remedy", "write_ledger"),
+            *("read_pull", "fetch_logs", "clone", "reproduce", "find_remedy", "write_ledger"),
             *("attempt_fix", "verify", "review_patch", "glance_at", "make_commits", "push"),
         ],
         a_bit_of_everything,
@@ -30,6 +30,7 @@ STORY_OF = {
     "rerun_failed": a_flaky_check,
 }
 OF_DRY_RUNS = ["recall_dry_run", "remember_dry_run"]
+ONLY_READ = ["recover_patch", "check_pause", "assign_turns"]
 OF_DISCOVERY = ["select_repositories", "reconcile_schedules"]
 
 
@@ -39,9 +40,13 @@ async def outlive(deployment, activity):
     deployment.start_worker()
 
 
+def stored_name(activity):
+    return "glance_at" if activity.__name__ == "read_pull_status" else activity.__name__
+
+
 def test_the_matrix_has_every_activity():
-    hosted = {activity.__name__ for activities in ACTIVITIES.values() for activity in activities}
-    assert hosted == {*STORY_OF, *OF_DRY_RUNS, *OF_DISCOVERY, "recover_patch"}
+    hosted = {stored_name(activity) for activities in ACTIVITIES.values() for activity in activities}
+    assert hosted == {*STORY_OF, *OF_DRY_RUNS, *OF_DISCOVERY, *ONLY_READ}
 
 
 async def test_killed_in_mid_attempt_it_goes_on_from_the_checkpoint_and_then_outlives_an_unanswered_push(

@@ -3,15 +3,15 @@
 from temporalio import workflow
 
 from activities.github.logs import FailedChecks, fetch_logs
-from activities.github.pull_status import PullStatus, read_pull_status
+from activities.github.pull_status import read_pull_status
 from activities.github.reviews import ReviewsWanted, read_remarks
 from regreen.records.messages import Outcome
+from regreen.repair.endings import Stop
 from regreen.settings.policy import Policy
 from regreen.text.wording import spell_duration
 from regreen.triage.ci import Light
 from regreen.triage.snapshot import PullRef
 from workflows.calls import growing_delays, quick
-from workflows.repair.steps import Stop
 
 
 class CiWait:
@@ -26,9 +26,15 @@ class CiWait:
         for delay in growing_delays(self.policy.poll_interval, self.policy.ci_timeout):
             status = await quick(read_pull_status, self.pull, "Look at CI")
             if status.head == commit or status.head not in earlier:  # GitHub can show an earlier head for a moment
-                _stop_if_overtaken(status, commit)
+                status.stop_if_overtaken(commit)
+                if status.ci.light == Light.GREEN:
+                    return ()
                 if status.ci.light != Light.PENDING:
-                    return await self._failures_in(status)
+                    status.stop_unless_fix_failed(fixes_base=self.fixes_base)
+                    logs = await quick(
+                        fetch_logs, FailedChecks(repo=self.pull.repo, checks=status.ci.checks), "Fetch logs"
+                    )
+                    return tuple(f"After this patch was pushed, {log.name} failed in CI.\n{log.digest}" for log in logs)
             await workflow.sleep(delay, summary="Wait for CI")
         raise Stop(Outcome.FIXED, f"CI has not judged the fix within {spell_duration(self.policy.ci_timeout)}.")
 
@@ -43,27 +49,8 @@ class CiWait:
         )
         for delay in growing_delays(self.policy.poll_interval, self.policy.review_wait):
             await workflow.sleep(delay, summary="Wait for reviews")
-            _stop_if_overtaken(await quick(read_pull_status, self.pull, "Look at the pull request"), commits[-1])
+            (await quick(read_pull_status, self.pull, "Look at the pull request")).stop_if_overtaken(commits[-1])
             if remarks := await quick(read_remarks, wanted, "Read review comments"):
                 self._heard += tuple(remark.id for remark in remarks)
                 return tuple(remark.text for remark in remarks)
         return ()
-
-    async def _failures_in(self, status: PullStatus) -> tuple[str, ...]:
-        if status.ci.light == Light.GREEN:
-            return ()
-        if status.ci.light != Light.RED:
-            raise Stop(Outcome.FIXED, f"CI has not judged the fix. {status.ci.reason}")
-        if status.base_fails_alike and not self.fixes_base:
-            raise Stop(Outcome.FIXED, f"CI has not judged the fix. {status.ci.reason} The same fails on the base.")
-        failures = await quick(fetch_logs, FailedChecks(repo=self.pull.repo, checks=status.ci.checks), "Fetch logs")
-        return tuple(f"After this patch was pushed, {each.name} failed in CI.\n{each.digest}" for each in failures)
-
-
-def _stop_if_overtaken(status: PullStatus, commit: str) -> None:
-    if not status.is_open:
-        raise Stop(Outcome.FIXED, f"The pull request has been {'merged' if status.is_merged else 'closed'}.")
-    if status.head != commit:
-        raise Stop(Outcome.FIXED, f"The branch has moved on to {status.head[:7]}.")
-    if status.has_conflict:
-        raise Stop(Outcome.FIXED, "The branch now conflicts with its base.")

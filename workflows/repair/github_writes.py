@@ -14,13 +14,13 @@ from activities.github.pull_status import read_pull_status
 from activities.github.pulls import Proposal, find_own_pull, open_own_pull
 from regreen.records.ledger import Budget, Fix, Record, Request
 from regreen.records.messages import Delivery, Outcome, RepairResult
+from regreen.repair.endings import Stop
 from regreen.repair.plan import OwnPull, Plan
 from regreen.repair.wording import ledger_story, own_pull_body
 from regreen.triage.report import Decision
 from regreen.triage.snapshot import LedgerEntry, Permit, PullAt, PullRef, PullView, Rerun
 from workflows.calls import explain, failed_with, heavy, quick
 from workflows.repair.pause import Pause
-from workflows.repair.steps import Stop
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -52,8 +52,8 @@ class GitHubWrites:
     async def push(self, fix: Fix, budget: Budget, progress: RepairResult) -> str:
         """The ledger names the commits first, so that whatever happens next they are known as ours."""
         repo, own_pull = self.pull.repo, self.plan.own_pull
-        if not own_pull and (await quick(read_pull_status, self.pull, "Look at the pull request")).merges_itself:
-            raise Stop(Outcome.REFUSED, "GitHub's auto-merge would merge the fix unreviewed. Turn it off, then retry.")
+        if not own_pull:
+            (await quick(read_pull_status, self.pull, "Look at the pull request")).stop_unless_safe_to_push()
         delivery = Delivery(
             source=self.plan.source,
             patch=progress.patch,
@@ -75,27 +75,22 @@ class GitHubWrites:
 
     async def rerun_once(self) -> str:
         """Says what became of it."""
-        head, failing, earlier = self.plan.source.head, self.plan.failing, self.record.rerun
-        can_rerun = head == self.view.pull.head and failing and all(check.run_id for check in failing)
-        if not can_rerun or (earlier and earlier.head == head):
+        if not self.plan.can_rerun:
             return "Nothing was changed. Look at the check by hand."
-        rerun = Rerun(permit=self._permit, checks=tuple(check.id for check in failing))
+        rerun = Rerun(permit=self._permit, checks=tuple(check.id for check in self.plan.failing))
         try:
             await self._write(rerun_failed, rerun, "Re-run the failed checks")
         except ActivityError as error:
             if not failed_with(error, Refused):
                 raise
             return f"Run it again by hand. {explain(error)}"
-        self.record = self.record.but(rerun=Request(head=head, at=workflow.now()))
+        self.record = self.record.but(rerun=Request(head=self.plan.source.head, at=workflow.now()))
         return "It may be flaky, so it gets one re-run. If that fails too, look at it by hand."
 
     async def stop_if_proposed(self, own_pull: OwnPull) -> None:
         """There is one such pull request at most, whichever run began it."""
         found = await quick(find_own_pull, Proposal(permit=self._permit, pull=own_pull), "Look for our pull request")
-        if found.number and not found.is_open:
-            raise Stop(Outcome.GAVE_UP, f"The fix was in #{found.number}, which is closed, so no other is opened.")
-        if found.tip and found.tip not in self.record.commits:
-            raise Stop(Outcome.REFUSED, f"The branch {own_pull.branch} is in the way. Delete it, then retry.")
+        found.stop_if_in_the_way(own_pull.branch, self.record.commits)
         if found.number or found.tip:
             number = found.number or await self.propose(own_pull)
             raise Stop(Outcome.FIXED, f"The fix waits for your review in #{number}.")

@@ -1,17 +1,20 @@
 """`regreen fix`: a repair of a local checkout, with no GitHub."""
 
 from temporalio import workflow
-from temporalio.exceptions import ActivityError
 
 from regreen.records.messages import LocalRepair, Outcome, Problem, RepairResult, Trial
+from regreen.repair.endings import Stop
 from regreen.repair.trials import complaints, is_accepted
-from workflows.repair.steps import RepairSteps, Stop
+from workflows.repair.attempts import fix_with_the_model
+from workflows.repair.steps import ENDINGS, Repair, ending_after
 
 _LOCAL_OUTCOMES = set(Outcome) - {Outcome.DEFERRED, Outcome.SUPERSEDED, Outcome.REFUSED}
 
 
 @workflow.defn
-class RepairCheckout(RepairSteps):
+class RepairCheckout(Repair):
+    tries = 5  # someone waits at the terminal
+
     @workflow.init
     def __init__(self, request: LocalRepair) -> None:
         super().__init__(RepairResult(repo=request.case.source.repo, head=request.case.source.head))
@@ -23,13 +26,13 @@ class RepairCheckout(RepairSteps):
             if request.brief_only:
                 raise Stop(Outcome.BRIEF, "The failure reproduces. This is what the model would be told.")
             if request.patch is None:
-                fix = await self.fix_without_the_model(problem) or await self.fix_with_the_model(problem)
+                fix = await self.fix_without_the_model(problem) or await fix_with_the_model(self, problem)
             else:
                 fix = await self._judge(problem, request.patch)
             self.result = self.result.but(patch=fix.patch, concerns=fix.concerns)
             raise Stop(Outcome.FIXED, f"The patch ({fix.author}) passes every gate.")
-        except (Stop, ActivityError) as ending:
-            stop = Stop.after(ending)
+        except ENDINGS as ending:
+            stop = ending_after(ending)
             # No later scan comes to a local checkout, so a lasting fault is the end.
             self.finish(stop if stop.outcome in _LOCAL_OUTCOMES else Stop(Outcome.CANNOT_RUN, stop.reason))
         return self.progress()

@@ -11,8 +11,8 @@ from temporalio.exceptions import ActivityError
 from activities.faults import Paused
 from activities.temporal.pause import check_pause
 from regreen.records.messages import Outcome
+from regreen.repair.endings import Stop
 from workflows.calls import failed_with, growing_delays, quick
-from workflows.repair.steps import Stop
 
 # Each look at the Schedule adds to the history, so a repair does not hold for ever. A later scan starts another.
 LONGEST_HOLD = timedelta(days=3)
@@ -54,13 +54,13 @@ class Pause:
                 )
         raise Stop(Outcome.SUPERSEDED, f"The repository stayed paused for {LONGEST_HOLD.days} days.")
 
-    async def around(self, write: Callable[[], Awaitable[_Out]]) -> _Out:
-        """Makes a write, again after any pause that the gate stops it for."""
+    async def around(self, call: Callable[[], Awaitable[_Out]]) -> _Out:
+        """Writes or spends tokens, again after any pause that the activity stops for."""
         while True:
             if self._signalled:
                 await self.wait_out()
             try:
-                return await write()
+                return await call()
             except ActivityError as error:
                 if not failed_with(error, Paused):
                     raise

@@ -3,7 +3,6 @@
 import asyncio
 
 from temporalio import workflow
-from temporalio.exceptions import ActivityError
 
 from activities.git.delivery import Recovery, recover_patch
 from activities.github.logs import FailedChecks, fetch_logs
@@ -13,24 +12,24 @@ from activities.temporal.reset import was_reset
 from regreen.records.ledger import Budget
 from regreen.records.messages import Outcome, Problem, Purpose, RepairRequest, RepairResult, Trial
 from regreen.records.owner import DryRun
-from regreen.repair.plan import Plan, case_for, dry_run_key, obstacle_to, plan_for
+from regreen.repair.endings import Stop
+from regreen.repair.plan import Plan, PlanRequest, case_for, dry_run_key
 from regreen.repair.wording import account_of
 from regreen.triage.report import Action
 from regreen.triage.snapshot import PullRef, PullView
-from regreen.triage.withheld import what_to_configure
-from workflows.calls import heavy, quick
+from workflows import v0_1
+from workflows.calls import quick
+from workflows.repair.attempts import fix_with_the_model
 from workflows.repair.ci_wait import CiWait
 from workflows.repair.github_writes import GitHubWrites
-from workflows.repair.pause import Pause
-from workflows.repair.steps import RepairSteps, Stop
+from workflows.repair.steps import ENDINGS, Repair, ending_after
 from workflows.visibility import label, publish_repair
 
-_ENDINGS = (Stop, ActivityError, asyncio.CancelledError)
 _NO_FINDING = (Outcome.DEFERRED, Outcome.SUPERSEDED, Outcome.CANCELLED)
 
 
 @workflow.defn
-class RepairPullRequest(RepairSteps):
+class RepairPullRequest(Repair):
     # Known once the pull request has been read.
     view: PullView
     plan: Plan
@@ -41,7 +40,6 @@ class RepairPullRequest(RepairSteps):
         super().__init__(RepairResult(repo=request.repo, number=request.number))
         self.request = request
         self.pull = PullRef(repo=request.repo, number=request.number, flags=request.flags)
-        self.pausing = Pause(request.repo)
         self.has_begun = False
 
     @workflow.signal(unfinished_policy=workflow.HandlerUnfinishedPolicy.ABANDON)
@@ -57,14 +55,14 @@ class RepairPullRequest(RepairSteps):
         try:
             await self._begin()
             ending = await (self._verify() if request.purpose == Purpose.VERIFY else self._fix())
-        except _ENDINGS as error:
-            ending = Stop.after(error)
+        except ENDINGS as error:
+            ending = ending_after(error)
         self.finish(ending)
         try:
             if self.has_begun:
                 await self._conclude(ending.outcome)
-        except _ENDINGS as error:
-            self._add_to_reason(f"Then it was stopped short: {Stop.after(error).reason}")
+        except ENDINGS as error:
+            self._add_to_reason(f"Then it was stopped short: {ending_after(error).reason}")
         result = publish_repair(self.progress())
         if ending.outcome == Outcome.CANCELLED:
             raise asyncio.CancelledError
@@ -73,14 +71,16 @@ class RepairPullRequest(RepairSteps):
     async def _begin(self) -> None:
         first_run = workflow.info().first_execution_run_id
         is_fresh = self.request.fresh_budget or await quick(was_reset, first_run, "Was this run reset?")
-        view = await quick(read_pull, self.pull, "Read the pull request")
+        wanted = PlanRequest(**dict(self.pull), purpose=self.request.purpose, is_fresh=is_fresh)
+        view = await quick(read_pull, wanted, "Read the pull request and plan its repair")
         self.result = self.result.but(url=view.pull.url, head=view.pull.head, dry_run=view.policy.dry_run)
         publish_repair(self.result)
         label(dependency=", ".join(update.name for update in view.pull.updates))
-        if obstacle := obstacle_to(view, is_fresh=is_fresh):
-            raise Stop(*obstacle)
+        self.view, self.plan = view, view.plan or v0_1.plan(view, self.request.purpose, is_fresh=is_fresh)
+        if self.plan.obstacle:
+            raise Stop(*self.plan.obstacle)
 
-        self.view, self.plan = view, plan_for(view, self.request.purpose)
+        self.pause_of = "" if view.policy.dry_run else self.pull.repo  # `triage --dry-run` works while paused
         self.pausing.poll_interval = view.policy.poll_interval
         self.github = GitHubWrites(self.pull, view, self.plan, self.pausing)
         if not is_fresh:
@@ -122,7 +122,7 @@ class RepairPullRequest(RepairSteps):
             problem,
             await self._overwritten_fix(problem)
             or await self.fix_without_the_model(problem)
-            or await self.fix_with_the_model(problem),
+            or await fix_with_the_model(self, problem),
         )
         watched = self.pull.but(number=await self.github.propose(own_pull)) if own_pull else self.pull
         return await self._follow_up(problem, CiWait(watched, self.view.policy, fixes_base=self.plan.fixes_base))
@@ -130,7 +130,7 @@ class RepairPullRequest(RepairSteps):
     async def _reproduced(self) -> Problem | None:
         await self.step("Fetching the logs of the failed checks.")
         failures = await quick(fetch_logs, FailedChecks(repo=self.pull.repo, checks=self.plan.failing), "Fetch logs")
-        if advice := what_to_configure(failure.digest for failure in failures):
+        if advice := failures and (v0_1.advice(failures) if failures[0].advice is None else failures[0].advice):
             raise Stop(Outcome.CANNOT_RUN, advice)
         try:
             return await self.reproduce(case_for(self.view, self.plan, failures))
@@ -147,7 +147,7 @@ class RepairPullRequest(RepairSteps):
         self.github.record = record.without_fixes()
         await self.step("Re-applying our earlier fix.")
         recovery = Recovery(source=self.plan.source, commits=record.commits)
-        remedy = await heavy(recover_patch, recovery, self.pull.repo, "Recover our earlier fix")
+        remedy = await self.work(recover_patch, recovery, "Recover our earlier fix")
         fix = await self.try_remedy(problem, remedy, "our earlier fix")
         return fix and fix.but(cause=next((each.cause for each in record.fixes if each.cause), ""))
 
@@ -182,7 +182,7 @@ class RepairPullRequest(RepairSteps):
     async def _improve(self, problem: Problem, objections: tuple[str, ...], trouble: str) -> None:
         self.trials[-1] = self.trials[-1].but(objections=objections)
         try:
-            fix = await self.fix_with_the_model(problem)
+            fix = await fix_with_the_model(self, problem)
         except Stop as stop:
             raise Stop(stop.outcome, f"{trouble} {stop.reason}") from None
         await self._push(problem, fix)
@@ -207,7 +207,8 @@ class RepairPullRequest(RepairSteps):
 
     async def step(self, doing: str) -> None:
         await super().step(doing)
-        if self.pausing.was_signalled or not self.view.policy.dry_run:  # `triage --dry-run` works while paused
+        # Without a signal, it is the next write or call to the model that finds the pause.
+        if self.pausing.was_signalled or (self.pause_of and not workflow.patched("no-pause-check-per-step")):
             await self.pausing.wait_out()
 
     async def record(self, budget: Budget) -> None:

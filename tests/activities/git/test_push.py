@@ -14,7 +14,7 @@ from activities.faults import Paused, Refused, Superseded
 from activities.git.checkout import clone
 from activities.git.commands import GitError
 from activities.git.delivery import Push, Recovery, make_commits, push, recover_patch
-from activities.github import gate
+from activities.temporal import pause
 from regreen.records.messages import Delivery, Source
 from regreen.settings.policy import Policy
 from regreen.triage.snapshot import Permit
@@ -36,7 +36,7 @@ def command_lines_below(pid):
 
 @pytest.fixture
 def github(stand_ins, monkeypatch):
-    monkeypatch.setattr(gate, "check_pause", lambda _: None)
+    monkeypatch.setattr(pause, "check_pause", lambda _: None)
     with activity_context(stand_ins.settings):
         yield stand_ins.github
 
@@ -112,7 +112,7 @@ def test_the_write_gate_is_passed(github, fix, monkeypatch):
     for policy in (Policy(dry_run=True), Policy(bots=("another[bot]",))):
         with pytest.raises(Refused):
             push(fix.but(permit=fix.permit.but(policy=policy)))
-    monkeypatch.setattr(gate, "check_pause", lambda _: "for the release")
+    monkeypatch.setattr(pause, "check_pause", lambda _: "for the release")
     with pytest.raises(Paused):
         push(fix)
     assert not github.writes

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 from regreen.fleet import overview
-from regreen.fleet.overview import MAX_GIST_PULLS, Item, Need, WorkflowRun
+from regreen.fleet.overview import MAX_MEMO_PULLS, Item, Need, WorkflowRun
 from regreen.records.messages import Outcome, RepairResult, Trial
 from regreen.triage.report import Action, PullReport, TriageReport
 
@@ -71,7 +71,7 @@ def test_dry_runs_and_old_passes_merge_nothing():
 def test_gists_stay_small_and_say_what_they_leave_out():
     crowded = scan(0, *(pull(Action.HOLD, n).but(reason="x" * 5_000) for n in range(500)))
     assert len(crowded.report.model_dump_json()) < 32_000
-    assert crowded.report.unlisted == 500 - MAX_GIST_PULLS
+    assert crowded.report.unlisted == 500 - MAX_MEMO_PULLS
     assert ("acme/api", Need.HELD) in needs([crowded])
     long = repair(0, Outcome.FIXED, patch="x" * 9_999, brief="x" * 9_999, trials=[Trial(author="a", patch="x" * 9_999)])
     assert len(overview.repair_summary(long.repair).model_dump_json()) < 1_000

@@ -1,7 +1,7 @@
 """What a repair sets out to fix."""
 
 from regreen.records.messages import Purpose
-from regreen.repair.plan import plan_for
+from regreen.repair.planning import plan_for
 from regreen.triage.snapshot import State
 from tests.support.views import BASE, HEAD, check, view
 

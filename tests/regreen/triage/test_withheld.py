@@ -23,7 +23,7 @@ def digest(output, actor=DEPENDABOT):
         ("##[error]HttpError: Resource not accessible by integration", "`permissions`"),
     ],
 )
-def test_what_github_withholds_from_dependabot_is_named_with_the_mend(output, advice):
+def test_what_github_withholds_from_dependabot_is_named_with_advice(output, advice):
     said = what_to_configure([digest(output), ""])
     assert advice in said
     assert output.removeprefix("##[error]").split()[-1] in said

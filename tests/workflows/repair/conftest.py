@@ -13,6 +13,7 @@ from regreen.settings.policy import parse_flags
 from regreen.settings.worker import Settings
 from regreen.triage.report import TriageRequest
 from tests.support.broken_update import REPO
+from tests.support.fake_repair import FakeRepair
 from worker import running_workers
 from workflows.repair.pull_request import RepairPullRequest
 from workflows.triage import TriageRepository
@@ -74,3 +75,8 @@ async def regreen(temporal, stand_ins):
     stand_ins.set_policy(settle_time="0")
     async with running_workers(temporal, lambda: stand_ins.settings, Queues()):
         yield Regreen(temporal)
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    return FakeRepair(monkeypatch)

@@ -30,6 +30,7 @@ async def test_red_ci_feeds_a_remaining_attempt_and_auto_merge_takes_the_green_f
     ]
 
 
+@pytest.mark.slow
 async def test_red_ci_that_the_base_shares_spends_no_attempt(regreen, stand_ins):
     add_broken_update(stand_ins, ci="fail", base_checks=RED)
     stand_ins.gemini.script(attempts=[right("first"), right()])

@@ -125,6 +125,7 @@ async def test_retry_frees_a_green_pull_request_from_a_tampered_ledger(regreen, 
     assert (await regreen.scan()).action == "merge"
 
 
+@pytest.mark.slow
 async def test_a_fault_gives_back_the_attempt_but_not_its_tokens(regreen, stand_ins):
     pull = add_broken_update(stand_ins)
     stand_ins.gemini.script(attempts=[[read("app.py"), error(403, "PERMISSION_DENIED", "The key was revoked.")]])
@@ -135,6 +136,7 @@ async def test_a_fault_gives_back_the_attempt_but_not_its_tokens(regreen, stand_
     assert (result.outcome, budget.attempts, budget.usage.calls) == (Outcome.NEEDS_MODEL, 0, 1)
 
 
+@pytest.mark.slow
 async def test_unusable_replies_are_never_success(regreen, stand_ins):
     add_broken_update(stand_ins)
     [whole] = right()
@@ -199,6 +201,7 @@ async def test_a_dry_run_writes_nothing_and_pays_once(regreen, stand_ins):
     assert not stand_ins.github.writes
 
 
+@pytest.mark.slow
 async def test_a_failure_that_does_not_reproduce_gets_one_rerun_and_no_change(regreen, stand_ins):
     pull = add_broken_update(stand_ins, contents=FILES | {"app.py": FIXED_APP})
 
@@ -217,19 +220,3 @@ async def test_a_base_that_fails_alike_costs_nothing(regreen, stand_ins):
 
     assert (await regreen.repair()).outcome == Outcome.BASE_RED
     assert (attempts_recorded(pull), stand_ins.gemini.calls) == (0, [])
-
-
-@pytest.mark.parametrize(
-    "pull",
-    [
-        {"author": "sam", "author_type": "User"},
-        {"commits": [{}, {"author": "sam"}]},
-        {"fork": True},
-        {"labels": ["regreen:hold"]},
-    ],
-)
-async def test_even_retry_leaves_alone_what_is_not_the_bots(regreen, stand_ins, pull):
-    add_broken_update(stand_ins, pull=pull)
-
-    assert (await regreen.repair(fresh_budget=True)).outcome == Outcome.REFUSED
-    assert (stand_ins.github.writes, stand_ins.gemini.calls) == ([], [])

@@ -44,23 +44,24 @@ def schedules(activity):
     return lambda event: event.activity_task_scheduled_event_attributes.activity_type.name == activity
 
 
-async def test_a_paused_repository_gets_no_write_and_resumes_where_it_was(regreen, stand_ins):
+@pytest.mark.parametrize("in_review", [False, pytest.param(True, marks=pytest.mark.slow)])
+async def test_a_paused_repair_neither_writes_nor_spends_and_resumes_where_it_was(regreen, stand_ins, in_review):
     github, pull = stand_ins.github, add_broken_update(stand_ins)
     stand_ins.gemini.script(attempts=[right()])
-    reviewing = stand_ins.gemini.hold(lambda call: call.is_review)
+    asking = stand_ins.gemini.hold(lambda call: call.is_review == in_review)
     watch = repository_schedule(REPO, Watch(every=timedelta(days=365)), labelled=False)
     await put_schedule(regreen.client, triage_id(REPO), watch)
     schedule = regreen.client.get_schedule_handle(triage_id(REPO))
     repair = await regreen.start()
-    await until(reviewing.reached.is_set)
+    await until(asking.reached.is_set)
 
     await schedule.pause(note="By the UI's button, which sends no signal")
     writes = list(github.writes)
-    reviewing.release()
+    asking.release()
     async for event in repair.fetch_history_events(wait_new_event=True):
         if b"Paused" in event.user_metadata.summary.data:
             break
-    assert github.writes == writes
+    assert (github.writes, len(stand_ins.gemini.calls)) == (writes, 1 + in_review)
 
     await schedule.unpause()
     result = await repair.result()

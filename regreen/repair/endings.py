@@ -1,0 +1,66 @@
+"""Which findings end a repair, and with what outcome."""
+
+from regreen.records.messages import Case, Outcome, Reproduction
+from regreen.triage.ci import Ci, Light
+from regreen.values import Frozen
+
+_NO_PLAN = "Found no CI job and no known kind of project to run. Set `install_command` and `test_command`."
+
+
+class Stop(Exception):
+    """Ends a repair from any depth, with an outcome and its reason."""
+
+    def __init__(self, outcome: Outcome, reason: str) -> None:
+        self.outcome, self.reason = outcome, reason
+
+
+class PullStatus(Frozen):
+    head: str
+    is_open: bool
+    is_merged: bool
+    has_conflict: bool
+    merges_itself: bool  # GitHub's own auto-merge is on
+    ci: Ci
+    recorded_commits: tuple[str, ...]
+    base_fails_alike: bool = False
+
+    def stop_unless_safe_to_push(self) -> None:
+        if self.merges_itself:
+            raise Stop(Outcome.REFUSED, "GitHub's auto-merge would merge the fix unreviewed. Turn it off, then retry.")
+
+    def stop_if_overtaken(self, commit: str) -> None:
+        if not self.is_open:
+            raise Stop(Outcome.FIXED, f"The pull request has been {'merged' if self.is_merged else 'closed'}.")
+        if self.head != commit:
+            raise Stop(Outcome.FIXED, f"The branch has moved on to {self.head[:7]}.")
+        if self.has_conflict:
+            raise Stop(Outcome.FIXED, "The branch now conflicts with its base.")
+
+    def stop_unless_fix_failed(self, *, fixes_base: bool) -> None:
+        if self.ci.light != Light.RED:
+            raise Stop(Outcome.FIXED, f"CI has not judged the fix. {self.ci.reason}")
+        if self.base_fails_alike and not fixes_base:
+            raise Stop(Outcome.FIXED, f"CI has not judged the fix. {self.ci.reason} The same fails on the base.")
+
+
+class Found(Frozen):
+    """What exists of a pull request of our own."""
+
+    number: int = 0
+    is_open: bool = False
+    tip: str = ""  # of a branch that was pushed and has no pull request yet
+
+    def stop_if_in_the_way(self, branch: str, our_commits: tuple[str, ...]) -> None:
+        if self.number and not self.is_open:
+            raise Stop(Outcome.GAVE_UP, f"The fix was in #{self.number}, which is closed, so no other is opened.")
+        if self.tip and self.tip not in our_commits:
+            raise Stop(Outcome.REFUSED, f"The branch {branch} is in the way. Delete it, then retry.")
+
+
+def most_telling(case: Case, tried: list[Reproduction]) -> Reproduction:
+    """A job that proved nothing may be the one that fails, unless CI blamed none and the tests pass."""
+    order = [Outcome.BASE_RED, Outcome.CANNOT_RUN, Outcome.NOT_REPRODUCED]
+    if not case.failures and any(found.outcome is Outcome.NOT_REPRODUCED and found.on_update for found in tried):
+        order = [Outcome.NOT_REPRODUCED]
+    ranked = (found for outcome in order for found in tried if found.outcome is outcome)
+    return next(ranked, Reproduction(outcome=Outcome.CANNOT_RUN, reason=_NO_PLAN))

@@ -1,0 +1,31 @@
+"""What the rules of triage say about a repair. An activity asks, so that changing a rule cannot break a replay."""
+
+from regreen.records.messages import Outcome, Purpose
+from regreen.repair.plan import Plan, plan_for_base, plan_for_update
+from regreen.triage.ci import Light, judge_ci, latest
+from regreen.triage.report import Action, Cause
+from regreen.triage.rules import decide, leave_alone
+from regreen.triage.snapshot import PullView, State
+
+
+def plan_for(view: PullView, purpose: Purpose, *, is_fresh: bool = False) -> Plan:
+    ci = judge_ci(view)
+    # `retry` asks for a fix without knowing what triage found.
+    is_base_to_blame = purpose == Purpose.FIX and view.policy.fix_base and decide(view).cause == Cause.BASE_RED
+    if purpose == Purpose.FIX_BASE or is_base_to_blame:
+        blocking = {check.name for check in ci.checks}
+        failed = {check.name: check for check in latest(view.base.checks) if check.state == State.FAILED}
+        plan = plan_for_base(view, tuple(check for name, check in failed.items() if name in blocking))
+    else:
+        plan = plan_for_update(view, purpose, ci.checks if ci.light == Light.RED else ())
+    return plan.but(obstacle=_obstacle(view, is_fresh=is_fresh))
+
+
+def _obstacle(view: PullView, *, is_fresh: bool) -> tuple[Outcome, str] | None:
+    """Triage has asked too, but `retry` and a reset do not come through triage."""
+    if decision := leave_alone(view):
+        may_pass = decision.action == Action.WAIT or not view.pull.is_open
+        return Outcome.SUPERSEDED if may_pass else Outcome.REFUSED, decision.reason
+    if view.pull.ledger_tampered and not is_fresh:
+        return Outcome.REFUSED, "Regreen's comment was edited by someone else. `regreen retry` starts afresh."
+    return None if view.policy.sandbox else (Outcome.REFUSED, "Repairs are off, since the sandbox is.")
