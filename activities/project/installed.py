@@ -13,8 +13,8 @@ from typing import Literal
 
 from activities.sandbox.files import read_inside, resolve_inside
 from activities.sandbox.job import Job
-from regreen.packages.declarations import declared_in, package_key
-from regreen.packages.lockfiles import locked_in
+from regreen.packages.ecosystems import declared_in, locked_in
+from regreen.packages.interface import package_key
 from regreen.packages.tree import mapping
 from regreen.verification.proof import InstalledVersion
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from activities.sandbox.files import delete_inside, read_inside, write_inside
 from activities.sandbox.job import Job
-from regreen.verification.reports import JsonReport, Result, read_json, read_junit, read_log
+from regreen.packages.results import Result
+from regreen.verification.reports import JsonReport, read_json, read_junit, read_log
 
 PROBES = Path(__file__).resolve().with_name("probes")
 MAX_REPORT_BYTES = 100_000_000

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import sys
 from collections.abc import Mapping
@@ -18,6 +17,8 @@ from activities.sandbox.mounts import installation_of
 from activities.sandbox.registries import ask
 from activities.scratch import remove_tree
 from regreen.digest.log import digest_text
+from regreen.packages.ecosystems import LANGUAGES, TOOLS
+from regreen.packages.ranges import first_release
 from regreen.recipe import toolchains
 from regreen.recipe.obstacles import is_network_fault
 from regreen.settings.worker import Settings
@@ -54,7 +55,7 @@ class Toolset:
 
 
 def available(settings: Settings) -> toolchains.Available:
-    compilers = {name: [""] for name in ("go", "cargo", "mvn") if shutil.which(name)}
+    compilers = {name: [""] for name, each in LANGUAGES.items() if not each.release_parts and shutil.which(name)}
     return {"python": list(_pythons()), "node": list(_nodes(ensure_sandbox_programs(settings).node)), **compilers}
 
 
@@ -64,11 +65,8 @@ def assemble(settings: Settings, wanted: Mapping[str, str]) -> Toolset:
     versions = {name: _pick(name, wanted.get(name, ""), found) for name, found in installations.items()}
     python, node = (installations[name][version] for name, version in versions.items())
     languages = (installation_of(python), installation_of(node))
-    tools = [
-        _supply(settings, name, wanted[name], python if name in toolchains.PYTHON_TOOLS else node)
-        for name in (*toolchains.PYTHON_TOOLS, *toolchains.NODE_TOOLS)
-        if name in wanted
-    ]
+    programs = {"python": python, "node": node}
+    tools = [_supply(settings, name, wanted[name], programs[TOOLS[name].language]) for name in TOOLS if name in wanted]
     is_default_node = versions["node"] == next(iter(installations["node"]))
     return Toolset(
         python=python if "python" in wanted else None,
@@ -113,7 +111,7 @@ def _managed(name: str) -> list[Path]:
 
 def _supply(settings: Settings, name: str, wanted: str, language: Path) -> Path:
     """Installs a package manager once, in a job with no repository. Every other job sees it read-only."""
-    version = found[0] if (found := re.search(r"\d+(?:\.\d+){0,2}", wanted[:40])) else ""
+    version = ".".join(map(str, found.release[:3])) if (found := first_release(wanted[:40])) else ""
     built_for = re.sub(r"\W+", "-", str(language)).strip("-")[-80:]
     folder = settings.data_dir.resolve() / "tools" / built_for / f"{name}-{version or 'any'}"
     with locked(folder.with_name(f"{folder.name}.lock")):
@@ -122,25 +120,10 @@ def _supply(settings: Settings, name: str, wanted: str, language: Path) -> Path:
         remove_tree(folder)
         folder.mkdir()
         with open_job(settings) as job:
-            command = _installer(name, version, language, folder)
+            command = TOOLS[name].install_tool(name, version, str(language), str(folder))
             ran = job.run(command, readable=[installation_of(language)], writable=[folder])
         if not ran.ok:
             fault = RegistryFault if ran.timed_out or is_network_fault(ran.output) else CannotRun
             raise fault(f"{f'{name} {version}'.strip()} could not be installed:\n{digest_text(ran.output, 1_000)}")
         (folder / "complete").touch()
     return folder
-
-
-def _installer(name: str, version: str, language: Path, folder: Path) -> str:
-    if name in toolchains.PYTHON_TOOLS:
-        places = [f"UV_TOOL_DIR={folder}", f"UV_TOOL_BIN_DIR={folder / 'bin'}"]
-        options = ["--compile-bytecode", "--python", str(language)]
-        return shlex.join(
-            ["env", *places, "uv", "tool", "install", *options, f"{name}=={version}.*" if version else name]
-        )
-    if name == "yarn":  # its later generations are published under another name
-        name, version = (
-            ("yarn", version or "1") if version.partition(".")[0] in ("", "0", "1") else ("@yarnpkg/cli-dist", version)
-        )
-    install = shlex.join(["npm", "install", "--global", f"--prefix={folder}", "--no-audit", f"{name}@{version or '*'}"])
-    return f"PATH={shlex.quote(str(language.parent))}:$PATH {install}"

@@ -17,6 +17,7 @@ from activities.project.results import PROBES, Recorder
 from activities.project.toolchains import RegistryFault, Toolset, assemble
 from activities.sandbox.job import KILLED, Job, Ran, open_job
 from regreen.digest.log import digest_text
+from regreen.packages.ecosystems import ECOSYSTEMS
 from regreen.packages.files import is_test, name_of
 from regreen.packages.tree import folder_of, upwards
 from regreen.recipe.jobs import RUNNER_TEMP, WORKSPACE
@@ -33,19 +34,7 @@ seed() {{ uv pip install --quiet --no-config --link-mode=copy --python {folder} 
 seed --no-index {library}/ensurepip/_bundled/*.whl 2>/dev/null || seed pip 'setuptools<80'
 """
 _TEST_CODE_SUFFIXES = (".py", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".snap", ".ambr")
-_UNATTENDED = {
-    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-    "PIP_NO_INPUT": "1",
-    "UV_PYTHON_DOWNLOADS": "never",
-    "UV_LINK_MODE": "copy",  # through a hard link, an edit to an installed file would change the cache
-    "POETRY_KEYRING_ENABLED": "false",
-    "npm_config_audit": "false",
-    "npm_config_fund": "false",
-    "npm_config_update_notifier": "false",
-    "YARN_ENABLE_TELEMETRY": "0",
-    "YARN_NODE_LINKER": "node-modules",  # Plug'n'Play's archives would hide the packages from the model and the gates
-    "HUSKY": "0",  # .git is read-only
-}
+_UNATTENDED = {name: value for each in ECOSYSTEMS for name, value in each.env.items()}
 
 
 class Workbench:

@@ -2,19 +2,15 @@
 
 import re
 
+from regreen.packages.ranges import first_release
 from regreen.packages.updates import Update
 
 VERSION = r"\d{1,9}(?:\.\d{1,9}){1,3}"
 
 
-def _numbers(version: str) -> tuple[int, ...] | None:
-    found = re.search(r"\d{1,9}(?:\.\d{1,9}){0,3}", version)
-    return (*map(int, found[0].split(".")), 0, 0, 0)[:4] if found else None
-
-
 def brings_in(update: Update, version: str) -> bool:
     """A pre-release counts as its release. A bound that cannot be read excludes nothing."""
-    old, new, release = _numbers(update.old), _numbers(update.new), _numbers(version)
+    old, new, release = map(first_release, (update.old, update.new, version))
     return release is not None and (old is None or old < release) and (new is None or release <= new)
 
 

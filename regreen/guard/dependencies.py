@@ -10,9 +10,9 @@ from regreen.guard.changes import FileChange, Patch
 from regreen.guard.config import Setting, difference, settings_in
 from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, listed, quoted, violation
 from regreen.guard.runner import is_check_config
-from regreen.packages.declarations import Declaration, declared_in, package_key
+from regreen.packages.ecosystems import declared_in, locked_in
 from regreen.packages.files import is_lock_file, is_manifest, name_of
-from regreen.packages.lockfiles import locked_in
+from regreen.packages.interface import Declaration, package_key
 from regreen.packages.ranges import admits, has_cap, is_range, lowest_named, single_release
 from regreen.packages.updates import Update
 from regreen.text.patterns import any_of

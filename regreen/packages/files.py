@@ -4,26 +4,16 @@ import re
 from fnmatch import translate
 from pathlib import PurePosixPath
 
+from regreen.packages.ecosystems import ECOSYSTEMS, LOCK_FORMATS, any_pattern
+from regreen.packages.interface import named
+
 
 def _any_glob(globs: str) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, globs.split())), re.IGNORECASE)
 
 
-_LOCK_FILES = _any_glob("""
-    package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb deno.lock
-    uv.lock poetry.lock Pipfile.lock pdm.lock pixi.lock pylock.toml pylock.*.toml requirements*.lock conda-lock.yml
-    Cargo.lock go.sum go.work.sum Gemfile.lock *.gemfile.lock gems.locked composer.lock packages.lock.json
-    *gradle.lockfile mix.lock pubspec.lock Package.resolved Podfile.lock flake.lock Chart.lock .terraform.lock.hcl
-""")
-_MANIFESTS = _any_glob("""
-    package.json pnpm-workspace.yaml deno.json deno.jsonc
-    pyproject.toml setup.py setup.cfg Pipfile pixi.toml environment*.yml environment*.yaml
-    *requirements*.txt *requirements*.in *requirements*.pip *constraints*.txt *constraints*.in
-    Cargo.toml go.mod go.work pom.xml *.gradle *.gradle.kts gradle.properties *.versions.toml build.sbt
-    Gemfile *.gemfile *.gemspec gems.rb composer.json *.csproj *.fsproj *.vbproj Directory.*.props packages.config
-    global.json mix.exs pubspec.yaml Package.swift Podfile Chart.yaml .pre-commit-config.yaml
-""")
-_REQUIREMENTS_FOLDER = re.compile(r"(?:^|/)(?:[\w.]+[-_])?(?:requirements|constraints|reqs)(?:\.d)?/.*\.(?:txt|in)$")
+_LOCK_FILES = any_pattern([named(" ".join(LOCK_FORMATS)), *(each.unread_locks for each in ECOSYSTEMS)])
+_MANIFESTS = any_pattern(each.manifests for each in ECOSYSTEMS)
 _TEST_FILES = _any_glob("""
     test_*.py *_test.py *_tests.py tests.py test.py conftest.py *.test.* *.spec.[cm][jt]s *.spec.[jt]s *.spec.[jt]sx
     *.test-d.ts *.cy.[jt]s test.[jt]s test.[cm][jt]s tests.[jt]s test-*.[jt]s test-*.[cm][jt]s *[-_]test.[jt]s *.snap
@@ -52,12 +42,12 @@ def module_name(path: str) -> str:
 
 
 def is_lock_file(path: str) -> bool:
-    return bool(_LOCK_FILES.match(name_of(path)))
+    return bool(_LOCK_FILES.search(path))
 
 
 def is_manifest(path: str) -> bool:
     """Whether the file declares dependencies. Lock files are not manifests."""
-    return bool(_MANIFESTS.match(name_of(path)) or _REQUIREMENTS_FOLDER.search(path))
+    return bool(_MANIFESTS.search(path))
 
 
 def is_test(path: str) -> bool:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from regreen.packages.declarations import declared_in, package_key
-from regreen.packages.lockfiles import locked_in
+from regreen.packages.ecosystems import declared_in, locked_in
+from regreen.packages.interface import package_key
 from regreen.packages.updates import Update
 
 MAX_UPDATES = 200  # they travel in workflow history

@@ -1,4 +1,4 @@
-"""Version ranges as Python, Poetry and npm write them."""
+"""The reader of versions, and of ranges as Python, Poetry and npm write them."""
 
 import re
 
@@ -6,9 +6,11 @@ from packaging.specifiers import InvalidSpecifier, Specifier
 from packaging.version import InvalidVersion, Version
 
 _NUMBERS = r"\d{1,20}(?:\.\d{1,20})*"
-_COMPARISON = re.compile(
-    rf"(?P<operator>===?|[<>~!]?=|[<>^~]|)\s*v?(?P<numbers>{_NUMBERS}|(?=[xX*]))(?P<wildcard>(?:\.?[xX*])*)[\w.+-]*[\s,]*"
+BOUND = re.compile(  # a version, alone or as one end of a range
+    rf"(?P<operator>===?|~>|[<>~!]?=|[<>^~]|)[ \t]{{0,9}}v?(?P<numbers>{_NUMBERS})"
+    r"(?P<suffix>(?P<wildcard>(?:\.?[xX*])*)[^\s,|<>]*)"
 )
+_BETWEEN_BOUNDS = re.compile(r"(?:\s-|[\s,|]|[<>=^~]*+\s*+[xX*](?:\.[xX*])*+)*+")
 _EXACT = re.compile(r"={0,3}\s*v?(\d(?!.*\.[xX]\b)[\w.+!-]*)")
 _HYPHEN = re.compile(r"^(\S+) +- +(\S+)$")
 
@@ -27,8 +29,8 @@ def as_version(text: str) -> Version | None:
 
 def lowest_named(wanted: str) -> Version | None:
     """The version at which the range starts, if it names one."""
-    bounds = (found for found in _COMPARISON.finditer(wanted) if not found["operator"].startswith(("<", "!")))
-    return min((Version(found["numbers"]) for found in bounds if found["numbers"]), default=None)
+    bounds = (found for found in BOUND.finditer(wanted) if not found["operator"].startswith(("<", "!")))
+    return min((Version(found["numbers"]) for found in bounds), default=None)
 
 
 def admits(wanted: str, version: str, *, npm: bool = False) -> bool:
@@ -39,22 +41,19 @@ def admits(wanted: str, version: str, *, npm: bool = False) -> bool:
     release = Version(numbers[0])
     for written in re.split(r"\|\|?", wanted):
         alternative = _HYPHEN.sub(r">=\1 <=\2", written.strip())
-        comparisons = _COMPARISON.finditer(alternative)
-        if _COMPARISON.sub("", alternative) or all(_holds(found, release, npm=npm) for found in comparisons):
+        if not is_range(alternative) or all(_holds(found, release, npm=npm) for found in BOUND.finditer(alternative)):
             return True
     return False
 
 
 def _holds(comparison: re.Match[str], version: Version, *, npm: bool) -> bool:
     operator, numbers = comparison["operator"], comparison["numbers"]
-    if not numbers:
-        return True
     bound = Version(numbers)
     parts = bound.release
     if operator == "^":
         kept = next((index + 1 for index, part in enumerate(parts) if part), len(parts))
         return bound <= version < _after(parts[:kept])
-    if operator == "~":
+    if operator in ("~", "~>"):
         return bound <= version < _after(parts[:2])
     # To npm, `1.2` means every 1.2.x.
     if comparison["wildcard"] or (npm and len(parts) < 3):
@@ -74,7 +73,7 @@ def _after(parts: tuple[int, ...]) -> Version:
 
 def moved_to(wanted: str, version: str, *, npm: bool = False) -> str:
     """A range in the same style that starts at `version`."""
-    comparisons = list(_COMPARISON.finditer(wanted))
+    comparisons = list(BOUND.finditer(wanted))
     if len(comparisons) == 1 and not comparisons[0]["wildcard"] and not wanted.startswith(("<", ">", "!")):
         return wanted[: comparisons[0].start("numbers")] + version
     return f"^{version}" if npm else f">={version},<{_after(Version(version).release[:1])}"
@@ -82,7 +81,7 @@ def moved_to(wanted: str, version: str, *, npm: bool = False) -> str:
 
 def is_range(wanted: str) -> bool:
     """As opposed to a URL, a path or a tag."""
-    return not any(_COMPARISON.sub("", part.strip()) for part in re.split(r"\|\|?| - ", wanted))
+    return not re.search(r"[^\w\s.,+*|<>=~^!-]", wanted) and bool(_BETWEEN_BOUNDS.fullmatch(BOUND.sub("", wanted)))
 
 
 def has_cap(wanted: str) -> bool:
@@ -91,5 +90,17 @@ def has_cap(wanted: str) -> bool:
 
 def single_release(version: str) -> Version | None:
     """Of `2.0.3`, `v4` or `^17.1.1`. None for a range with two ends, which does not say what was installed."""
-    bounds = [found for found in _COMPARISON.finditer(version) if found["numbers"]]
-    return lowest_named(version) if len(bounds) == 1 else None
+    return lowest_named(version) if len(BOUND.findall(version)) == 1 else None
+
+
+def first_release(text: str) -> Version | None:
+    """The first version in any text. A prerelease counts as its release."""
+    return Version(found["numbers"]) if (found := BOUND.search(text)) else None
+
+
+def version_in_file(text: str, name: str) -> str:
+    """From a file that holds just the version, or from .tool-versions, go.mod, pyproject.toml or package.json."""
+    found = re.search(
+        rf"""^(?:v?|{name}(?:js)? +|requires-{name} *= *["']| *"{name}": *")([>^~=]*\d[\d.]*)""", text, re.MULTILINE
+    )
+    return found[1] if found else ""

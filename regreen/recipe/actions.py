@@ -3,7 +3,7 @@
 import re
 
 from regreen.packages.tree import Tree, join
-from regreen.recipe.conventions import node_install
+from regreen.recipe.conventions import Project, convention_for
 from regreen.recipe.jobs import WORKSPACE, ActionStep
 from regreen.records.messages import Step
 
@@ -40,7 +40,8 @@ _DISPENSABLE = re.compile(
 def as_steps(action: ActionStep, tree: Tree) -> list[Step]:
     folder = join(".", action.inputs.get("working-directory", "."))
     if action.name == "bahmutov/npm-install" or action.inputs.get("run_install", "false") not in ("false", ""):
-        return [node_install(tree, folder).but(env=action.env)]
+        usual = convention_for(tree, Project("node", folder))
+        return [Step(command=usual.install[0], directory=usual.install_in, env=action.env)]
     commands = [re.sub(r"\{(\w+)\}", lambda key: action.inputs.get(key[1], ""), _COMMANDS.get(action.name, ""))]
     commands += [effect for (name, value), effect in _SWITCHES.items() if action.inputs.get(name) == value]
     return [Step(command=command.strip(), directory=folder, env=action.env) for command in commands if command.strip()]

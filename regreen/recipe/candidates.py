@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from regreen.packages.ecosystems import TOOLS
 from regreen.packages.tree import Tree, upwards
 from regreen.recipe import actions, toolchains
 from regreen.recipe.commands import Role, calls_in, divide, role_of, roles_in, split, without
@@ -22,7 +23,7 @@ _TOX_RUN = re.compile(r"(?:python3? -m |uvx? [^\n;&|]{0,200} |pipx run )?tox(?: 
 @dataclass(frozen=True)
 class RecipeCandidate:
     recipe: Recipe
-    blocker: str = ""  # why it cannot run here at all, and the mend
+    blocker: str = ""  # why it cannot run here at all, and the fix
     gaps: tuple[str, ...] = ()  # what CI has and the sandbox does not, which may explain a red base
     stand_ins: tuple[str, ...] = ()  # toolchain versions that CI has, for which another serves here
     is_guess: bool = False  # a linter that the project may not use: it counts only if the update breaks it
@@ -88,7 +89,7 @@ def fit_to_worker(plan: RecipeCandidate, tree: Tree, available: toolchains.Avail
     recipe = plan.recipe.but(install=_completed_install(plan.recipe, tree))
     wanted = _toolchains_for(recipe, tree)
     blockers, stand_ins = [plan.blocker], []
-    for name in sorted(wanted.keys() - set(toolchains.SUPPLIED)):
+    for name in sorted(wanted.keys() - TOOLS.keys()):
         version = toolchains.pick(name, wanted[name], available.get(name, ()))
         if version is None:
             blockers.append(toolchains.describe_missing(name, wanted[name]))
@@ -107,8 +108,7 @@ def _toolchains_for(recipe: Recipe, tree: Tree) -> dict[str, str]:
     if not wanted:  # everything happens within a script or a Makefile
         wanted = {project.ecosystem: "" for project in projects_in(tree, folder)}
     pins = toolchains.pinned_in(tree, folder)
-    called_by_scripts = {"poetry": "python", "pnpm": "node", "yarn": "node"}
-    wanted = {tool: "" for tool, language in called_by_scripts.items() if tool in pins and language in wanted} | wanted
+    wanted = {tool: "" for tool in TOOLS if tool in pins and TOOLS[tool].language in wanted} | wanted  # for scripts
     return {
         name: version if re.search(r"\d", version) else pins.get(name, "")
         for name, version in wanted.items()

@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
+from regreen.packages.ecosystems import LANGUAGES
 from regreen.packages.files import is_test
 from regreen.packages.tree import Tree, join, upwards
 from regreen.recipe import toolchains
 from regreen.recipe.candidates import RecipeCandidate, fit_to_worker, plan_job
 from regreen.recipe.commands import Role, roles_in
-from regreen.recipe.conventions import Project, convention_for, projects_in, projects_touched
+from regreen.recipe.conventions import Project, convention_for, projects_in, projects_touched, steps_in
 from regreen.recipe.jobs import ActionStep, CiJob, read_jobs
 from regreen.records.messages import Case, CiFailure, Recipe, Step
 
@@ -76,11 +77,11 @@ class Planner:
         for project in self._projects:
             usual = convention_for(self.tree, project, self.case.changed_files, updated)
             origin = f"the conventions for {project.ecosystem}" + (f" in {project.folder}" * (project.folder != "."))
-            recipe = Recipe(install=usual.install, check=usual.test, origin=origin)
-            plans += [
-                RecipeCandidate(recipe),
-                *(RecipeCandidate(recipe.but(check=(step,)), is_guess=True) for step in usual.lint),
-            ]
+            install = steps_in(usual.install_in or project.folder, usual.install)
+            install += steps_in(project.folder, usual.optional_install, may_fail=True)
+            recipe = Recipe(install=install, check=steps_in(usual.test_in or project.folder, usual.test), origin=origin)
+            linting = (recipe.but(check=(step,)) for step in steps_in(project.folder, usual.lint))
+            plans += [RecipeCandidate(recipe), *(RecipeCandidate(lint, is_guess=True) for lint in linting)]
         if not plans and self.case.policy.test_command:
             plans = [RecipeCandidate(Recipe(install=(), check=(), origin=""))]
         return [self._finish(plan) for plan in plans]
@@ -132,7 +133,7 @@ class Planner:
         """0 if the plan works in a project that the update touched, 1 if it may, 2 if it is about something else."""
         every_step = plan.recipe.install + plan.recipe.check
         steps = [step for step in every_step if roles_in([step]) != {Role.OTHER}] or every_step
-        languages = plan.recipe.toolchains.keys() & toolchains.ECOSYSTEM_FILES.keys()
+        languages = plan.recipe.toolchains.keys() & LANGUAGES.keys()
 
         def from_project(project: Project) -> int:
             if languages and project.ecosystem not in languages:

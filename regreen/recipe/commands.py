@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
+from regreen.packages.ecosystems import TOOLS
 from regreen.records.messages import Step
 from regreen.text.syntax import parse, walk
 
@@ -26,12 +27,13 @@ _CHAINS = {"list", "pipeline", "redirected_statement"}
 _CALLS = {"command", "declaration_command", "unset_command", "variable_assignment", "test_command"}
 _WRAPPER = re.compile(r"""(?:(?:\w+=(?:"[^"]*"|'[^']*'|\S*)|time|env|exec|xvfb-run(?: -\S+)*) )*+""")
 _RUNNER = re.compile(r"(?:\S*/)?(?:python[\d.]*(?: -[WX] ?\S+| -[bIuE]+)* -[bIuE]*m |uvx |npx |pipx run )?")
-_NODE = r"(?:npm|pnpm|yarn)(?: (?:--prefix|--cwd|--dir|--filter|-C|-F|-w) \S+| --?[\w-]+(?:=\S+)?)*+"
+_NODE_TOOLS = "|".join(tool for tool, ecosystem in TOOLS.items() if ecosystem.language == "node")
+_NODE = rf"(?:npm|{_NODE_TOOLS})(?: (?:--prefix|--cwd|--dir|--filter|-C|-F|-w) \S+| --?[\w-]+(?:=\S+)?)*+"
 _PATTERNS = {  # the first that matches decides
     Role.PROVISION: (
         r"(?:corepack|nvm|rustup)\b|dirname .*\bnvm which"
         r"|(?:pipx|uv tool) install (?:-\S+ )*['\"]?(?:poetry|uv|tox|nox|hatch|pdm|pipenv)(?:[=<>~]\S*)?['\"]?$"
-        r"|npm (?:i|install) (?:-g|--global) (?:-\S+ )*(?:pnpm|yarn|corepack)(?:@\S+)?$|uv python install\b"
+        rf"|npm (?:i|install) (?:-g|--global) (?:-\S+ )*(?:{_NODE_TOOLS}|corepack)(?:@\S+)?$|uv python install\b"
         r"|(?:curl|wget) .*(?:python-poetry|astral\.sh/uv|get\.pnpm\.io)"
     ),
     Role.PRIVILEGED: r"(?:sudo|apt-get|apt|apk|yum|dnf|brew|choco|systemctl|docker|docker-compose|podman)(?:\s|$)",

@@ -1,17 +1,15 @@
 """Changes the versions in a manifest and leaves every other byte as it was."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 
 from packaging.version import Version
 
-from regreen.packages.declarations import Declaration, declared_in, is_requirements_file, package_key
+from regreen.packages.ecosystems import declared_in
 from regreen.packages.files import name_of
+from regreen.packages.interface import Declaration, Versions, package_key
+from regreen.packages.python import is_requirements_file
 from regreen.packages.ranges import admits, lowest_named, moved_to
-
-Versions = Mapping[str, str]
-"""By each package's name."""
 
 # What a library accepts from its users is its authors' promise, and not ours to narrow.
 _PEERS = re.compile(r'("peerDependencies"\s*:\s*\{[^}]*\})')

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
+from regreen.packages.interface import Versions
 from regreen.packages.ranges import admits, as_version
 from regreen.packages.tree import mapping
-from regreen.remedy.editing import Versions
 
 MAX_STEPS = 40
 

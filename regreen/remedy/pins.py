@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 
-from regreen.packages.declarations import declared_in, is_requirements_file, package_key
+from regreen.packages.ecosystems import declared_in
 from regreen.packages.files import name_of
+from regreen.packages.interface import Versions, package_key
+from regreen.packages.python import is_requirements_file
 from regreen.packages.ranges import as_version, exact_version, lowest_named
 from regreen.packages.tree import Tree, folder_of, join
-from regreen.remedy.editing import Versions
-from regreen.remedy.locking import locks_among
+from regreen.remedy.locking import locks_among, versions_in
 from regreen.remedy.scope import Scope
 
 _INCLUDED = re.compile(r"^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)", re.MULTILINE)
@@ -41,7 +42,7 @@ def pinned_versions(tree: Tree, paths: Collection[str]) -> dict[str, str]:
         if exact_version(found.wanted)
     }
     locked = {
-        package_key(name): version for lock in locks_among(tree, paths) for name, version in lock.versions.items()
+        package_key(name): version for lock in locks_among(tree, paths) for name, version in versions_in(lock).items()
     }
     return {key: version for key, version in (declared | locked).items() if version and as_version(version)}
 

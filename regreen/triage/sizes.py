@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 from itertools import zip_longest
 
+from regreen.packages.ranges import BOUND
 from regreen.packages.updates import Update
 
 
@@ -21,7 +22,6 @@ class Size(IntEnum):
 
 
 _KINDS = {"patch": Size.PATCH, "minor": Size.MINOR, "major": Size.MAJOR}
-_BOUND = re.compile(r"(?P<operator>[~^<>=!]{0,3}) ?v?(?P<numbers>\d{1,20}(?:\.\d{1,20})*)(?P<suffix>[^\s,|]*)")
 _PRERELEASE = re.compile(
     r"(?<![a-z])(?:alpha|beta|rc|cr|pre|preview|dev|next|canary|nightly|snapshot|insiders|experimental|ea|[abcm])"
     r"(?![a-z])|^-\d"
@@ -39,7 +39,7 @@ def size_of(update: Update) -> Size:
         return Size.UNKNOWN
     if old and new:
         return max(_between(old, new), said) if update.kind else _between(old, new)
-    target = _BOUND.fullmatch(new)
+    target = BOUND.fullmatch(new)
     if not target:
         return Size.UNKNOWN if new else said
     is_unstable = said == Size.MINOR and _numbers(target)[0] == 0
@@ -48,9 +48,9 @@ def size_of(update: Update) -> Size:
 
 def _between(old: str, new: str) -> Size:
     """Ranges are compared bound by bound, and only when they have the same shape."""
-    if old == new or _BOUND.sub(r"\g<operator>#", old) != _BOUND.sub(r"\g<operator>#", new):
+    if old == new or BOUND.sub(r"\g<operator>#", old) != BOUND.sub(r"\g<operator>#", new):
         return Size.UNKNOWN
-    pairs = zip(_BOUND.finditer(old), _BOUND.finditer(new), strict=True)
+    pairs = zip(BOUND.finditer(old), BOUND.finditer(new), strict=True)
     return max((_step(before, after) for before, after in pairs if before[0] != after[0]), default=Size.UNKNOWN)
 
 

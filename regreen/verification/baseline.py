@@ -2,12 +2,13 @@
 
 from collections import Counter
 
+from regreen.packages.results import Status
 from regreen.recipe.candidates import RecipeCandidate
 from regreen.recipe.obstacles import access_denied, cannot_download, missing_from_worker
 from regreen.records.messages import Baseline, Outcome, Reproduction
 from regreen.text.wording import clip, listing
 from regreen.verification.census import Census
-from regreen.verification.reports import CheckRun, Status
+from regreen.verification.reports import CheckRun
 
 _MAX_NAMED = 10
 

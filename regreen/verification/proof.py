@@ -6,12 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from regreen.guard.findings import Findings
+from regreen.packages.results import Status
 from regreen.packages.updates import Update
 from regreen.records.messages import Baseline, Verdict
 from regreen.text.wording import count
 from regreen.verification.baseline import listed
 from regreen.verification.census import Census
-from regreen.verification.reports import CheckRun, Status
+from regreen.verification.reports import CheckRun
 
 UNLISTED = "No test runner's report could be read, so only the exit code says that the checks pass."
 UNPROVEN = "No updated package was found among those installed, so the new version is not proven."

@@ -12,7 +12,7 @@ from regreen.brief.evidence import Evidence
 from regreen.brief.failure import packages_in
 from regreen.brief.layout import Material, compose
 from regreen.brief.reading import by_suspicion, reading_order
-from regreen.packages.declarations import package_key
+from regreen.packages.interface import package_key
 from regreen.packages.updates import Update
 from regreen.records.messages import Case
 from regreen.text.redaction import redact

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from activities.repair.remedies.edits import DependencyEdits, Files
-from regreen.packages.declarations import package_key
+from regreen.packages.interface import Versions, package_key
 from regreen.packages.updates import Update
 from regreen.remedy.blame import is_conflict
-from regreen.remedy.editing import Versions
 from regreen.remedy.scope import Scope
 from regreen.remedy.search import Effect, lowest_that_helps
 

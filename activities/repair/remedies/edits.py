@@ -7,14 +7,15 @@ from contextlib import suppress
 from activities.git.commands import GitError
 from activities.project.workbench import Workbench
 from activities.sandbox.files import read_inside, write_inside
-from regreen.packages.files import is_lock_file, name_of
+from regreen.packages.ecosystems import lock_format
+from regreen.packages.files import is_lock_file
+from regreen.packages.interface import Lock, Versions
+from regreen.packages.python import compile_command
 from regreen.packages.ranges import exact_version
-from regreen.packages.tree import Tree, folder_of
-from regreen.recipe.toolchains import MODERN_YARN_MARK
+from regreen.packages.tree import Tree, join
 from regreen.records.messages import Case
 from regreen.remedy import locking
-from regreen.remedy.editing import Versions, held_at, merge_manifest
-from regreen.remedy.locking import Lock
+from regreen.remedy.editing import held_at, merge_manifest
 from regreen.remedy.scope import Scope, scopes_of
 from regreen.text.patches import split_by_file
 
@@ -86,9 +87,9 @@ class DependencyEdits:
         except GitError:  # one side added or deleted the file
             return is_lock_file(path)
         ancestor, head, base = (side.decode(errors="surrogateescape") for side in sides)
-        if name_of(path) in locking.LOCK_NAMES["node"] and MODERN_YARN_MARK not in base:
+        if lock_format(path).resolves_conflicts(base):
             merged: str | None = self._with_markers(ancestor, head, base)
-        elif is_lock_file(path) or locking.compile_command(path, base):
+        elif is_lock_file(path) or compile_command(path, base):
             merged = base
         else:
             merged = merge_manifest(path, ancestor, head, base)
@@ -109,25 +110,27 @@ class DependencyEdits:
                 if complaint := self._regenerate(lock, scope, wanted):
                     self.write({lock.path: lock.text})
                     return complaint
-                if (text := locking.for_the_same_registry(lock, self.read(lock.path))) is None:
+                if (text := lock_format(lock.path).without_mirror(lock.text, self.read(lock.path))) is None:
                     self.write({lock.path: lock.text})
                     return f"{lock.path} would name another registry."
                 self.write({lock.path: text})
         return ""
 
     def _regenerate(self, lock: Lock, scope: Scope, wanted: Versions) -> str:
-        self.keep(path for path in scope.paths if name_of(path) == "go.mod" and folder_of(path) == lock.directory)
-        if hold := lock.behind(wanted):
+        format_ = lock_format(lock.path)
+        self.keep({join(lock.directory, format_.also_writes)}.intersection(scope.paths))
+        if hold := locking.behind(lock, wanted):
             manifests = self.manifests(scope)
-            self.write({path: held_at(text, hold) for path, text in manifests.items() if lock.is_node})
+            self.write({path: held_at(text, hold) for path, text in manifests.items() if format_.holds_by_manifest})
             complaint = self._run_tool(lock, hold)
             self.write(manifests)
             if complaint:
                 return complaint
-            if name_of(lock.path) == "yarn.lock":
-                self.write({lock.path: locking.with_yarn_ranges(self.read(lock.path), manifests.values(), hold)})
+            self.write({lock.path: format_.after_holding(self.read(lock.path), manifests.values(), hold)})
         return self._run_tool(lock, {})
 
     def _run_tool(self, lock: Lock, hold: Versions) -> str:
-        ran = self.bench.run(locking.relock_command(lock, hold, self.install_script), directory=lock.directory)
+        command = lock_format(lock.path).regenerate
+        assert command, "only lock files that can be regenerated are listed"
+        ran = self.bench.run(command(lock, hold, self.install_script), directory=lock.directory)
         return "" if ran.ok else ran.output or f"{lock.path} could not be regenerated."

@@ -5,10 +5,12 @@ import shlex
 from collections.abc import Sequence
 
 from activities.repair.remedies.edits import DependencyEdits
-from regreen.packages.declarations import declared_in
+from regreen.packages.ecosystems import declared_in
+from regreen.packages.interface import Versions
 from regreen.packages.ranges import admits, lowest_named
 from regreen.remedy import blame
-from regreen.remedy.editing import Versions, making_room
+from regreen.remedy.editing import making_room
+from regreen.remedy.locking import versions_in
 from regreen.remedy.peers import Release, read_releases, reconcile
 from regreen.remedy.scope import Scope
 
@@ -19,7 +21,7 @@ class NodePackages:
     def __init__(self, edits: DependencyEdits, scope: Scope) -> None:
         self.edits = edits
         self.scope = scope
-        locked = {name: version for lock in edits.locks(scope) for name, version in lock.versions.items()}
+        locked = {name: version for lock in edits.locks(scope) for name, version in versions_in(lock).items()}
         direct = [found for path, text in edits.manifests(scope).items() for found in declared_in(path, text)]
         self.current = {
             found.name: locked[found.name]

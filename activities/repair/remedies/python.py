@@ -7,10 +7,11 @@ from pathlib import Path
 
 from activities.repair.remedies.edits import DependencyEdits
 from activities.sandbox.files import read_inside
-from regreen.packages.declarations import is_requirements_file, package_key
+from regreen.packages.interface import Versions, package_key
+from regreen.packages.python import is_requirements_file
 from regreen.packages.ranges import as_version
 from regreen.remedy import blame, pins
-from regreen.remedy.editing import Versions, making_room, with_pins
+from regreen.remedy.editing import making_room, with_pins
 from regreen.remedy.scope import Scope
 
 _UV = "uv --no-config --quiet"

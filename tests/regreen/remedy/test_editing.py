@@ -6,12 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regreen.packages.declarations import declared_in
-from regreen.packages.lockfiles import locked_in
+from regreen.packages.ecosystems import declared_in, lock_format, locked_in
 from regreen.packages.manifests import updates_between
 from regreen.packages.ranges import admits, moved_to
 from regreen.remedy.editing import making_room, merge_manifest, with_pins
-from regreen.remedy.locking import Lock, for_the_same_registry
 from tests.support.registries import two_registries
 
 MANIFESTS = {  # each asks for lib at the version in the braces, beside a package whose name ends alike
@@ -95,7 +93,7 @@ def test_a_manifest_with_more_than_versions_changed_is_left_to_the_model():
 def test_the_workers_mirror_does_not_end_up_in_a_lock_file(registries):
     public, mirror = registries
     resolved = '"resolved": "{}/lib/-/lib-{}.tgz"'.format
-    lock = Lock("package-lock.json", ".", resolved(public, 1))
-    assert for_the_same_registry(lock, resolved(f"{mirror}/npm", 2)) == resolved(public, 2)
-    of_uv = Lock("uv.lock", ".", f'registry = "{public}"')
-    assert for_the_same_registry(of_uv, f'registry = "{mirror}"') is None
+    assert lock_format("package-lock.json").without_mirror(
+        resolved(public, 1), resolved(f"{mirror}/npm", 2)
+    ) == resolved(public, 2)
+    assert lock_format("uv.lock").without_mirror(f'registry = "{public}"', f'registry = "{mirror}"') is None

@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regreen.guard.findings import Findings
+from regreen.packages.results import Result, Status
 from regreen.packages.updates import Update
 from regreen.records.messages import Baseline
 from regreen.verification.baseline import baseline_from
 from regreen.verification.census import MAX_PACKED_CHARS, Census
 from regreen.verification.proof import InstalledVersion, judge_tampering, judge_tests, judge_versions
-from regreen.verification.reports import CheckRun, Result, Status, read_json, read_junit, read_log
+from regreen.verification.reports import CheckRun, read_json, read_junit, read_log
 
 ONE_OF_EACH = ["passed", "failed", "skipped"]
 

@@ -1,0 +1,32 @@
+"""Rust's Cargo. Its files have the shape of Poetry's."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+
+from regreen.packages.interface import Convention, Ecosystem, LockFormat, named
+from regreen.packages.python import TOML_PACKAGE, declared_in_toml
+from regreen.packages.results import Result, Status
+
+_TEST = re.compile(r"test (.+) \.\.\. (ok|FAILED|ignored)\b|\s*(PASS|FAIL) \[[^]]*\] (?:\(.*?\) )?(.+)")
+_WORDS = dict.fromkeys(("ok", "PASS"), Status.PASSED) | dict.fromkeys(("FAIL", "FAILED"), Status.FAILED)
+
+
+def _read_log(lines: list[str]) -> Iterator[Result]:
+    for test in filter(None, map(_TEST.match, lines)):
+        name = re.sub(r" \(line \d+\)", "", test[1] or test[4])
+        yield Result(name, _WORDS.get(test[2] or test[3], Status.SKIPPED))
+
+
+ECOSYSTEM = Ecosystem(
+    name="cargo",
+    manifests=named("Cargo.toml"),
+    readers={named("Cargo.toml"): lambda text: declared_in_toml(tomllib.loads(text))},
+    locks={"Cargo.lock": LockFormat(TOML_PACKAGE.findall, lambda *_: "cargo update --workspace")},
+    out_of_step="cannot update the lock file",
+    project_files=("Cargo.toml",),
+    is_workspace=lambda tree, folder: "[workspace]" in tree.text(folder, "Cargo.toml"),
+    convention=lambda *_: Convention(["cargo fetch"], ["cargo test"]),
+    programs=("cargo", "rustup"),
+    read_log=_read_log,
+)

@@ -1,0 +1,38 @@
+"""Go modules."""
+
+import re
+from collections.abc import Iterator
+
+from regreen.packages.interface import Convention, Declaration, Ecosystem, LockFormat, named
+from regreen.packages.results import Result, Status
+
+_MODULE = re.compile(r"^(?:require[ \t]++|[ \t]++)(\S++)[ \t]++(v\d\S*+)[ \t]*+(?:$|//)", re.MULTILINE)
+_TEST = re.compile(r"--- (PASS|FAIL|SKIP): ([^\s/]+)(\S*) \(\d")
+_PACKAGE = re.compile(r"(?:ok|FAIL)\s*\t(\S+)")
+_STATUSES = {"PASS": Status.PASSED, "FAIL": Status.FAILED, "SKIP": Status.SKIPPED}
+
+
+def _read_log(lines: list[str]) -> Iterator[Result]:
+    unplaced: list[Result] = []  # the package is named after its tests
+    for line in lines:
+        if test := _TEST.search(line):
+            unplaced.append(Result(test[2] + (f"[{test[3][1:]}]" if test[3] else ""), _STATUSES[test[1]]))
+        elif package := _PACKAGE.match(line):
+            yield from (Result(f"{package[1]}::{name}", status) for name, status in unplaced)
+            unplaced = []
+    yield from unplaced
+
+
+ECOSYSTEM = Ecosystem(
+    name="go",
+    manifests=named("go.mod go.work"),
+    readers={named("go.mod"): lambda text: [Declaration(*pair) for pair in _MODULE.findall(text)]},
+    locks={"go.sum": LockFormat(regenerate=lambda *_: "go mod tidy", also_writes="go.mod")},
+    unread_locks=named("go.work.sum"),
+    out_of_step=r"missing go\.sum entry|updates to go\.mod needed",
+    project_files=("go.mod",),
+    convention=lambda *_: Convention(["go mod download"], ["go test ./..."]),
+    programs=("go",),
+    setup_actions={"setup-go": ("go", "go-version")},
+    read_log=_read_log,
+)

@@ -1,0 +1,30 @@
+"""Maven."""
+
+from collections.abc import Iterable, Iterator
+from xml.etree import ElementTree
+
+from regreen.packages.interface import Convention, Declaration, Ecosystem, named
+
+
+def _in_pom(text: str) -> Iterator[Declaration]:
+    project = ElementTree.fromstring(text.lstrip())
+    properties = {f"${{{name}}}": value for name, value in _values(project.iterfind(".//{*}properties/*")).items()}
+    for element in project.iter():
+        tags = _values(element) if element.tag.rpartition("}")[2] in ("dependency", "plugin", "parent") else {}
+        if "artifactId" in tags and (version := tags.get("version")):
+            group = tags.get("groupId", "org.apache.maven.plugins")
+            yield Declaration(f"{group}:{tags['artifactId']}", properties.get(version, version))
+
+
+def _values(elements: Iterable[ElementTree.Element]) -> dict[str, str]:
+    return {element.tag.rpartition("}")[2]: (element.text or "").strip() for element in elements}
+
+
+ECOSYSTEM = Ecosystem(
+    name="mvn",
+    manifests=named("pom.xml"),
+    readers={named("pom.xml"): _in_pom},
+    project_files=("pom.xml",),
+    convention=lambda *_: Convention([], ["mvn -B test"]),
+    programs=("mvn", "mvnw"),
+)

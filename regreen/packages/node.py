@@ -1,0 +1,210 @@
+"""Node: npm, pnpm and Yarn."""
+
+import json
+import re
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from shlex import quote
+
+from regreen.packages.interface import Convention, Declaration, Ecosystem, Lock, LockFormat, Versions, named
+from regreen.packages.ranges import version_in_file
+from regreen.packages.results import TAP_DIRECTIVE, Result, Status
+from regreen.packages.tree import Tree, folder_of, mapping, table_in, upwards
+
+_NAME = re.compile(r"((?:@[\w.-]++/)?[\w.-]++)(?:@[^/@]*+)?$")
+_SECTIONS = re.compile(r"dependencies|(?:dev|optional|peer)Dependencies|overrides|resolutions")
+_YARN_PACKAGE = re.compile(r'^"?(@?[^@\s"]++)@[^\n]*+\n  version:? "?(\d[^"\s]*+)', re.MULTILINE)
+_PNPM_PACKAGE = re.compile(r"^  '?/?((?:@[^/@\s]++/)?[^/@\s']++)[@/](\d++\.\d++\.[a-zA-Z\d.+-]++)", re.MULTILINE)
+TARBALL_REGISTRY = re.compile(r"""(https?://[^\s"'@]{1,300}?)(?=/(?:@[\w.-]+(?:/|%2[fF]))?[\w.-]+/-/)""")
+_MODERN_YARN_MARK = "\n__metadata:"  # in the lock file of Yarn 2 and later
+_PNPM_FOR_LOCK_FORMAT = {"5": "7", "6": "8", "9": "9"}
+_LINT_SCRIPT = re.compile(r"lint|(?:(?:types?|format|fmt|prettier)[:-]?)?check(?:[:-](?:types?|format))?")
+_LINTERS = {"prettier": "prettier --check .", "eslint": "eslint ."}  # each is run only when it is what was updated
+_RUNNERS = {"vitest": "npx vitest run", "jest": "npx jest", "mocha": "npx mocha", "tape": "npx tape 'test/**/*.js'"}
+_MARKED_TEST = re.compile(r"\s*([✔✓✖✘﹣]) (.+)")
+_DURATION = re.compile(r" \([\d.]{1,20}m?s\)$")
+
+
+def _in_package_json(table: object) -> Iterator[Declaration]:
+    for key, section in mapping(table).items():
+        if _SECTIONS.fullmatch(key):
+            yield from _entries(section)
+        elif key == "pnpm":
+            yield from _in_package_json(section)
+
+
+def _entries(section: object, parent: str = "") -> Iterator[Declaration]:
+    """An override can nest (`"a": {".": "1.0"}`), or name a path to its package (`a>b`, `**/b`, `b@<2`)."""
+    for key, wanted in mapping(section).items():
+        name = found[1] if (found := _NAME.search(key[-300:])) and key != "." else parent
+        yield from [Declaration(name, wanted)] if isinstance(wanted, str) else _entries(wanted, name)
+
+
+def _in_npm_lock(lock: object) -> Iterator[tuple[str, str]]:
+    packages = mapping(mapping(lock).get("packages"))
+    places = sorted((at for at in packages if "node_modules/" in at), key=lambda at: at.count("node_modules/"))
+    nested = {} if packages else mapping(mapping(lock).get("dependencies"))  # npm's first format
+    for place, entry in [*((place, packages[place]) for place in places), *nested.items()]:
+        if isinstance(version := mapping(entry).get("version"), str):
+            yield place.rpartition("node_modules/")[2], version
+    for entry in nested.values():
+        yield from _in_npm_lock(entry)
+
+
+def _npm_lock(lock: Lock, _hold: Versions, install: str) -> str:
+    options = ["--package-lock-only", "--ignore-scripts", "--no-audit", "--no-fund"]
+    options += [f"--lockfile-version={number}" for number in re.findall(r'"lockfileVersion": (\d)', lock.text)[:1]]
+    options += ["--legacy-peer-deps"] if "--legacy-peer-deps" in install else []
+    options += [] if TARBALL_REGISTRY.search(lock.text) else ["--omit-lockfile-registry-resolved"]
+    # npm takes the old lock's peers for a conflict when two packages move together. A real one still fails the install.
+    return "npm install {0} || npm install {0} --force".format(" ".join(options))
+
+
+def _yarn_lock(lock: Lock, _hold: Versions, _install: str) -> str:
+    if _MODERN_YARN_MARK in lock.text:
+        return "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install --mode=update-lockfile"
+    return "yarn install --ignore-scripts --ignore-engines --non-interactive"
+
+
+def _yarn_ranges(text: str, manifests: Iterable[str], hold: Versions) -> str:
+    """Yarn files each package under the range that asked for it, so a held version is filed under the real ranges."""
+    for declaration in {found for manifest in manifests for found in _in_package_json(table_in(manifest))}:
+        name, wanted = declaration.name, declaration.wanted.replace("\\", "")
+        if (version := hold.get(name)) and version != wanted:
+            modern, classic = re.escape(f"{name}@npm:{version}"), re.escape(f"{name}@{version}")
+            text = re.sub(rf'(?m)(^"|, ){modern}(?=,|":)', rf"\g<0>, {name}@npm:{wanted}", text)
+            text = re.sub(rf'(?m)(^|, )"?{classic}"?(?=,|:)', rf'\g<0>, "{name}@{wanted}"', text)
+    return text
+
+
+def with_usual_registry(before: str, after: str) -> str:
+    known = Counter(TARBALL_REGISTRY.findall(before))
+    usual = max(known, key=known.__getitem__, default=None)
+    return TARBALL_REGISTRY.sub(lambda found: usual if usual and found[0] not in known else found[0], after)
+
+
+def _is_workspace(tree: Tree, folder: str) -> bool:
+    return tree.has(folder, "pnpm-workspace.yaml") or "workspaces" in tree.table(folder, "package.json")
+
+
+def lock_folder(tree: Tree, folder: str, *names: str) -> str | None:
+    """Where one of these lock files governs the project: in its own folder, or at its workspace's root."""
+    places = (place for place in upwards(folder) if place == folder or _is_workspace(tree, place))
+    return next((place for place in places if tree.has(place, *names)), None)
+
+
+def _convention(tree: Tree, folder: str, _changed: Sequence[str], updated: Collection[str]) -> Convention:
+    root = lock_folder(tree, folder, *ECOSYSTEM.locks) or folder
+    is_modern_yarn = not (_pins(tree, root)["yarn"] or "1.").startswith("1.")
+    installs = {
+        "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+        "package-lock.json": "npm ci",
+        "npm-shrinkwrap.json": "npm ci",
+        "yarn.lock": "yarn install --immutable" if is_modern_yarn else "yarn install --frozen-lockfile",
+    }
+    install = next((command for lock, command in installs.items() if tree.has(root, lock)), "npm install")
+    return by_scripts(tree, folder, updated, root=root, install=install, test=f"{install.split()[0]} test")
+
+
+def by_scripts(
+    tree: Tree,
+    folder: str,
+    updated: Collection[str],
+    *,
+    root: str,
+    install: str,
+    test: str,
+    runner: str = "node --test",
+) -> Convention:
+    """`test` runs the script of that name. `runner` serves a project that has none, and declares no test runner."""
+    run = f"{install.split()[0]} run"
+    lint = [f"{run} {name}" for name in tree.table(folder, "package.json", "scripts") if _LINT_SCRIPT.fullmatch(name)]
+    lint += [f"npx {command}" for name, command in _LINTERS.items() if name in updated]
+    for place in (folder, root):
+        scripts = tree.table(place, "package.json", "scripts")
+        if "no test specified" not in str(scripts.get("test", "no test specified")):
+            # A package whose entry point is not committed has to be built before its tests can load it.
+            entry = str(tree.table(place, "package.json").get("main", ""))
+            is_built = "build" in scripts and entry and not tree.has(place, entry, f"{entry}.js", f"{entry}/index.js")
+            tests = [f"{run} build", test] if is_built else [test]
+            return Convention([install], tests, lint, install_in=root, test_in=place)
+    declared = tree.table(folder, "package.json", "devDependencies")
+    runner = next((command for name, command in _RUNNERS.items() if name in declared), runner)
+    return Convention([install], [runner], lint, install_in=root)
+
+
+def _pins(tree: Tree, folder: str) -> Versions:
+    pnpm_format = re.match(r"lockfileVersion: '?(\d)", tree.text(folder, "pnpm-lock.yaml"))
+    manager = re.match(r"(pnpm|yarn)@([\d.]+)", str(tree.table(folder, "package.json").get("packageManager")))
+    return {
+        "node": version_in_file(tree.text(folder, ".nvmrc") or tree.text(folder, ".node-version"), "node"),
+        "pnpm": _PNPM_FOR_LOCK_FORMAT.get(pnpm_format[1], "") if pnpm_format else "",
+        "yarn": "4" if _MODERN_YARN_MARK in tree.text(folder, "yarn.lock") else "",
+    } | ({manager[1]: manager[2]} if manager else {})
+
+
+def install_tool(name: str, version: str, node: str, folder: str) -> str:
+    if name == "yarn":  # its later generations are published under another name
+        is_classic = version.partition(".")[0] in ("", "0", "1")
+        name, version = ("yarn", version or "1") if is_classic else ("@yarnpkg/cli-dist", version)
+    install = shlex.join(["npm", "install", "--global", f"--prefix={folder}", "--no-audit", f"{name}@{version or '*'}"])
+    return f"PATH={quote(folder_of(node))}:$PATH {install}"
+
+
+def _marked(lines: list[str]) -> list[Result]:
+    """The check marks of `node --test` and AVA. Without their totals, a mark could be any tool's."""
+    if not any(re.match(r"ℹ tests \d|\s*\d+ tests? (?:passed|failed)", line) for line in lines):  # noqa: RUF001
+        return []
+    results = []
+    for test in filter(None, map(_MARKED_TEST.match, lines)):
+        if test[2] == "failing tests:":  # from here on they are repeated
+            break
+        name, *directive = TAP_DIRECTIVE.split(test[2], maxsplit=1)
+        status = Status.SKIPPED if directive or test[1] == "﹣" else Status.PASSED if test[1] in "✔✓" else Status.FAILED
+        results.append(Result(_DURATION.sub("", name.strip()), status))
+    return results
+
+
+_NPM_LOCK = LockFormat(
+    lambda text: _in_npm_lock(json.loads(text)),
+    _npm_lock,
+    holds_by_manifest=True,
+    resolves_conflicts=lambda text: _MODERN_YARN_MARK not in text,
+    without_mirror=with_usual_registry,
+)
+_PNPM_COMMAND = "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts"
+ECOSYSTEM: Ecosystem = Ecosystem(
+    name="node",
+    manifests=named("package.json pnpm-workspace.yaml"),
+    readers={named("package.json"): lambda text: _in_package_json(json.loads(text))},
+    locks={
+        "package-lock.json": _NPM_LOCK,
+        "npm-shrinkwrap.json": _NPM_LOCK,
+        "pnpm-lock.yaml": replace(_NPM_LOCK, read=_PNPM_PACKAGE.findall, regenerate=lambda *_: _PNPM_COMMAND),
+        "yarn.lock": replace(_NPM_LOCK, read=_YARN_PACKAGE.findall, regenerate=_yarn_lock, after_holding=_yarn_ranges),
+    },
+    out_of_step=r"package-lock\.json.{0,60} are in sync|Invalid: lock file's|Missing: \S+ from lock file"
+    r"|ERR_PNPM_(?:OUTDATED_LOCKFILE|LOCKFILE_CONFIG_MISMATCH|LOCKFILE_MISSING_DEPENDENCY)"
+    r"|lockfile would have been modified|Lockfile does not contain pattern|doesn't seem to be present in your lockfile",
+    project_files=("package.json",),
+    related_files=named("pnpm-workspace.yaml"),
+    is_workspace=_is_workspace,
+    convention=_convention,
+    programs=("node", "npm", "npx"),
+    tools=("pnpm", "yarn"),
+    install_tool=install_tool,
+    setup_actions={"setup-node": ("node", "node-version"), "pnpm/action-setup": ("pnpm", "version")},
+    version_command=r"\bnvm (?:install|use) (?:--\w+ )?[\"']?v?(\d+)",
+    pins=_pins,
+    release_parts=1,
+    reach=4,
+    env={
+        **dict.fromkeys(("npm_config_audit", "npm_config_fund", "npm_config_update_notifier"), "false"),
+        "YARN_ENABLE_TELEMETRY": "0",
+        "YARN_NODE_LINKER": "node-modules",  # Plug'n'Play's archives would hide packages from the model and the gates
+        "HUSKY": "0",  # .git is read-only
+    },
+    read_log=_marked,
+)
