@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from xml.etree.ElementTree import ParseError
 
-from regreen.packages import cargo, go, maven, node, others, python
+from regreen.packages import bun, cargo, go, maven, node, others, python
 from regreen.packages.interface import Declaration, LockFormat
 from regreen.packages.tree import normalised
 
 ECOSYSTEMS = (  # one that extends another stands before it
     python.ECOSYSTEM,
+    bun.ECOSYSTEM,
     node.ECOSYSTEM,
     go.ECOSYSTEM,
     cargo.ECOSYSTEM,

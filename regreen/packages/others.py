@@ -24,7 +24,6 @@ ECOSYSTEMS = (
         _known("conda", "conda mamba micromamba", "environment*.yml environment*.yaml", "conda-lock.yml"),
         setup_actions=dict.fromkeys(("conda", "mamba"), ("conda", "")),
     ),
-    _known("bun", "bun", "", "bun.lock bun.lockb"),
     _known("dart", "dart flutter", "pubspec.yaml", "pubspec.lock"),
     _known("deno", "deno", "deno.json deno.jsonc", "deno.lock"),
     _known(

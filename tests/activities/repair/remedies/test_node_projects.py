@@ -8,6 +8,7 @@ LOADS = 'require("node:test")("loads", () => {{ {} }});\n'
 MANAGERS = {  # the version to use, the command that locks, and the lock file
     "npm": ({}, "npm install --package-lock-only", "package-lock.json"),
     "pnpm": ({"pnpm": "9"}, "pnpm install --lockfile-only --no-frozen-lockfile", "pnpm-lock.yaml"),
+    "bun": ({"bun": "1"}, "bun install --lockfile-only", "bun.lock"),
     "yarn 1": ({"yarn": "1"}, "yarn install", "yarn.lock"),
     "yarn 4": ({"yarn": "4"}, "touch yarn.lock; yarn install --no-immutable", "yarn.lock"),
 }
