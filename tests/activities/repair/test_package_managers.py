@@ -1,12 +1,12 @@
 """Each package manager, really installing: the break is reproduced, the fix passes, and the version is proven."""
 
 import json
-import shutil
 
 import pytest
 
 from regreen.packages.updates import Update
-from regreen.records.messages import Outcome, Tally
+from regreen.records.messages import Tally
+from tests.support.compilers import put_on_path
 from tests.support.projects import (
     APP_JS,
     APP_PY,
@@ -143,17 +143,10 @@ func TestSane(t *testing.T) {}
 """
 
 
-def assert_runs_where_installed(project, program, fix):
-    if shutil.which(program):
-        assert_is_repairable(project, fix)
-    else:
-        found = project.reproduce()
-        assert found.outcome is Outcome.CANNOT_RUN
-        assert f"it needs {program}, which this worker lacks" in found.reason
-
-
 @slow
-def test_cargo(folder):
+def test_cargo(folder, monkeypatch):
+    put_on_path("cargo", monkeypatch)
+
     def helper(version, code):
         return {"helper/Cargo.toml": f'[package]\nname = "helper"\nversion = "{version}"\n', "helper/src/lib.rs": code}
 
@@ -166,10 +159,12 @@ def test_cargo(folder):
     )
     project = Project(folder, Update(name="helper", old="1.0.0", new="2.0.0"), files)
     project.bump(manifest("2") | helper("2.0.0", "pub fn old() -> u8 { 0 }\npub fn new() -> u8 { 2 }"))
-    assert_runs_where_installed(project, "cargo", {"src/lib.rs": LIB_RS.replace("::old", "::new")})
+    assert_is_repairable(project, {"src/lib.rs": LIB_RS.replace("::old", "::new")})
 
 
-def test_go(folder):
+def test_go(folder, monkeypatch):
+    put_on_path("go", monkeypatch)
+
     def module(version, code):
         required = f"require example.com/helper {version}\nreplace example.com/helper => ./helper\n"
         return {"go.mod": f"module app\ngo 1.18\n{required}", "helper/helper.go": f"package helper\n{code}\n"}
@@ -178,4 +173,4 @@ def test_go(folder):
     update = Update(name="example.com/helper", old="v1.0.0", new="v1.1.0")
     project = Project(folder, update, files | module("v1.0.0", "func Old() int { return 2 }"))
     project.bump(module("v1.1.0", "func Old() int { return 0 }\nfunc New() int { return 2 }"))
-    assert_runs_where_installed(project, "go", {"app.go": MAIN_GO.replace("Old", "New")})
+    assert_is_repairable(project, {"app.go": MAIN_GO.replace("Old", "New")})
