@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from activities.sandbox.files import read_inside, resolve_inside
+from activities.sandbox.files import read_inside, resolve_inside, text_inside
 from activities.sandbox.job import Job
 from regreen.packages.ecosystems import declared_in, locked_in
 from regreen.packages.interface import package_key
@@ -56,10 +56,10 @@ def python_copies(job: Job, sites: Iterable[Path], name: str) -> Iterator[Instal
 
 def _top_level(job: Job, metadata: Path) -> tuple[Path, ...]:
     """The package named like the distribution comes first."""
-    names = set(_text(job, metadata / "top_level.txt").split())
+    names = set(text_inside(job.work, metadata / "top_level.txt").split())
     names |= {f"{name}.py" for name in names}
     with suppress(csv.Error):
-        recorded = [row[0] for row in csv.reader(_text(job, metadata / "RECORD").splitlines()) if row]
+        recorded = [row[0] for row in csv.reader(text_inside(job.work, metadata / "RECORD").splitlines()) if row]
         names |= {path.partition("/")[0] for path in recorded if path.endswith((".py", ".pyi"))}
     own = metadata.stem.partition("-")[0].lower()
     importable = sorted(name for name in names if re.fullmatch(r"\w[\w-]{0,200}(?:\.py)?", name))
@@ -74,17 +74,17 @@ def node_copies(job: Job, folders: Iterable[Path], name: str) -> Iterator[Instal
         for folder in (found for store in stores for found in sorted(store.glob(pattern))):
             with suppress(OSError, ValueError, RecursionError):
                 real = resolve_inside(job.work, folder)
-                version = mapping(json.loads(_text(job, real / "package.json"))).get("version", "")
+                version = mapping(json.loads(text_inside(job.work, real / "package.json"))).get("version", "")
                 yield Installed(name, str(version)[:100], "node", (real,), real)
 
 
 def compiled_copies(job: Job, folders: Iterable[Path], name: str) -> Iterator[Installed]:
     """Go and Cargo refuse to build with anything but what these files say."""
     for folder in folders:
-        for module in declared_in("go.mod", _text(job, folder / "go.mod")):
+        for module in declared_in("go.mod", text_inside(job.work, folder / "go.mod")):
             if module.name == name:
                 yield Installed(name, module.wanted, "go", (), folder)
-        for version in reversed(locked_in("Cargo.lock", _text(job, folder / "Cargo.lock")).get(name, [])):
+        for version in reversed(locked_in("Cargo.lock", text_inside(job.work, folder / "Cargo.lock")).get(name, [])):
             yield Installed(name, version, "cargo", (), folder)
 
 
@@ -111,17 +111,10 @@ def _fingerprint(job: Job, package: Installed) -> str:
 def _source_files(job: Job, package: Installed) -> Iterator[Path]:
     """Distributions may share a namespace package, so Python's files are those that the install recorded."""
     if package.ecosystem == "python":
-        recorded = (line.partition(",")[0] for line in _text(job, package.metadata / "RECORD").splitlines())
+        recorded = (line.partition(",")[0] for line in text_inside(job.work, package.metadata / "RECORD").splitlines())
         yield from (package.metadata.parent / path for path in sorted(recorded) if re.fullmatch(r"\w.*\.py", path))
         return
     for folder in package.code:
         for parent, children, files in os.walk(folder):
             children[:] = sorted(child for child in children if child != "node_modules" and child[0] != ".")
             yield from (Path(parent, name) for name in sorted(files) if name.endswith(_SOURCE_SUFFIXES))
-
-
-def _text(job: Job, path: Path) -> str:
-    try:
-        return read_inside(job.work, path).decode("utf-8-sig", errors="replace")
-    except OSError:
-        return ""

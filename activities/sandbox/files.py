@@ -33,6 +33,14 @@ def read_inside(root: Path, path: str | Path, limit: int = MAX_FILE_BYTES) -> by
         return file.read()
 
 
+def text_inside(root: Path, path: str | Path, encoding: str = "utf-8-sig", errors: str = "replace") -> str:
+    """Empty if it cannot be read."""
+    try:
+        return read_inside(root, path).decode(encoding, errors)
+    except OSError:
+        return ""
+
+
 def write_inside(root: Path, path: str | Path, data: bytes) -> None:
     """Creates the folders above a new file, and keeps the mode of an old one."""
     target = _changeable(root, resolve_inside(root, path), path)

@@ -20,6 +20,7 @@ _REQUIREMENTS_FOLDER = r"(?:^|/)(?:[\w.]+[-_])?(?:requirements|constraints|reqs)
 _REQUIREMENTS = "*requirements*.txt *requirements*.in *requirements*.pip *constraints*.txt *constraints*.in"
 _ANY_REQUIREMENTS = f"{named(f'{_REQUIREMENTS} *requirements*.lock *constraints*.lock')}|{_REQUIREMENTS_FOLDER}"
 _RELATED = r"(?:^|/)(?:Pipfile|tox\.ini)$|(?:requirements|constraints).*\.(?:txt|in)$"
+_COMPARED_VERSION = re.compile(r"(?<=[<>=])[ \t]*+v?\d[\w.*+!-]*+")
 _QUOTED = re.compile(r""""([^"\n]*+)"|'([^'\n]*+)'""")
 _INI_PREFIX = re.compile(r"^(?:[\w.-]++[ \t]*+=(?!=)|[ \t]++[\w,{}!-]++:)", re.MULTILINE)  # a key, or tox's `py311:`
 _TOML_LISTS = ("dependencies", "dev-dependencies", "constraint-dependencies", "override-dependencies", "requires")
@@ -55,10 +56,10 @@ def is_requirements_file(path: str) -> bool:
 
 
 def _requirements(lines: Iterable[object]) -> Iterator[Declaration]:
-    """The range is kept as written, so that an edit can find it."""
+    """The range is kept as written, so that an edit can find it. Old installers take any version, such as `>=1.*`."""
     for line in (re.split(r"[#\\]|\s--", line)[0].strip() for line in lines if isinstance(line, str)):
         with suppress(InvalidRequirement, RecursionError):
-            if not (found := Requirement(line)).url:
+            if not (found := Requirement(_COMPARED_VERSION.sub("0.0", line))).url:
                 wanted = re.sub(r"^[^<>=!~]*", "", line.partition(";")[0]).rstrip(" \t),")
                 yield Declaration(found.name, wanted, found.marker is not None)
 

@@ -3,7 +3,7 @@
 import re
 
 from packaging.specifiers import InvalidSpecifier, Specifier
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 _NUMBERS = r"\d{1,20}(?:\.\d{1,20})*"
 BOUND = re.compile(  # a version, alone or as one end of a range
@@ -23,7 +23,7 @@ def exact_version(wanted: str) -> str | None:
 def as_version(text: str) -> Version | None:
     try:
         return Version(text)
-    except (InvalidVersion, ValueError):
+    except ValueError:
         return None
 
 

@@ -21,7 +21,7 @@ UNSUPPORTED = {each.name for each in ECOSYSTEMS if not each.convention}
 
 _SETUP_ACTIONS = {mark: sets_up for each in ECOSYSTEMS for mark, sets_up in each.setup_actions.items()}
 _PINNED_TOOL = re.compile(rf"\b({'|'.join(TOOLS)})(?:==|@)(\d[\d.]*)")
-_VERSION_COMMANDS = {each.name: each.version_command for each in ECOSYSTEMS if each.version_command}
+_CHOSEN_BY = {each.name: each.version_command for each in ECOSYSTEMS if each.version_command}
 
 
 def needed_by(steps: Iterable[Step]) -> dict[str, str]:
@@ -40,9 +40,7 @@ def installed_by(steps: Iterable[Step]) -> set[str]:
 def set_up_by(step: Step | ActionStep, tree: Tree) -> dict[str, str]:
     if isinstance(step, Step):
         text = f"{step.command}\n--python {step.env.get('UV_PYTHON', '')}"
-        languages = {
-            name: found[1] for name, pattern in _VERSION_COMMANDS.items() if (found := re.search(pattern, text))
-        }
+        languages = {name: found[1] for name, pattern in _CHOSEN_BY.items() if (found := re.search(pattern, text))}
         return languages | dict(_PINNED_TOOL.findall(step.command))
     for mark, (name, key) in _SETUP_ACTIONS.items():
         if mark in step.name:

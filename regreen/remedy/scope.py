@@ -39,12 +39,9 @@ def _paths(tree: Tree, ecosystem: str, root: str) -> tuple[str, ...]:
     sets_apart = _locks(ecosystem) if LANGUAGES[ecosystem].is_workspace(tree, root) else own_files
 
     def is_ours(path: str) -> bool:
-        is_wanted = name_of(path) in own_files or (
-            ecosystem == "python" and is_requirements_file(path) and is_manifest(path)
-        )
-        return is_wanted and not any(
-            tree.has(join(root, below), *sets_apart) for below in upwards(folder_of(path))[:-1]
-        )
+        is_requirements = ecosystem == "python" and is_requirements_file(path) and is_manifest(path)
+        lies_apart = (tree.has(join(root, below), *sets_apart) for below in upwards(folder_of(path))[:-1])
+        return (is_requirements or name_of(path) in own_files) and not any(lies_apart)
 
     return tuple(join(root, path) for path in tree.under(root) if is_ours(path))
 

@@ -2,11 +2,10 @@
 
 import shlex
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 
 from activities.git.commands import GitError
 from activities.project.workbench import Workbench
-from activities.sandbox.files import read_inside, write_inside
+from activities.sandbox.files import text_inside, write_inside
 from regreen.packages.ecosystems import lock_format
 from regreen.packages.files import is_lock_file
 from regreen.packages.interface import Lock, Versions
@@ -34,10 +33,7 @@ class DependencyEdits:
 
     def read(self, path: str) -> str:
         """Written back, the text gives the same bytes."""
-        try:
-            return read_inside(self.bench.job.repo, path).decode(errors="surrogateescape")
-        except OSError:
-            return ""
+        return text_inside(self.bench.job.repo, path, "utf-8", "surrogateescape")
 
     def write(self, files: Files) -> None:
         for path, text in files.items():
@@ -60,10 +56,8 @@ class DependencyEdits:
     def ask(self, command: str, directory: str) -> str:
         """What a command prints, whole; empty if it fails."""
         job = self.bench.job
-        if self.bench.run(f"({command}) >{shlex.quote(str(job.tmp / 'answer'))}", directory=directory).ok:
-            with suppress(OSError):
-                return read_inside(job.tmp, "answer").decode(errors="replace")
-        return ""
+        ran = self.bench.run(f"({command}) >{shlex.quote(str(job.tmp / 'answer'))}", directory=directory)
+        return text_inside(job.tmp, "answer") if ran.ok else ""
 
     def failure(self) -> str:
         """The log of the install and the checks as things now stand; empty if they pass."""
@@ -107,12 +101,11 @@ class DependencyEdits:
         """Regenerates the lock files, with these versions in them. Returns a tool's complaint, if one has any."""
         for lock in self.locks(scope):
             if only is None or lock.path in only:
-                if complaint := self._regenerate(lock, scope, wanted):
+                complaint = self._regenerate(lock, scope, wanted)
+                text = lock_format(lock.path).without_mirror(lock.text, self.read(lock.path))
+                if complaint or text is None:
                     self.write({lock.path: lock.text})
-                    return complaint
-                if (text := lock_format(lock.path).without_mirror(lock.text, self.read(lock.path))) is None:
-                    self.write({lock.path: lock.text})
-                    return f"{lock.path} would name another registry."
+                    return complaint or f"{lock.path} would name another registry."
                 self.write({lock.path: text})
         return ""
 

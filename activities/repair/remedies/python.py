@@ -3,10 +3,9 @@
 import shlex
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
 
 from activities.repair.remedies.edits import DependencyEdits
-from activities.sandbox.files import read_inside
+from activities.sandbox.files import text_inside
 from regreen.packages.interface import Versions, package_key
 from regreen.packages.python import is_requirements_file
 from regreen.packages.ranges import as_version
@@ -20,11 +19,8 @@ _UV = "uv --no-config --quiet"
 class PythonPackages:
     def __init__(self, edits: DependencyEdits, scope: Scope) -> None:
         self.edits = edits
-        self.scope = Scope(
-            scope.ecosystem,
-            scope.folder,
-            tuple(pins.files_in_use(edits.tree, scope, edits.case.changed_files, edits.install_script)),
-        )
+        in_use = pins.files_in_use(edits.tree, scope, edits.case.changed_files, edits.install_script)
+        self.scope = Scope(scope.ecosystem, scope.folder, tuple(in_use))
         self.current = pins.pinned_versions(edits.tree, self.scope.paths)
         self._floors = pins.floors(edits.tree, self.scope.paths, self.current)
         self._updated = {package_key(update.name) for update in edits.case.updates}
@@ -44,14 +40,16 @@ class PythonPackages:
         return False
 
     def suspects(self, failure: str) -> list[str]:
-        installed = {package_key(folder.name.partition("-")[0]): folder for folder in self._metadata_folders()}
-        records = {key: f"\n{self._text(folder / 'RECORD')}" for key, folder in installed.items()}
+        work, sites = self.edits.bench.job.work, self.edits.bench.site_packages()[:1]
+        folders = (folder for site in sites for folder in sorted(site.glob("*.dist-info")))
+        installed = {package_key(folder.name.partition("-")[0]): folder for folder in folders}
+        records = {key: f"\n{text_inside(work, folder / 'RECORD')}" for key, folder in installed.items()}
 
         def owner_of(path: str) -> str:
             return next((key for key, record in records.items() if f"\n{path}" in record), "")
 
         def needs(key: str) -> set[str]:
-            return pins.required_by(self._text(installed[key] / "METADATA")) if key in installed else set()
+            return pins.required_by(text_inside(work, installed[key] / "METADATA")) if key in installed else set()
 
         callers = [key for key in blame.python_callers(failure, self._updated, owner_of) if needs(key) & self._updated]
         lacking = [owner_of(module + end) for module in blame.modules_lacking_a_name(failure) for end in (".py", "/")]
@@ -107,12 +105,3 @@ class PythonPackages:
         options = f'--python "$(command -v python)" --resolution {resolution} --no-header --no-annotate'
         command = f"printf '%s\\n' {shlex.join(requirements)} | {_UV} pip compile {options} -"
         return pins.read_answer(self.edits.ask(command, self.scope.folder))
-
-    def _metadata_folders(self) -> list[Path]:
-        return [folder for site in self.edits.bench.site_packages()[:1] for folder in sorted(site.glob("*.dist-info"))]
-
-    def _text(self, path: Path) -> str:
-        try:
-            return read_inside(self.edits.bench.job.work, path).decode(errors="replace")
-        except OSError:
-            return ""

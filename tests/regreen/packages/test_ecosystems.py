@@ -34,6 +34,7 @@ def test_a_pom_is_read_as_xml():
         ("lib ; os_name != 'nt'", [Declaration("lib", "", is_conditional=True)]),
         ("lib==1.0 --hash=sha256:ab", [Declaration("lib", "==1.0")]),
         ("lib @ https://files.example/lib.zip", []),
+        ("lib>=1.*", [Declaration("lib", ">=1.*")]),
         ("-r other.txt", []),
     ],
 )
