@@ -81,7 +81,7 @@ def moved_to(wanted: str, version: str, *, npm: bool = False) -> str:
 
 def is_range(wanted: str) -> bool:
     """As opposed to a URL, a path or a tag."""
-    return not re.search(r"[^\w\s.,+*|<>=~^!-]", wanted) and bool(_BETWEEN_BOUNDS.fullmatch(BOUND.sub("", wanted)))
+    return not re.search(r"[^\w\s.,+*|<>=~^!-]|\d!", wanted) and bool(_BETWEEN_BOUNDS.fullmatch(BOUND.sub("", wanted)))
 
 
 def has_cap(wanted: str) -> bool:
