@@ -85,6 +85,7 @@ def test_memory_does_not_grow_with_the_log():
         digest(f"Error: case {number} broke\n  at run (a.js:{number}:1)" for number in range(lines))
         return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
 
+    peak(100)  # the first run also fills caches
     assert peak(8_000)[0] < 1.5 * peak(2_000)[0]
 
 
