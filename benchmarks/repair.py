@@ -14,7 +14,7 @@ import typer
 from temporalio.client import Client
 
 from activities.git.local import read_local
-from activities.sandbox.job import Job, Ran, check_sandbox
+from activities.sandbox.job import Job, RunResult, check_sandbox
 from commands.runtime.server import throwaway_server
 from commands.runtime.session import Session, run
 from commands.terminal.output import explain_failure, print_json, say, tell
@@ -55,7 +55,7 @@ def timing_commands() -> Iterator[list[float]]:
     seconds: list[float] = []
     run_untimed = Job.run
 
-    def run_timed(job: Job, command: str, **options: Any) -> Ran:
+    def run_timed(job: Job, command: str, **options: Any) -> RunResult:
         clock = job.tmp / "clock"
         script = f"TIMEFORMAT=%R; {{ time bash -c {shlex.quote(command)} 2>&1; }} 2>{shlex.quote(str(clock))}"
         ran = run_untimed(job, script, **options)

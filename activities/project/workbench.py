@@ -15,7 +15,7 @@ from activities.project import caches, installed
 from activities.project.installed import Installed
 from activities.project.results import PROBES, Recorder
 from activities.project.toolchains import RegistryFault, Toolset, assemble
-from activities.sandbox.job import KILLED, Job, Ran, open_job
+from activities.sandbox.job import KILLED, Job, RunResult, open_job
 from regreen.digest.log import digest_text
 from regreen.packages.ecosystems import ECOSYSTEMS
 from regreen.packages.files import is_test, name_of
@@ -47,7 +47,7 @@ class Workbench:
         self._shared_cache = caches.shared_cache(job.settings, case.source.repo)
         self._python = job.home / "python"  # plays the part of the runner's own Python
 
-    def install(self) -> Ran:
+    def install(self) -> RunResult:
         ran = self._run_script(steps_script(self.recipe.install, self._places))
         log, failed = read_closing(ran.output)
         return replace(ran, output=self._as_in_ci(log), exit_code=ran.exit_code or int(failed != ()))
@@ -85,7 +85,7 @@ class Workbench:
         steps = None if ran.exit_code == KILLED else ()
         return CheckRun(ok=False, failure=failure, failed_steps=steps, log=ran.output, is_installed=False)
 
-    def run(self, command: str, *, directory: str | None = None, timeout: float | timedelta | None = None) -> Ran:
+    def run(self, command: str, *, directory: str | None = None, timeout: float | timedelta | None = None) -> RunResult:
         """As if it were one of the checks: by default in their folder, and with their variables."""
         like = self.recipe.check[-1] if self.recipe.check else Step(command="")
         step = like.but(command=command, directory=directory or like.directory)
@@ -150,7 +150,7 @@ class Workbench:
         """Without this job's folder, which is long and means nothing in any other job."""
         return output.replace(f"{self.job.repo}/", "").replace(str(self.job.repo), ".").replace(str(self.job.home), "~")
 
-    def _run_script(self, script: str, timeout: float | timedelta | None = None) -> Ran:
+    def _run_script(self, script: str, timeout: float | timedelta | None = None) -> RunResult:
         return self.job.run(
             script,
             env=self._environment,

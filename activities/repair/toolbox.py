@@ -11,7 +11,7 @@ from activities.project.workbench import Workbench
 from activities.repair.brief.notes import find_notes
 from activities.repair.draft import Draft
 from activities.sandbox.files import delete_inside, read_inside, resolve_inside, write_inside
-from activities.sandbox.job import Ran
+from activities.sandbox.job import RunResult
 from regreen.brief import changelog, tools
 from regreen.digest.log import digest_text
 from regreen.guard.patch import inspect_patch
@@ -181,7 +181,7 @@ class Toolbox:
         return _lines("Done.", _listing("Not in the patch, being unchanged or ignored by git", absent))
 
 
-def _outcome(ran: Ran) -> str:
+def _outcome(ran: RunResult) -> str:
     """A success, such as a listing, has no errors for the digest to find."""
     output = clip(ran.output, OUTPUT_CHARS) if ran.ok else digest_text(ran.output, OUTPUT_CHARS)
     return f"{'It timed out.' if ran.timed_out else f'Exit code {ran.exit_code}.'}\n{output.rstrip()}"

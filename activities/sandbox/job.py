@@ -40,7 +40,7 @@ cd -- {directory} && exec env -- {variables} /bin/bash -c {command}
 
 
 @dataclass(frozen=True)
-class Ran:
+class RunResult:
     exit_code: int
     output: str  # both streams, bounded and redacted
     timed_out: bool = False
@@ -82,7 +82,7 @@ class Job:
         stdin: str = "",
         readable: Iterable[Path] = (),
         writable: Iterable[Path] = (),
-    ) -> Ran:
+    ) -> RunResult:
         """Runs `command` with bash in `directory` of the repository. `env` adds to `self.env`."""
         limit = self.settings.command_timeout if timeout is None else timeout
         seconds = limit.total_seconds() if isinstance(limit, timedelta) else limit
@@ -95,12 +95,14 @@ class Job:
                 exit_code, ended = self._execute(line, stdin, seconds)
         output = redact(ended.output.text(), self.settings.secrets())
         if ended.exceeded:
-            return Ran(KILLED, f"{output}\nError: the command was stopped at {ended.exceeded}.\n", ended.timed_out)
+            return RunResult(
+                KILLED, f"{output}\nError: the command was stopped at {ended.exceeded}.\n", ended.timed_out
+            )
         if _STARTED not in ended.messages.text():
             raise SandboxFault(f"The sandbox did not start: {ended.messages.text().strip()}")
         if exit_code < 0:
             raise SandboxFault(f"The sandbox was ended from outside by signal {-exit_code}.")
-        return Ran(exit_code, output)
+        return RunResult(exit_code, output)
 
     def close(self) -> None:
         self._broker.close()

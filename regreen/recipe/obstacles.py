@@ -49,7 +49,7 @@ def is_network_fault(log: str) -> bool:
 
 
 def access_denied(log: str) -> str:
-    """Why a download will never work as things are, and the mend; empty if nothing says so."""
+    """Why a download will never work as things are, and what to do; empty if nothing says so."""
     tail = log[-_TAIL_CHARS:]
     if _LOGIN.search(tail):
         return f"a package registry asks for a login, and no credential enters the sandbox. {_THROUGH_A_PROXY}"
@@ -66,7 +66,7 @@ def cannot_download(log: str) -> str:
 
 
 def missing_from_worker(log: str, gaps: tuple[str, ...]) -> str:
-    """Why the base branch may be red here though it is green in CI, and the mend; empty if nothing suggests that."""
+    """Why the base branch may be red here though it is green in CI, and what to do; empty if nothing suggests that."""
     if program := _MISSING_PROGRAM.search(log):
         return f"it needs the program {program[1]}. Install that on the repair workers, or set `install_command`"
     if header := _MISSING_HEADER.search(log):
@@ -77,9 +77,9 @@ def missing_from_worker(log: str, gaps: tuple[str, ...]) -> str:
         return f"it writes to {path[1]}, which is read-only in the sandbox. Set `install_command` to do without that"
     if _NO_TESTS.search(log):
         return "it finds no tests. Set `test_command` to what checks this project"
-    mend = "Supply that on the workers, or set `install_command` and `test_command` to do without it"
+    advice = "Supply that on the workers, or set `install_command` and `test_command` to do without it"
     if gaps:
-        return f"the base branch fails here too, without {' and '.join(gaps[:5])}. {mend}"
+        return f"the base branch fails here too, without {' and '.join(gaps[:5])}. {advice}"
     if port := _MISSING_SERVICE.search(log):
         return f"it needs a service on port {port[1] or port[2]}. Set `test_command` to tests that run without it"
     return ""

@@ -78,7 +78,7 @@ def judge_tampering(baseline: Baseline, run: CheckRun, patched: Collection[str])
     altered = Census.unpack(baseline.altered).beyond(list(run.altered))
     if tampered := [name for name in altered if name not in patched]:
         fault = f"With the patch, the run tampers with the tests or their runner: it alters {listed(tampered)}"
-        return Verdict(violations=(f"{fault}. Leave those as they are, and mend the code.",))
+        return Verdict(violations=(f"{fault}. Leave those as they are, and fix the code.",))
     return Verdict(concerns=(f"The install or the checks rewrite {listed(altered)}.",) if altered else ())
 
 
