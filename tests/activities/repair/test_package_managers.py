@@ -162,6 +162,7 @@ def test_cargo(folder, monkeypatch):
     assert_is_repairable(project, {"src/lib.rs": LIB_RS.replace("::old", "::new")})
 
 
+@slow
 def test_go(folder, monkeypatch):
     put_on_path("go", monkeypatch)
 
