@@ -45,15 +45,18 @@ def advice(failures: Iterable[CiFailure]) -> str:
 
 
 def plan(view: PullView, purpose: Purpose, *, is_fresh: bool) -> Plan:
-    pull, red = view.pull, _red(view)
+    pull, telling = view.pull, _telling_checks(view)
+    red = tuple(check for check in telling if check.state == State.FAILED)
     ours = pull.ledger.commits if pull.ledger else ()
-    names = {check.name for check in red}
+    names = {check.name for check in telling}
     on_base = tuple(each for each in _latest(view.base.checks) if each.state == State.FAILED and each.name in names)
     is_inherited = red and {(c.workflow, c.name) for c in red} <= {(c.workflow, c.name) for c in on_base}
-    is_untouched = pull.mergeable == "MERGEABLE" and not any(commit.sha in ours for commit in pull.commits)
-    if purpose == Purpose.FIX_BASE or (
-        purpose == Purpose.FIX and view.policy.fix_base and is_inherited and is_untouched
-    ):
+    is_new = (
+        view.now - min((c.started_at for c in pull.checks if c.started_at), default=view.now) < view.policy.settle_time
+    )
+    is_plain = pull.mergeable == "MERGEABLE" and not (is_new or pull.ledger_tampered or pull.changes_requested)
+    is_base_to_blame = is_inherited and is_plain and not any(commit.sha in ours for commit in pull.commits)
+    if purpose == Purpose.FIX_BASE or (purpose == Purpose.FIX and view.policy.fix_base and is_base_to_blame):
         found = plan_for_base(view, on_base)
     else:
         found = plan_for_update(view, purpose, red)
@@ -77,26 +80,30 @@ def plan(view: PullView, purpose: Purpose, *, is_fresh: bool) -> Plan:
     return found if is_allowed else found.but(obstacle=(Outcome.REFUSED, "It is not Regreen's to repair."))
 
 
-def _red(view: PullView) -> tuple[Check, ...]:
+def _telling_checks(view: PullView) -> tuple[Check, ...]:
     def is_named(check: Check, patterns: Iterable[str]) -> bool:
         return matches(check.name, patterns) or matches(f"{check.workflow} / {check.name}", patterns)
 
-    def is_unfinished(check: Check) -> bool:
+    def is_awaited(check: Check) -> bool:
         is_overdue = check.started_at and view.now - check.started_at > view.policy.ci_timeout
-        return check.state in (State.NEEDS_APPROVAL, State.NOT_STARTED) or (
-            check.state == State.RUNNING and not is_overdue
-        )
+        return not is_overdue or check.name.lower().startswith("renovate/") or check.app in ("dependabot", "renovate")
 
     checks, required = _latest(view.pull.checks), {each.name for each in view.base.required}
-    told = {check.run_id for check in checks if check.state not in (State.PASSED, State.SKIPPED)}
+    told = {(c.run_id, c.state == State.RUNNING) for c in checks if c.state not in (State.PASSED, State.SKIPPED)}
+    told |= {(c.run_id, True) for c in checks if c.state == State.NEEDS_APPROVAL}
+    runs = [run for run in _latest(view.pull.runs) if (run.run_id, run.state == State.RUNNING) not in told]
     counted = [
         check
-        for check in checks + [run for run in _latest(view.pull.runs) if run.run_id not in told]
+        for check in checks + [run for run in runs if run.state != State.PASSED]
         if not is_named(check, view.policy.ignored_checks)
         or is_named(check, view.policy.required_checks)
         or check.name in required
     ]
-    return () if any(map(is_unfinished, counted)) else tuple(each for each in counted if each.state == State.FAILED)
+    having = {state: tuple(check for check in counted if check.state == state) for state in State}
+    if (running := having[State.RUNNING]) and (any(map(is_awaited, running)) or not having[State.FAILED]):
+        return running
+    ranked = (State.NEEDS_APPROVAL, State.NOT_STARTED, State.FAILED, State.INTERRUPTED, State.UNKNOWN, State.PASSED)
+    return next((having[state] for state in ranked if having[state]), ())
 
 
 def _latest(checks: Iterable[Check]) -> list[Check]:

@@ -100,12 +100,12 @@ def test_an_overwritten_fix_is_recovered_on_the_new_head(project, checkout_of):
     ours = [project.edit("line 3", "fixed")]
     project.commit({"from_base.py": "x\n"}, on="main")
     project.git("merge", "main")
-    ours += [project.source.head, project.edit("line 9", "mended"), "1" * 40]
+    ours += [project.source.head, project.edit("line 9", "repaired"), "1" * 40]
     project.edit("line 5", "newer", on="main")
     overwrite(project)
     remedy = recover_patch(Recovery(source=project.source, commits=ours))
     (change,) = checkout_of(project.source, remedy.patch).changes()
-    assert list(change.added.values()) == ["fixed", "mended"]
+    assert list(change.added.values()) == ["fixed", "repaired"]
 
 
 def test_what_no_longer_fits_is_left_out_and_named(project, checkout_of):
