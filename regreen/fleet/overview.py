@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from regreen.records.messages import Outcome, RepairResult, Usage
-from regreen.text.wording import count
+from regreen.text.wording import count, shorten
 from regreen.triage.report import Action, TriageReport
 from regreen.values import Frozen
 
@@ -83,7 +83,7 @@ def repair_summary(result: RepairResult) -> RepairResult:
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= MAX_MEMO_CHARS else text[: MAX_MEMO_CHARS - 1] + "…"
+    return shorten(text, MAX_MEMO_CHARS)
 
 
 def need_of(result: RepairResult) -> Need | None:
