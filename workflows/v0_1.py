@@ -50,13 +50,7 @@ def plan(view: PullView, purpose: Purpose, *, is_fresh: bool) -> Plan:
     ours = pull.ledger.commits if pull.ledger else ()
     names = {check.name for check in telling}
     on_base = tuple(each for each in _latest(view.base.checks) if each.state == State.FAILED and each.name in names)
-    is_inherited = red and {(c.workflow, c.name) for c in red} <= {(c.workflow, c.name) for c in on_base}
-    is_new = (
-        view.now - min((c.started_at for c in pull.checks if c.started_at), default=view.now) < view.policy.settle_time
-    )
-    is_plain = pull.mergeable == "MERGEABLE" and not (is_new or pull.ledger_tampered or pull.changes_requested)
-    is_base_to_blame = is_inherited and is_plain and not any(commit.sha in ours for commit in pull.commits)
-    if purpose == Purpose.FIX_BASE or (purpose == Purpose.FIX and view.policy.fix_base and is_base_to_blame):
+    if purpose == Purpose.FIX_BASE or (purpose == Purpose.FIX and view.policy.fix_base and _blames_base(view, red)):
         found = plan_for_base(view, on_base)
     else:
         found = plan_for_update(view, purpose, red)
@@ -78,6 +72,24 @@ def plan(view: PullView, purpose: Purpose, *, is_fresh: bool) -> Plan:
         and view.policy.sandbox
     )
     return found if is_allowed else found.but(obstacle=(Outcome.REFUSED, "It is not Regreen's to repair."))
+
+
+def _blames_base(view: PullView, red: tuple[Check, ...]) -> bool:
+    pull, policy = view.pull, view.policy
+    on_base = _latest(check.but(event="") for check in view.base.checks)
+    failed = {_job(check) for check in on_base if check.state == State.FAILED}
+    starts = [check.started_at for check in pull.checks if check.started_at]
+    names, ignored = [update.name for update in pull.updates], policy.ignored_dependencies
+    earlier_rules = (
+        pull.ledger_tampered or pull.changes_requested or pull.in_merge_queue or not pull.files,
+        pull.mergeable != "MERGEABLE" or pull.merge_state in ("DIRTY", "UNKNOWN"),
+        pull.ledger and any(commit.sha in pull.ledger.commits for commit in pull.commits),
+        any(at and view.now - at < policy.settle_time for at in (min(starts, default=None), pull.opened_at)),
+        any(matches(re.sub("[_.]", "-", name), [re.sub("[_.]", "-", each) for each in ignored]) for name in names),
+        policy.allowed_dependencies and not all(matches(name, policy.allowed_dependencies) for name in names),
+        (policy.allowed_dependencies or ignored) and not (names and pull.lists_every_update),
+    )
+    return bool(red) and not any(earlier_rules) and all(_job(check.but(event="")) in failed for check in red)
 
 
 def _telling_checks(view: PullView) -> tuple[Check, ...]:
@@ -108,4 +120,8 @@ def _telling_checks(view: PullView) -> tuple[Check, ...]:
 
 def _latest(checks: Iterable[Check]) -> list[Check]:
     in_order = sorted(checks, key=lambda check: (check.id, check.run_id))
-    return list({(c.app_id, c.app, c.workflow_id, c.workflow, c.event, c.name): c for c in in_order}.values())
+    return list({_job(check): check for check in in_order}.values())
+
+
+def _job(check: Check) -> tuple[object, ...]:
+    return check.app_id, check.app, check.workflow_id, check.workflow, check.event, check.name

@@ -17,6 +17,9 @@ FAILED = check(state=State.FAILED)
     [
         ({}, {}, "update"),
         ({"fix_base": True}, {}, "base"),
+        ({"fix_base": True}, {"in_merge_queue": True}, "update"),
+        ({"fix_base": True}, {"merge_state": "UNKNOWN"}, "update"),
+        ({"fix_base": True, "allowed_dependencies": ["other"]}, {}, "update"),
         ({"ignored_checks": ["test"]}, {}, "nothing"),
         ({}, {"checks": [FAILED, check(id=2)]}, "nothing"),
         ({}, {"checks": [FAILED, check("renovate/stability-days", State.RUNNING)]}, "nothing"),
