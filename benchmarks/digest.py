@@ -8,8 +8,8 @@ import tempfile
 import time
 from collections.abc import Callable
 
+from regreen.digest.cleaning import lines_of
 from regreen.digest.log import LIMIT, digest
-from regreen.digest.reading import lines_of
 
 MAX_RATIO = 15  # for ten times the size; a quadratic digest would show 100
 BLOCK_BYTES = 1_000_000

@@ -3,8 +3,8 @@
 import json
 import sys
 
+from regreen.digest.cleaning import lines_of
 from regreen.digest.log import LIMIT, digest
-from regreen.digest.reading import lines_of
 from regreen.values import UserError
 
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b")  # zip, as GitHub offers a run's logs, and gzip

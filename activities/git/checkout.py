@@ -20,8 +20,7 @@ from activities.git.patches import BadPatch, apply_patch, write_patch
 from activities.sandbox.job import Job
 from activities.scratch import scratch_folder
 from regreen.guard.changes import PLAIN_MODE, SUBMODULE_MODE, FileChange
-from regreen.packages.artifacts import is_artifact
-from regreen.packages.files import is_lock_file
+from regreen.packages.files import is_artifact, is_lock_file
 from regreen.records.messages import Cloned, Source
 from regreen.settings.worker import Settings
 

@@ -13,8 +13,8 @@ from activities.context import current_settings
 from activities.faults import Refused
 from activities.github.client import GitHub, connect
 from activities.github.transport import Unavailable, attempt_number
+from regreen.digest.cleaning import lines_of
 from regreen.digest.log import digest, digest_text
-from regreen.digest.reading import lines_of
 from regreen.records.messages import CiFailure
 from regreen.text.redaction import redact
 from regreen.triage.snapshot import Check

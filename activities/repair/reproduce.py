@@ -103,10 +103,10 @@ def _against_base(
 
 def _with_versions(baseline: Baseline, bench: Workbench, run: CheckRun) -> Baseline:
     """What a failed install left behind is not what the update asks for."""
-    sightings = bench.installed_versions(run) if run.is_installed else {}
+    installed = bench.installed_versions(run) if run.is_installed else {}
     return baseline.but(
-        versions={name: seen.versions[0] for name, seen in sightings.items()},
-        fingerprints={name: seen.fingerprint for name, seen in sightings.items()},
+        versions={name: seen.versions[0] for name, seen in installed.items()},
+        fingerprints={name: seen.fingerprint for name, seen in installed.items()},
     )
 
 

@@ -37,9 +37,9 @@ def _verify(candidate: Candidate) -> Verdict:
         )
         if verdict.passed:
             verdict = combine(verdict, _run(case, baseline, bench, changes, findings))
-    if verdict.passed and (witness := baseline.witness):
-        with open_workbench(case, witness.recipe, patch=candidate.patch) as bench:
-            verdict = combine(verdict, _run(case, witness.baseline, bench, changes, findings))
+    if verdict.passed and (test_job := baseline.witness):
+        with open_workbench(case, test_job.recipe, patch=candidate.patch) as bench:
+            verdict = combine(verdict, _run(case, test_job.baseline, bench, changes, findings))
     is_unlisted = verdict.passed and not (verdict.tests and verdict.tests.passed)
     return combine(verdict, Verdict(concerns=(UNLISTED,))) if is_unlisted else verdict
 
@@ -57,12 +57,12 @@ def _run(
     run = bench.install_and_check()
     if not run.is_installed:
         return Verdict(failure=run.failure)
-    sightings = bench.installed_versions(run, created={change.path for change in changes if change.before is None})
+    installed = bench.installed_versions(run, created={change.path for change in changes if change.before is None})
     edits_tests = any(is_test(change.path) for change in changes)
-    is_unproven = case.updates and not sightings and not baseline.witness
+    is_unproven = case.updates and not installed and not baseline.witness
     return combine(
         judge_tests(baseline, run, findings, edits_tests=edits_tests),
         judge_tampering(baseline, run, {change.path for change in changes}),
-        judge_versions(case.updates, baseline, sightings),
+        judge_versions(case.updates, baseline, installed),
         Verdict(concerns=(UNPROVEN,) if is_unproven else ()),
     )

@@ -14,7 +14,7 @@ from regreen.brief.reading import is_source
 from regreen.digest.log import digest_text
 from regreen.packages.files import is_manifest, is_test, name_of
 from regreen.records.messages import Case, Recipe, Step
-from regreen.text.wording import clip
+from regreen.text.wording import clip, listing, shorten
 
 BRIEF_CHARS = 16_000
 _USED = 1  # how much a name counts in the search for upstream's notes
@@ -56,7 +56,7 @@ def compose(material: Material) -> str:
 def _head(material: Material) -> str:
     case, source = material.case, material.case.source
     updates = [f"{word(item.name)} {word(item.old) or '?'} → {word(item.new) or '?'}" for item in case.updates]
-    named = ", ".join(updates[:20])[:1_500] + (f", and {len(updates) - 20} more" if updates[20:] else "")
+    named = shorten(listing(updates, 20, str), 1_500)
     repo = word(name_of(source.repo) if source.is_local else source.repo)
     lines = [f"# Repair {repo} at {word(source.head)[:12]}" + (f": {named}" if named else "")]
     if source.head == source.base:

@@ -1,5 +1,7 @@
-"""Turns raw lines into printable ones of bounded length."""
+"""Turns a log's bytes into printable lines of bounded length, without ever holding a whole one that is huge."""
 
+import codecs
+import io
 import re
 from collections.abc import Iterable, Iterator
 
@@ -16,6 +18,8 @@ _KEY_BODY = any_of(
     r"(?:Proc-Type|DEK-Info): |^$",  # the headers of an encrypted key
 )
 _LONGEST_SECRET = 2_000
+LONGEST_LINE = 100_000
+_UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell saves output
 
 
 def clean(lines: Iterable[str]) -> Iterator[str]:
@@ -41,3 +45,14 @@ def shorten(line: str, limit: int) -> str:
     line = redact(line if len(line) <= 2 * reach else f"{line[:reach]} {line[-reach:]}")
     tail = limit // 4
     return line if len(line) <= limit else f"{line[: limit - tail - 5]} ... {line[-tail:]}"
+
+
+def lines_of(log: io.BufferedReader) -> Iterator[str]:
+    """Of a line that is longer, the start and the end are kept."""
+    encoding = "utf-16" if log.peek(2).startswith(_UTF_16) else "utf-8-sig"
+    text = io.TextIOWrapper(log, encoding=encoding, errors="replace")
+    while line := text.readline(LONGEST_LINE):
+        ending = ""
+        while not (ending or line).endswith("\n") and (more := text.readline(LONGEST_LINE)):
+            ending = (ending + more)[-LONGEST_LINE:]
+        yield line + ending

@@ -133,11 +133,8 @@ class LogStep:
             return LineKind.ERROR
         if shape.key.startswith("E  "):  # pytest marks every line of a message, and only the first is the headline
             is_headline = not self._previous.key.startswith("E  ")
-            return (
-                LineKind.ERROR
-                if is_headline or shape_of(unwrap(text)[1:].lstrip()).kind is LineKind.ERROR
-                else LineKind.PLAIN
-            )
+            is_error = is_headline or shape_of(unwrap(text)[1:].lstrip()).kind is LineKind.ERROR
+            return LineKind.ERROR if is_error else LineKind.PLAIN
         return shape.kind
 
     def _follow(self, line: Line, shape: Shape) -> None:

@@ -104,16 +104,17 @@ class Patch:
         lowered = text.lower()
         return any(re.search(rf"(?<![a-z\d]){re.escape(name)}(?![a-z])", lowered) for name in self.upstream_names)
 
-    def introduced(self, find: Finder) -> Iterator[tuple[FileChange, Hit]]:
+    def introduced(self, *finders: Finder) -> Iterator[tuple[FileChange, Hit]]:
         """The hits that the patch adds. One that leaves a file may turn up in another, as when a file is renamed."""
-        found = [(change, _kinds(find(change.old)), list(find(change.new))) for change in self.changes]
-        spare = sum((had - _kinds(hits) for _, had, hits in found), Counter[str]())
-        for change, had, hits in found:
-            for hit in sorted(hits, key=lambda hit: hit.line in change.added):
-                allowance = had if had[hit.kind] > 0 else spare
-                allowance[hit.kind] -= 1
-                if allowance[hit.kind] < 0:
-                    yield change, hit
+        for find in finders:
+            found = [(change, _kinds(find(change.old)), list(find(change.new))) for change in self.changes]
+            spare = sum((had - _kinds(hits) for _, had, hits in found), Counter[str]())
+            for change, had, hits in found:
+                for hit in sorted(hits, key=lambda hit: hit.line in change.added):
+                    allowance = had if had[hit.kind] > 0 else spare
+                    allowance[hit.kind] -= 1
+                    if allowance[hit.kind] < 0:
+                        yield change, hit
 
 
 def _plain(text: str | None) -> str:

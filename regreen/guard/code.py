@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from regreen.guard import pattern_rules
 from regreen.guard.changes import FileChange, Finder, Hit, Patch
@@ -35,9 +35,9 @@ def check_code(patch: Patch) -> Iterator[Finding]:
 
 def _judge_hits(patch: Patch) -> Iterator[tuple[Finding, FileChange]]:
     for finders, fault, advice in _FORBIDDEN:
-        for change, hit in _introduced(patch, finders):
+        for change, hit in patch.introduced(*finders):
             yield violation(change.place(hit), f"{fault} ({_code_at(change, hit)})", advice), change
-    for change, hit in _introduced(patch, _SUPPRESSIONS):
+    for change, hit in patch.introduced(*_SUPPRESSIONS):
         what = "swallows an exception" if hit.last_line else f"adds a suppression ({_code_at(change, hit)})"
         if gives_reason(comment := comment_on(change, hit), patch):
             yield concern(change.place(hit), f"{what}, explained as {quoted(comment)}"), change
@@ -46,10 +46,6 @@ def _judge_hits(patch: Patch) -> Iterator[tuple[Finding, FileChange]]:
     for matter, finder in _RISKS.items():
         for change, hit in patch.introduced(finder):
             yield concern(change.place(hit), f"{matter} ({_code_at(change, hit)})"), change
-
-
-def _introduced(patch: Patch, finders: Iterable[Finder]) -> Iterator[tuple[FileChange, Hit]]:
-    return (found for finder in finders for found in patch.introduced(finder))
 
 
 def _code_at(change: FileChange, hit: Hit) -> str:

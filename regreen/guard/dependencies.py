@@ -13,7 +13,7 @@ from regreen.guard.runner import is_check_config
 from regreen.packages.ecosystems import declared_in, locked_in
 from regreen.packages.files import is_lock_file, is_manifest, name_of
 from regreen.packages.interface import Declaration, package_key
-from regreen.packages.ranges import admits, has_cap, is_range, lowest_named, single_release
+from regreen.packages.ranges import admits, floor_of, has_cap, is_range, single_release
 from regreen.packages.updates import Update
 from regreen.text.patterns import any_of
 from regreen.text.source import SourceFile
@@ -86,7 +86,7 @@ def _check_wanted(path: str, update: Update, wanted: str, earlier: list[str]) ->
     is_as_before = bool(update.old) and wanted.replace(" ", "").lstrip("=") == update.old.replace(" ", "").lstrip("=")
     if name_of(path) == "Cargo.toml" and wanted[:1].isdigit():
         wanted = f"^{wanted}"
-    is_comparable = target is not None and is_range(wanted) and _floor(wanted) <= target
+    is_comparable = target is not None and is_range(wanted) and floor_of(wanted) <= target
     shuts_it_out = not admits(wanted, str(target), npm=path.endswith(".json")) if is_comparable else is_as_before
     if shuts_it_out:
         yield violation(path, f"undoes or caps the update: {stated} does not allow {update.new}", KEEP_THE_UPDATE)
@@ -99,11 +99,7 @@ def _check_wanted(path: str, update: Update, wanted: str, earlier: list[str]) ->
 def _holds_back(wanted: str, earlier: list[str]) -> bool:
     if not earlier:
         return False
-    return _floor(wanted) < min(map(_floor, earlier)) or (has_cap(wanted) and not any(map(has_cap, earlier)))
-
-
-def _floor(wanted: str) -> Version:
-    return lowest_named(wanted) or _NO_FLOOR
+    return floor_of(wanted) < min(map(floor_of, earlier)) or (has_cap(wanted) and not any(map(has_cap, earlier)))
 
 
 def _check_dropped(path: str, dropped: list[Declaration], updates: dict[str, Update]) -> Iterator[Finding]:
@@ -129,7 +125,7 @@ def check_locks(patch: Patch) -> Iterator[Finding]:
 
 
 def _highest_locked(lock: SourceFile) -> dict[str, Version]:
-    return {package_key(name): max(map(_floor, found)) for name, found in locked_in(lock.path, lock.text).items()}
+    return {package_key(name): max(map(floor_of, found)) for name, found in locked_in(lock.path, lock.text).items()}
 
 
 def check_sources(patch: Patch) -> Iterator[Finding]:

@@ -46,5 +46,5 @@ def quoted(text: str) -> str:
     return f"`{words}`" if len(words) <= _LONGEST_QUOTE else f"`{words[:_LONGEST_QUOTE]}...`"
 
 
-def listed(names: Iterable[str]) -> str:
-    return listing(names, _MOST_NAMED, quoted)
+def listed(names: Iterable[object]) -> str:
+    return listing(map(str, names), _MOST_NAMED, quoted)

@@ -1,6 +1,5 @@
 """Which files a patch may touch, and what it may leave in them whatever their language."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -8,8 +7,8 @@ from regreen.guard.changes import LINK_MODE, SUBMODULE_MODE, FileChange, Hit, Pa
 from regreen.guard.findings import Finding, concern, violation
 from regreen.guard.outline import outline_of
 from regreen.guard.runner import is_check_config
-from regreen.packages.artifacts import is_artifact
-from regreen.packages.files import is_ci_file, is_lock_file, is_manifest, is_test, module_name, name_of
+from regreen.packages.files import is_artifact, is_ci_file, is_lock_file, is_manifest, is_test, module_name, name_of
+from regreen.packages.tree import folder_of, join
 from regreen.records.messages import MAX_PATCH_BYTES
 from regreen.text.patterns import any_of
 from regreen.text.redaction import find_credentials
@@ -92,7 +91,7 @@ def check_contents(patch: Patch) -> Iterator[Finding]:
 def _forbidden_kind(change: FileChange) -> str:
     if _OUTSIDE.search(change.path):
         return "a path outside the repository's files"
-    if change.new_mode == LINK_MODE and _OUTSIDE.search(_link_target(change)):
+    if change.new_mode == LINK_MODE and _OUTSIDE.search(join(folder_of(change.path), change.after or "")):
         return "a link that leads out of the repository"
     if SUBMODULE_MODE in (change.old_mode, change.new_mode):
         return "a submodule"
@@ -101,10 +100,6 @@ def _forbidden_kind(change: FileChange) -> str:
     if _ENVIRONMENT.fullmatch(name_of(change.path)):
         return "a .env file"
     return "the repository's automation" if _AUTOMATION.search(change.path) else ""
-
-
-def _link_target(change: FileChange) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(change.path), change.after or ""))
 
 
 def _check_new_file(change: FileChange, patch: Patch) -> Iterator[Finding]:

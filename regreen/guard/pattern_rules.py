@@ -13,10 +13,6 @@ PYTHON, SCRIPT, GO, RUST, JVM = Language.PYTHON, Language.SCRIPT, Language.GO, L
 _BARE_CODE, _WITH_STRINGS, _COMMENTS, _WHOLE = map(attrgetter, ("code", "uncommented", "possible_comments", "text"))
 
 
-def _anywhere(_: SourceFile) -> bool:
-    return True
-
-
 def _in_tests(source: SourceFile) -> bool:
     return is_test(source.path)
 
@@ -37,7 +33,7 @@ class PatternRule:
         languages: Language,
         *patterns: str,
         view: Callable[[SourceFile], str] = _BARE_CODE,
-        where: Callable[[SourceFile], bool] = _anywhere,
+        where: Callable[[SourceFile], bool] = lambda _: True,
     ) -> None:
         self.languages = languages
         self.pattern = any_of(*patterns, flags=re.MULTILINE)

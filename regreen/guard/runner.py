@@ -102,14 +102,14 @@ def _check_settings(change: FileChange, patch: Patch) -> Iterator[Finding]:
     is_migration = any(patch.names_upstream(_tool_of(change, setting)) for setting in edit.added + edit.removed)
 
     if evasions := _evasions(change, edit, is_migration=is_migration):
-        yield violation(change.path, f"deselects tests or tampers with the checks ({_shown(evasions)})", _LEAVE)
+        yield violation(change.path, f"deselects tests or tampers with the checks ({listed(evasions)})", _LEAVE)
     elif (loosened := _loosenings(change, edit)) and not is_migration:
         if gives_reason(new_comments(change), patch):
-            yield concern(change.path, f"loosens a check, with a reason ({_shown(loosened)})")
+            yield concern(change.path, f"loosens a check, with a reason ({listed(loosened)})")
         else:
-            yield violation(change.path, f"suppresses a check's errors ({_shown(loosened)})", GIVE_REASON)
+            yield violation(change.path, f"suppresses a check's errors ({listed(loosened)})", GIVE_REASON)
     elif edited := edit.added or edit.removed:
-        yield concern(change.path, f"changes how the project is built or checked ({_shown(edited)})")
+        yield concern(change.path, f"changes how the project is built or checked ({listed(edited)})")
 
 
 def _evasions(change: FileChange, edit: Difference, *, is_migration: bool) -> list[Setting]:
@@ -149,7 +149,3 @@ def _tool_of(change: FileChange, setting: Setting) -> str:
     """`.eslintrc.json` is eslint's, and so are `tool.eslint` and `scripts.eslint` in a shared file."""
     table = setting.key.removeprefix("tool.").removeprefix("scripts.").partition(".")[0]
     return f"{re.sub(r'(?:rc|ignore)(?=[.]|$)', '', name_of(change.path))} {table}"
-
-
-def _shown(settings: list[Setting]) -> str:
-    return listed(map(str, settings))

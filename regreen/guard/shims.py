@@ -84,21 +84,17 @@ def _monkeypatches(source: SourceFile) -> Iterator[Hit]:
         targets = [(owner[1], source.line_at(owner.start())) for owner in owners if owner]
     else:
         nodes = list(ast.walk(source.tree)) if source.tree else []
-        origins = dict(
-            pair for node in nodes if isinstance(node, ast.Import | ast.ImportFrom) for pair in _bound_by(node)
-        )
-        targets = [
-            (ast.unparse(owner).partition(".")[0], owner.lineno) for node in nodes if (owner := _assigned_to(node))
-        ]
+        imports = (node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom))
+        origins = dict(pair for node in imports for pair in _bound_by(node))
+        assigned = filter(None, map(_assigned_to, nodes))
+        targets = [(ast.unparse(owner).partition(".")[0], owner.lineno) for owner in assigned]
     return (Hit(origins[name], line) for name, line in targets if name in origins)
 
 
 def _assigned_to(node: ast.AST) -> ast.expr | None:
     match node:
-        case ast.Attribute(value=owner, ctx=ast.Store()):
+        case ast.Attribute(value=owner, ctx=ast.Store()) | ast.Attribute(value=owner, attr="__dict__"):
             return owner
         case ast.Call(func=ast.Name(id="setattr") | ast.Attribute(attr="setattr"), args=[owner, *_]):
-            return owner
-        case ast.Attribute(value=owner, attr="__dict__"):
             return owner
     return None

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from xml.etree.ElementTree import ParseError
 
@@ -22,10 +21,6 @@ ECOSYSTEMS = (  # one that extends another stands before it
 LANGUAGES = {each.name: each for each in ECOSYSTEMS if each.convention and not each.extends}  # those that are run
 LOCK_FORMATS = {name: format_ for each in ECOSYSTEMS for name, format_ in each.locks.items()}
 TOOLS = {tool: each for each in ECOSYSTEMS for tool in each.tools}
-
-
-def any_pattern(patterns: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(filter(None, patterns)))
 
 
 def lock_names(language: str) -> list[str]:

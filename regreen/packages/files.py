@@ -4,16 +4,31 @@ import re
 from fnmatch import translate
 from pathlib import PurePosixPath
 
-from regreen.packages.ecosystems import ECOSYSTEMS, LOCK_FORMATS, any_pattern
+from regreen.packages.ecosystems import ECOSYSTEMS, LOCK_FORMATS
 from regreen.packages.interface import named
+from regreen.text.patterns import any_of
+
+_REGENERATED = re.compile(r"(?:^|/)(?:[^/]+\.egg-info/|__pycache__/)|\.py[co]$")
+_LEFT_BEHIND = re.compile(
+    r"""(?:^|/)(?:
+        (?: node_modules | \.tox | \.nox | \.eggs | \.hypothesis | \.benchmarks | \.\w+_cache | \.cache | htmlcov
+          | \.nyc_output | \.turbo | \.gradle | \.pnpm-store | \.yarn/(?:cache|unplugged) | [^/]+\.dist-info
+          | build/(?:lib|bdist|temp|scripts)[^/]* | coverage/(?:lcov-report|tmp)
+          | target/(?:debug|release|classes|test-classes|surefire-reports|maven-status) )/
+      | (?: \.coverage(?:\.[^/]+)? | coverage\.xml | lcov\.info | coverage-final\.json | clover\.xml | junit[^/]*\.xml
+          | \.eslintcache | \.pnp\.[^/]+ | install-state\.gz | npm-debug\.log | yarn-error\.log | \.env
+          | [^/]+\.(?:tsbuildinfo|orig|rej|whl|so|o) )$
+    )""",
+    re.VERBOSE,
+)
 
 
 def _any_glob(globs: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(translate, globs.split())), re.IGNORECASE)
+    return any_of(*map(translate, globs.split()), flags=re.IGNORECASE)
 
 
-_LOCK_FILES = any_pattern([named(" ".join(LOCK_FORMATS)), *(each.unread_locks for each in ECOSYSTEMS)])
-_MANIFESTS = any_pattern(each.manifests for each in ECOSYSTEMS)
+_LOCK_FILES = any_of(named(" ".join(LOCK_FORMATS)), *(each.unread_locks for each in ECOSYSTEMS))
+_MANIFESTS = any_of(*(each.manifests for each in ECOSYSTEMS))
 _TEST_FILES = _any_glob("""
     test_*.py *_test.py *_tests.py tests.py test.py conftest.py *.test.* *.spec.[cm][jt]s *.spec.[jt]s *.spec.[jt]sx
     *.test-d.ts *.cy.[jt]s test.[jt]s test.[cm][jt]s tests.[jt]s test-*.[jt]s test-*.[cm][jt]s *[-_]test.[jt]s *.snap
@@ -60,3 +75,13 @@ def is_test(path: str) -> bool:
 
 def is_ci_file(path: str) -> bool:
     return bool(_CI_FILES.match(path))
+
+
+def is_artifact(path: str, *, tracked: bool) -> bool:
+    """Whether installs and test runs leave it behind. Many repositories do not ignore all such files.
+
+    A lock file counts only when it is new: a repository that has none does not want one from us.
+    """
+    if tracked:
+        return bool(_REGENERATED.search(path))
+    return bool(_REGENERATED.search(path) or _LEFT_BEHIND.search(path)) or is_lock_file(path)

@@ -27,6 +27,10 @@ def package_key(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name.lower())
 
 
+def by_key(versions: Versions) -> dict[str, str]:
+    return {package_key(name): version for name, version in versions.items()}
+
+
 def named(globs: str) -> str:
     """A pattern for the paths whose last part is one of these, in any case."""
     names = "|".join(re.escape(glob).replace(r"\*", "[^/]*") for glob in globs.split())

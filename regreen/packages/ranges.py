@@ -1,4 +1,4 @@
-"""The reader of versions, and of ranges as Python, Poetry and npm write them."""
+"""The reader of versions, and of ranges as Python, Poetry, npm and Ruby write them."""
 
 import re
 
@@ -33,6 +33,10 @@ def lowest_named(wanted: str) -> Version | None:
     return min((Version(found["numbers"]) for found in bounds), default=None)
 
 
+def floor_of(wanted: str) -> Version:
+    return lowest_named(wanted) or Version("0")
+
+
 def admits(wanted: str, version: str, *, npm: bool = False) -> bool:
     """What is no range (a URL, a tag, `workspace:*`) rules nothing out. A prerelease counts as its release."""
     numbers = re.match(_NUMBERS, version.removeprefix("v"))
@@ -53,8 +57,8 @@ def _holds(comparison: re.Match[str], version: Version, *, npm: bool) -> bool:
     if operator == "^":
         kept = next((index + 1 for index, part in enumerate(parts) if part), len(parts))
         return bound <= version < _after(parts[:kept])
-    if operator in ("~", "~>"):
-        return bound <= version < _after(parts[:2])
+    if operator in ("~", "~>"):  # outside npm, `~>` is Ruby's and Terraform's, where only the last number may rise
+        return bound <= version < _after(parts[:2] if npm or operator == "~" else parts[:-1] or parts)
     # To npm, `1.2` means every 1.2.x.
     if comparison["wildcard"] or (npm and len(parts) < 3):
         is_within = bound <= version < _after(parts)

@@ -10,7 +10,7 @@ from regreen.recipe.commands import Role, calls_in, divide, role_of, roles_in, s
 from regreen.recipe.conventions import projects_in
 from regreen.recipe.jobs import ActionStep, CiJob
 from regreen.records.messages import Recipe, Step
-from regreen.text.wording import clip
+from regreen.text.wording import clip, listing
 
 MAX_RECIPE_CHARS = 30_000  # a recipe travels in workflow history
 
@@ -65,7 +65,7 @@ def _blocker(job: CiJob) -> str:
     started = [step.name for step in job.steps if isinstance(step, ActionStep) and actions.starts_a_service(step)]
     if services := [*job.services, *started]:
         return (
-            f"it needs the service {', '.join(services)}, which the sandbox does not have. "
+            f"it needs the service {listing(services)}, which the sandbox does not have. "
             "Set `test_command` to tests that run without it"
         )
     if system := re.search("windows|macos", job.runs_on, re.IGNORECASE):

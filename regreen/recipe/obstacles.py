@@ -2,6 +2,8 @@
 
 import re
 
+from regreen.text.wording import listing
+
 _TAIL_CHARS = 6_000
 _DEPENDENCY_CONFLICT = re.compile(r"ResolutionImpossible|ERESOLVE|EUSAGE|ERR_PNPM_OUTDATED_LOCKFILE")
 _REFUSED_HOST = re.compile(
@@ -79,7 +81,7 @@ def missing_from_worker(log: str, gaps: tuple[str, ...]) -> str:
         return "it finds no tests. Set `test_command` to what checks this project"
     advice = "Supply that on the workers, or set `install_command` and `test_command` to do without it"
     if gaps:
-        return f"the base branch fails here too, without {' and '.join(gaps[:5])}. {advice}"
+        return f"the base branch fails here too, without {listing(gaps, spell=str)}. {advice}"
     if port := _MISSING_SERVICE.search(log):
         return f"it needs a service on port {port[1] or port[2]}. Set `test_command` to tests that run without it"
     return ""

@@ -1,15 +1,12 @@
 """Changes the versions in a manifest and leaves every other byte as it was."""
 
 import re
-from dataclasses import replace
-
-from packaging.version import Version
 
 from regreen.packages.ecosystems import declared_in
 from regreen.packages.files import name_of
-from regreen.packages.interface import Declaration, Versions, package_key
+from regreen.packages.interface import Declaration, Versions, by_key, package_key
 from regreen.packages.python import is_requirements_file
-from regreen.packages.ranges import admits, lowest_named, moved_to
+from regreen.packages.ranges import admits, floor_of, lowest_named, moved_to
 
 # What a library accepts from its users is its authors' promise, and not ours to narrow.
 _PEERS = re.compile(r'("peerDependencies"\s*:\s*\{[^}]*\})')
@@ -31,14 +28,11 @@ def making_room(path: str, text: str, moves: Versions, current: Versions) -> str
     One that shuts out the current version too is about some other install, such as a test of the oldest versions.
     """
     npm = name_of(path) == "package.json"
-    targets, present = _by_key(moves), _by_key(current)
+    targets, present = by_key(moves), by_key(current)
     for declaration in declared_in(path, text):
         version, wanted = targets.get(declaration.key), declaration.wanted
-        if (
-            version
-            and not admits(wanted, version, npm=npm)
-            and admits(wanted, present.get(declaration.key, ""), npm=npm)
-        ):
+        is_in_use = admits(wanted, present.get(declaration.key, ""), npm=npm)
+        if version and is_in_use and not admits(wanted, version, npm=npm):
             text = with_wanted(text, declaration, moved_to(wanted, version, npm=npm))
     return text
 
@@ -89,14 +83,6 @@ def merge_manifest(path: str, ancestor: str, head: str, base: str) -> str | None
     for old, wanted in moved:
         theirs = [found for found in declared_in(path, base) if found.key == old.key]
         for found in [old] if old in theirs else theirs:
-            if found == old or _start_of(found) < _start_of(replace(found, wanted=wanted)):
+            if found == old or floor_of(found.wanted) < floor_of(wanted):
                 base = with_wanted(base, found, wanted)
     return with_pins(base, added)
-
-
-def _start_of(declaration: Declaration) -> Version:
-    return lowest_named(declaration.wanted) or Version("0")
-
-
-def _by_key(versions: Versions) -> dict[str, str]:
-    return {package_key(name): version for name, version in versions.items()}

@@ -3,18 +3,19 @@
 import re
 from collections.abc import Iterable
 
-from regreen.packages.ecosystems import ECOSYSTEMS, LOCK_FORMATS, any_pattern, declared_in, locked_in
+from regreen.packages.ecosystems import ECOSYSTEMS, LOCK_FORMATS, declared_in, locked_in
 from regreen.packages.files import name_of
-from regreen.packages.interface import Lock, Versions, package_key
+from regreen.packages.interface import Lock, Versions, by_key, package_key
 from regreen.packages.python import compile_command
 from regreen.packages.ranges import exact_version
 from regreen.packages.tree import Tree, folder_of, upwards
+from regreen.text.patterns import any_of
 
-_SAID_OF_ANY_LOCK = (
-    r"lock ?file.{0,200} needs to be updated"
-    r"|(?:diff --git a/|\+\+\+ b/|modified: +)\S{0,200}(?:[.-]lock|go\.sum|requirements\S{0,50}\.txt)"
+_OUT_OF_STEP = any_of(
+    r"lock ?file.{0,200} needs to be updated",
+    r"(?:diff --git a/|\+\+\+ b/|modified: +)\S{0,200}(?:[.-]lock|go\.sum|requirements\S{0,50}\.txt)",
+    *(each.out_of_step for each in ECOSYSTEMS),
 )
-_OUT_OF_STEP = any_pattern([_SAID_OF_ANY_LOCK, *(each.out_of_step for each in ECOSYSTEMS)])
 REGENERATED = {name for name, format_ in LOCK_FORMATS.items() if format_.regenerate}
 
 
@@ -25,7 +26,7 @@ def versions_in(lock: Lock) -> dict[str, str]:
 
 def behind(lock: Lock, wanted: Versions) -> dict[str, str]:
     """Those of `wanted` that it holds at another version."""
-    held = {package_key(name): version for name, version in versions_in(lock).items()}
+    held = by_key(versions_in(lock))
     return {name: version for name, version in wanted.items() if held.get(package_key(name), version) != version}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from regreen.packages.ecosystems import declared_in
 from regreen.packages.files import name_of
-from regreen.packages.interface import Versions, package_key
+from regreen.packages.interface import Declaration, Versions, by_key, package_key
 from regreen.packages.python import is_requirements_file
 from regreen.packages.ranges import as_version, exact_version, lowest_named
 from regreen.packages.tree import Tree, folder_of, join
@@ -33,25 +33,20 @@ def files_in_use(tree: Tree, scope: Scope, changed: Collection[str], install: st
     return used
 
 
+def _declared(tree: Tree, paths: Collection[str]) -> list[Declaration]:
+    return [found for path in paths for found in declared_in(path, tree.text(".", path))]
+
+
 def pinned_versions(tree: Tree, paths: Collection[str]) -> dict[str, str]:
     """By key, the version that a lock file holds, else the one that a manifest pins."""
-    declared = {
-        found.key: exact_version(found.wanted)
-        for path in paths
-        for found in declared_in(path, tree.text(".", path))
-        if exact_version(found.wanted)
-    }
-    locked = {
-        package_key(name): version for lock in locks_among(tree, paths) for name, version in versions_in(lock).items()
-    }
+    declared = {found.key: pin for found in _declared(tree, paths) if (pin := exact_version(found.wanted))}
+    locked = dict(pin for lock in locks_among(tree, paths) for pin in by_key(versions_in(lock)).items())
     return {key: version for key, version in (declared | locked).items() if version and as_version(version)}
 
 
 def floors(tree: Tree, paths: Collection[str], current: Versions) -> dict[str, str]:
     """By key, the version below which each declared package may not go."""
-    declared = [
-        found for path in paths for found in declared_in(path, tree.text(".", path)) if not found.is_conditional
-    ]
+    declared = [found for found in _declared(tree, paths) if not found.is_conditional]
     capped = {
         found.key: str(start)
         for found in declared
@@ -62,11 +57,10 @@ def floors(tree: Tree, paths: Collection[str], current: Versions) -> dict[str, s
 
 def question(first: Iterable[str], fixed: Versions, lowest: Versions) -> list[str]:
     """Requirements, in the order in which the resolver should get its way."""
-    fixed_keys = set(map(package_key, fixed))
     return [
         *first,
         *(f"{name}=={version}" for name, version in fixed.items()),
-        *(f"{key}>={version}" for key, version in lowest.items() if key not in fixed_keys),
+        *(f"{key}>={version}" for key, version in lowest.items() if key not in by_key(fixed)),
     ]
 
 

@@ -21,9 +21,8 @@ def unjudged_proof(trials: Sequence[Trial], patch: str) -> Verdict | None:
 
 
 def complaints(trial: Trial) -> tuple[str, ...]:
-    if trial.verdict is None:
-        return trial.objections
-    return (*trial.verdict.violations, *filter(None, [trial.verdict.failure]), *trial.objections)
+    verdict = trial.verdict or Verdict()
+    return (*verdict.violations, *filter(None, [verdict.failure]), *trial.objections)
 
 
 def foundation(trials: Sequence[Trial], unpatched: Tally | None) -> Trial | None:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 
 def any_of(*patterns: str, flags: int = 0) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), flags)
+    return re.compile("|".join(filter(None, patterns)), flags)
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:

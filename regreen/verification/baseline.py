@@ -72,8 +72,8 @@ def baseline_for_red_base(run: CheckRun) -> Baseline:
 
 def remarks(plan: RecipeCandidate, base: CheckRun | None) -> list[str]:
     """What whoever reads the failure should know about this run."""
-    lacking = (plan.stand_ins + plan.gaps)[:5]
-    notes = [f"This ran without {' and '.join(lacking)}."] if lacking else []
+    lacking = plan.stand_ins + plan.gaps
+    notes = [f"This ran without {listing(lacking, spell=str)}."] if lacking else []
     if base and not base.ok:
         commands = [plan.recipe.check[step].command.splitlines()[-1] for step in base.failed_steps or ()]
         names = _naming(base.ids(Status.FAILED) or commands)

@@ -82,8 +82,8 @@ def judge_tampering(baseline: Baseline, run: CheckRun, patched: Collection[str])
     return Verdict(concerns=(f"The install or the checks rewrite {listed(altered)}.",) if altered else ())
 
 
-def judge_versions(updates: Sequence[Update], baseline: Baseline, sightings: Mapping[str, InstalledVersion]) -> Verdict:
-    return combine(*(_judge_version(update, baseline, sightings.get(update.name)) for update in updates))
+def judge_versions(updates: Sequence[Update], baseline: Baseline, installed: Mapping[str, InstalledVersion]) -> Verdict:
+    return combine(*(_judge_version(update, baseline, installed.get(update.name)) for update in updates))
 
 
 def _judge_version(update: Update, baseline: Baseline, seen: InstalledVersion | None) -> Verdict:

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from commands.digest import print_digest
+from regreen.digest.cleaning import LONGEST_LINE, lines_of
 from regreen.digest.log import LIMIT, digest, digest_text
-from regreen.digest.reading import LONGEST_LINE, lines_of
 from regreen.values import UserError
 from tests.regreen.digest.test_tools import LOGS, chatter, job, step
 
