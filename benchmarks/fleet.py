@@ -17,6 +17,7 @@ from typing import Annotated, NamedTuple
 import typer
 from temporalio.client import Client
 
+from activities.settings.loading import LocalSettings
 from activities.temporal.attributes import first_labels
 from activities.temporal.runs import TRIAGE, a_few_at_once
 from benchmarks import empty
@@ -25,7 +26,6 @@ from commands.runtime.session import run
 from commands.terminal.output import Failure, print_json, say, tell
 from regreen.names import Queues, repair_id, triage_id
 from regreen.records.messages import MAX_PATCH_BYTES, RepairResult
-from regreen.settings.worker import Settings
 from regreen.triage.report import TriageReport, TriageRequest
 from rehearsal import replies
 from rehearsal.stand_ins import StandIns, open_stand_ins
@@ -174,7 +174,7 @@ async def commands(bench: FleetBenchmark, owner: str, size: int) -> list[Figure]
 
 async def measure(size: int, *, as_json: bool) -> int:
     tell("GitHub is a stand-in on loopback, whose own time is included, and the model is scripted.")
-    with tempfile.TemporaryDirectory() as folder, open_stand_ins(Settings()) as stand_ins:
+    with tempfile.TemporaryDirectory() as folder, open_stand_ins(LocalSettings()) as stand_ins:
         repos = [stand_ins.github.add(f"fleet/repo-{number}").name for number in range(size)]
         async with throwaway_server(stand_ins.settings) as client:
             bench = FleetBenchmark(client, stand_ins, folder)

@@ -3,10 +3,10 @@
 import asyncio
 from typing import Any, NamedTuple
 
+from activities.settings.loading import LocalSettings
 from commands.runtime.rehearsal import Rehearsal, rehearsing
 from commands.terminal.logs import configure_logging
 from commands.terminal.output import say
-from regreen.settings.worker import Settings
 from rehearsal.scenario import RepoSpec, Scenario
 from rehearsal.stand_ins import open_stand_ins
 
@@ -59,7 +59,7 @@ async def _measure(rehearsal: Rehearsal) -> bool:
 
 
 async def _benchmark() -> int:
-    with open_stand_ins(Settings()) as stand_ins:
+    with open_stand_ins(LocalSettings()) as stand_ins:
         stand_ins.set_up(Scenario(repo=tuple(case.spec for case in CASES)))
         async with rehearsing(stand_ins) as rehearsal:
             return 0 if await _measure(rehearsal) else 1

@@ -15,6 +15,7 @@ from datetime import timedelta
 from pydantic import SecretStr
 
 from activities.settings.environment import PREFIX
+from activities.settings.loading import LocalSettings
 from regreen.settings.policy import Flags, Policy, parse_flags
 from regreen.settings.worker import WORKER_FIELDS, Settings
 from rehearsal.gemini import GeminiStandIn
@@ -56,7 +57,7 @@ class StandIns:
     @property
     def environ(self) -> dict[str, str]:
         """`settings` as variables, for a process of its own."""
-        plain = Settings()
+        plain = LocalSettings()
         changed = {
             name: value for name, value in self.settings if name in WORKER_FIELDS and value != getattr(plain, name)
         }
@@ -80,7 +81,7 @@ def _as_variable(value: object) -> str:
 
 @contextmanager
 def open_stand_ins(machine: Settings, auth: Auth = "token") -> Iterator[StandIns]:
-    local = Settings().but(**{name: getattr(machine, name) for name in _OF_THIS_MACHINE})
+    local = LocalSettings().but(**{name: getattr(machine, name) for name in _OF_THIS_MACHINE})
     with GitHubStandIn(local) as github, GeminiStandIn() as gemini:
         settings = local.but(
             github_api_url=github.api_url,

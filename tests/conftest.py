@@ -11,8 +11,8 @@ from google.protobuf.duration_pb2 import Duration
 from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
 from temporalio.client import Client
 
+from activities.settings.loading import LocalSettings
 from regreen.names import Queues
-from regreen.settings.worker import Settings
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -39,7 +39,7 @@ def _without_the_developers_settings():
 @pytest.fixture
 def settings(tmp_path):
     """No credentials, and no state from another test."""
-    return Settings(cache_dir=tmp_path / "cache", write_interval=timedelta(0))
+    return LocalSettings(cache_dir=tmp_path / "cache", write_interval=timedelta(0))
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ async def temporal_server():
     """A client for the namespace `default`, the only one that has our search attributes."""
     from commands.runtime.server import throwaway_server
 
-    async with throwaway_server(Settings()) as client:
+    async with throwaway_server(LocalSettings()) as client:
         yield client
 
 

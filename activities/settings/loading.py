@@ -1,12 +1,14 @@
 """Puts the operator's settings together: the environment over `.env` over `regreen.toml`."""
 
+import os
 import re
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr
+import platformdirs
+from pydantic import Field, SecretStr
 
 from activities.settings.environment import CONFIG_VARIABLE, USUAL_NAMES, read_dotenv, set_variables, spelling_of_fields
 from activities.settings.files import read_text
@@ -21,6 +23,13 @@ CONFIG_NAME = "regreen.toml"
 _REPO_NAME = re.compile(r"[\w.-]+/[\w.-]+")
 
 
+class LocalSettings(Settings):
+    """With the folders where this system keeps the user's caches and data."""
+
+    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("regreen"))
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("regreen"))
+
+
 def load_settings(folder: Path | None, environ: Mapping[str, str], config: Path | None = None) -> Settings:
     """`folder` holds `.env` and `regreen.toml`. Pass None when it cannot be trusted, as in a checkout under repair."""
     home = (folder or Path()).absolute()
@@ -30,7 +39,7 @@ def load_settings(folder: Path | None, environ: Mapping[str, str], config: Path 
     if config is None and folder is not None and (folder / CONFIG_NAME).exists():
         config = folder / CONFIG_NAME
 
-    settings = _from_config(read_text(config), config.absolute()) if config else Settings()
+    settings = _from_config(read_text(config), config.absolute()) if config else LocalSettings()
     settings = _with_variables(settings, dotenv, str(home / ".env"), home)
     settings = _with_variables(settings, exported, "The environment", home)
     return _with_app_key(settings)
@@ -48,8 +57,10 @@ def _with_variables(settings: Settings, variables: Mapping[str, str], where: str
 
 def _worker_values(values: Mapping[str, Any], where: str, home: Path, spelling: Mapping[str, str]) -> dict[str, Any]:
     """Relative paths start at `home`, the folder of the file that gave them."""
-    read = read_fields(Settings, values, where, spelling)
-    return {name: home / value if isinstance(value, Path) else value for name, value in read if name in values}
+    read = {name: value for name, value in read_fields(LocalSettings, values, where, spelling) if name in values}
+    paths = {name: path for name, path in read.items() if isinstance(path, Path)}
+    # pathlib's own raises for an unknown user.
+    return read | {name: home / os.path.expanduser(path) for name, path in paths.items()}  # noqa: PTH111
 
 
 # Every activity loads the settings, and a fleet's file can hold a thousand tables.
@@ -66,7 +77,7 @@ def _from_config(text: str, path: Path) -> Settings:
         raise UserError(f"{where}: {name} is set both at the top and under [defaults]. Remove one.")
     defaults |= as_flags(read_fields(Policy, top, where))
     worker = _worker_values(top, where, path.parent, {})
-    return Settings().but(**worker, defaults=defaults, repos=repos, repo_errors=repo_errors)
+    return LocalSettings().but(**worker, defaults=defaults, repos=repos, repo_errors=repo_errors)
 
 
 def _repository_tables(tables: Mapping[str, Any], where: str) -> tuple[dict[str, Flags], dict[str, str]]:
@@ -113,7 +124,7 @@ def _with_app_key(settings: Settings) -> Settings:
 
 def _read_app_key(path: Path) -> SecretStr | None:
     try:
-        return Settings(github_app_private_key=SecretStr(read_text(path))).github_app_private_key
+        return LocalSettings(github_app_private_key=SecretStr(read_text(path))).github_app_private_key
     except (UserError, ValueError):
         # The path is not quoted, as the key itself is often pasted in its place.
         raise UserError(

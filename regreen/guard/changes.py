@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from regreen.packages.files import is_test
+from regreen.packages.python import likely_modules
 from regreen.packages.updates import Update
 from regreen.text.source import Language, SourceFile
 
@@ -17,17 +18,6 @@ SUBMODULE_MODE = "160000"
 
 _GENERATED_PATH = re.compile(r"(?:^|/)dist/|[.-](?:min|bundle)\.[cm]?js$|\.js\.map$|_pb2(?:_grpc)?\.pyi?$|\.pb\.go$")
 _GENERATED_MARK = re.compile(r"@generated|Code generated .{0,200}DO NOT EDIT")
-# Python packages whose module cannot be told from their name.
-_MODULES = {
-    "attrs": "attr",
-    "beautifulsoup4": "bs4",
-    "djangorestframework": "rest_framework",
-    "opencv-python": "cv2",
-    "pillow": "pil",
-    "scikit-image": "skimage",
-    "scikit-learn": "sklearn",
-    "setuptools": "pkg_resources",
-}
 
 
 class Hit(NamedTuple):
@@ -127,5 +117,4 @@ def _kinds(hits: Iterable[Hit]) -> Counter[str]:
 
 def _names_of(package: str) -> set[str]:
     last = re.split(r"[/:]", re.sub(r"/v\d+$", "", package))[-1]
-    bare = re.sub(r"^python-|^py(?=yaml|jwt|openssl|nacl|zmq|serial|github)|-python$|-binary$", "", last)
-    return {package, last, bare, bare.replace("-", "_"), _MODULES.get(package, "")}
+    return {package, last, *likely_modules(last)}

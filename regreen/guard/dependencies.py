@@ -10,7 +10,7 @@ from regreen.guard.changes import FileChange, Patch
 from regreen.guard.config import Setting, difference, settings_in
 from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, listed, quoted, violation
 from regreen.guard.runner import is_check_config
-from regreen.packages.ecosystems import declared_in, locked_in
+from regreen.packages.ecosystems import ECOSYSTEMS, declared_in, locked_in
 from regreen.packages.files import is_lock_file, is_manifest, name_of
 from regreen.packages.interface import Declaration, package_key
 from regreen.packages.ranges import admits, floor_of, has_cap, is_range, single_release
@@ -18,9 +18,7 @@ from regreen.packages.updates import Update
 from regreen.text.patterns import any_of
 from regreen.text.source import SourceFile
 
-_INSTALLER_CONFIG = any_of(
-    r"\.(?:npm|yarn)rc(?:\.yml)?", r"\.pnpmfile\.cjs", r"pip\.(?:conf|ini)", r"(?:uv|poetry)\.toml"
-)
+_INSTALLER_CONFIG = any_of(*(each.installer_config for each in ECOSYSTEMS))
 # These two are matched against a setting as `key = value`.
 _NAMES_A_REGISTRY = any_of(
     r"index[-_]url|find[-_]links|trusted-host|^-[if] ",  # pip
@@ -131,7 +129,7 @@ def _highest_locked(lock: SourceFile) -> dict[str, Version]:
 def check_sources(patch: Patch) -> Iterator[Finding]:
     """Ways round a manifest: another registry, an override, a URL, or a version named in a script."""
     for change in patch.changes:
-        is_installers = bool(_INSTALLER_CONFIG.fullmatch(name_of(change.path)))
+        is_installers = bool(_INSTALLER_CONFIG.search(change.path))
         if not (is_installers or is_manifest(change.path) or is_check_config(change.path)):
             continue
         for setting in difference(change).added:

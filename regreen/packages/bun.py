@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from regreen.packages import node
-from regreen.packages.interface import Convention, Ecosystem, LockFormat, Versions
+from regreen.packages.interface import Convention, Ecosystem, LockFormat, Versions, named
 from regreen.packages.ranges import version_in_file
 from regreen.packages.results import Result, Status
 from regreen.packages.tree import Tree
@@ -76,6 +76,7 @@ ECOSYSTEM = Ecosystem(
         ),
         "bun.lockb": LockFormat(),  # binary, from before Bun 1.2
     },
+    installer_config=named("bunfig.toml"),
     out_of_step="lockfile had changes, but lockfile is frozen",
     convention=_convention,
     programs=("bun", "bunx"),

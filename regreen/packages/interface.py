@@ -79,6 +79,7 @@ class Ecosystem:
     readers: Mapping[str, Callable[[str], Iterable[Declaration]]] = field(default_factory=dict)  # by pattern
     locks: Mapping[str, LockFormat] = field(default_factory=dict)  # by file name
     unread_locks: str = ""  # a pattern
+    installer_config: str = ""  # a pattern for the files that say where and how packages are fetched
     out_of_step: str = ""  # a pattern for what its tools say of a stale lock file
 
     # Projects. Without a convention, an ecosystem is only read and never run.

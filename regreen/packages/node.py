@@ -185,6 +185,7 @@ ECOSYSTEM: Ecosystem = Ecosystem(
         "pnpm-lock.yaml": replace(_NPM_LOCK, read=_PNPM_PACKAGE.findall, regenerate=lambda *_: _PNPM_COMMAND),
         "yarn.lock": replace(_NPM_LOCK, read=_YARN_PACKAGE.findall, regenerate=_yarn_lock, after_holding=_yarn_ranges),
     },
+    installer_config=named(".npmrc .npmrc.yml .yarnrc .yarnrc.yml .pnpmfile.cjs"),
     out_of_step=r"package-lock\.json.{0,60} are in sync|Invalid: lock file's|Missing: \S+ from lock file"
     r"|ERR_PNPM_(?:OUTDATED_LOCKFILE|LOCKFILE_CONFIG_MISMATCH|LOCKFILE_MISSING_DEPENDENCY)"
     r"|lockfile would have been modified|Lockfile does not contain pattern|doesn't seem to be present in your lockfile",

@@ -40,6 +40,17 @@ _INSTALLS = {  # the install command, and the prefix that runs a command in its 
 _USUAL_REQUIREMENTS = re.compile(
     r"(?:(?:tests?|testing|dev|ci)[-_/])?requirements(?:[-_./](?:base|common|main|tests?|testing|dev|ci))?\.txt"
 )
+# Packages whose module cannot be told from their name.
+_MODULES = {
+    "attrs": "attr",
+    "beautifulsoup4": "bs4",
+    "djangorestframework": "rest_framework",
+    "opencv-python": "cv2",
+    "pillow": "pil",
+    "scikit-image": "skimage",
+    "scikit-learn": "sklearn",
+    "setuptools": "pkg_resources",
+}
 _TEST_EXTRAS = ("test", "tests", "testing", "dev")
 _NAMES_PYTEST = re.compile(r"""(?:^|["'])pytest(?![\w.-])""", re.MULTILINE | re.IGNORECASE)
 _LINTERS = {  # each is run only when it is itself what was updated
@@ -53,6 +64,11 @@ _LINTERS = {  # each is run only when it is itself what was updated
 
 def is_requirements_file(path: str) -> bool:
     return bool(re.search(_ANY_REQUIREMENTS, path))
+
+
+def likely_modules(package: str) -> set[str]:
+    bare = re.sub(r"^python-|^py(?=yaml|jwt|openssl|nacl|zmq|serial|github)|-python$|-binary$", "", package)
+    return {bare, bare.replace("-", "_"), _MODULES.get(package, bare)}
 
 
 def _requirements(lines: Iterable[object]) -> Iterator[Declaration]:
@@ -253,6 +269,7 @@ ECOSYSTEM = Ecosystem(
         "pylock.toml": LockFormat(TOML_PACKAGE.findall),
         "Pipfile.lock": LockFormat(_in_pipfile_lock),
     },
+    installer_config=named("pip.conf pip.ini uv.toml poetry.toml"),
     unread_locks=named("pylock.*.toml requirements*.lock"),
     out_of_step=r"changed significantly since poetry\.lock|poetry\.lock is not (?:consistent|up to date)"
     r"|Lockfile (?:hash doesn't match|does not satisfy)",

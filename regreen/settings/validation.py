@@ -2,10 +2,8 @@
 
 import difflib
 import json
-import os
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -79,19 +77,16 @@ def read_fields(model: type[_Model], values: Mapping[str, Any], where: str, spel
 
 
 def _tidied(value: object, annotation: object) -> object:
-    kinds = {annotation, *get_args(annotation)}
     if get_origin(annotation) is tuple:
         items = _split(value) if isinstance(value, str) else value
         if not isinstance(items, list | tuple):
             return items
         return [item for item in (_plain(item) if isinstance(item, str) else item for item in items) if item != ""]
-    if isinstance(value, bool) and int in kinds:
+    if isinstance(value, bool) and int in (annotation, *get_args(annotation)):
         return str(value)  # pydantic would read `true` as 1
     if not isinstance(value, str):
         return value
     text = _plain(value)
-    if Path in kinds and text:
-        return os.path.expanduser(text)  # noqa: PTH111 (pathlib raises for an unknown user)
     return text.lower() if get_origin(annotation) is Literal else text
 
 

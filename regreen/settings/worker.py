@@ -5,7 +5,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 
-import platformdirs
 from pydantic import AfterValidator, Field, SecretStr
 
 from regreen.settings.policy import Duration, Flags, Policy, parse_flags
@@ -65,8 +64,8 @@ class Settings(Frozen):
     process_limit: int = Field(default=512, ge=16)
 
     # This machine
-    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("regreen"))
-    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("regreen"))
+    cache_dir: Path
+    data_dir: Path
     log_level: Literal["debug", "info", "warning", "error"] | None = None
     temporal_ui_url: Annotated[str, AfterValidator(lambda url: url and _base_url(url))] = ""
 

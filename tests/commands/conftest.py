@@ -20,8 +20,8 @@ from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
 from temporalio.client import Client
 
 import starter
+from activities.settings.loading import LocalSettings
 from activities.temporal.pause import describe_schedule
-from regreen.settings.worker import Settings
 from rehearsal.stand_ins import StandIns, open_stand_ins
 
 ROOT = Path(starter.__file__).parent
@@ -161,7 +161,7 @@ def _running_fleet(temporal_server, tmp_path_factory):
     request = RegisterNamespaceRequest(namespace=name, workflow_execution_retention_period=Duration(seconds=86_400))
     asyncio.run(temporal_server.workflow_service.register_namespace(request))
     client, runner = Client(**{**temporal_server.config(), "namespace": name}), Regreen(folder)
-    with open_stand_ins(Settings(cache_dir=folder / "cache")) as stand_ins:
+    with open_stand_ins(LocalSettings(cache_dir=folder / "cache")) as stand_ins:
         address = client.service_client.config.target_host
         runner.environ |= stand_ins.environ | {"TEMPORAL_ADDRESS": address, "TEMPORAL_NAMESPACE": name}
         try:

@@ -10,7 +10,7 @@ import regreen
 CORE = Path(regreen.__file__).parent
 FILE_METHODS = {
     *("open", "read_text", "read_bytes", "write_text", "write_bytes", "touch", "mkdir", "rmdir", "unlink", "chmod"),
-    *("exists", "is_file", "is_dir", "is_symlink", "stat", "iterdir", "rglob", "cwd"),
+    *("exists", "is_file", "is_dir", "is_symlink", "stat", "iterdir", "rglob", "cwd", "home", "expanduser"),
 }
 OUTSIDE_STATE = {"now", "utcnow", "today", "getenv", "system", "popen", "listdir", "scandir"}
 

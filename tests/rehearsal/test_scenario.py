@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from activities.settings.loading import load_settings
-from regreen.settings.worker import Settings
+from activities.settings.loading import LocalSettings, load_settings
 from regreen.values import UserError
 from rehearsal.github.stand_in import GitHubStandIn
 from rehearsal.scenario import read_scenario
@@ -74,7 +73,7 @@ _PULLS = st.fixed_dictionaries(
 
 @pytest.fixture(scope="module")
 def shared_github():
-    with GitHubStandIn(Settings()) as github:
+    with GitHubStandIn(LocalSettings()) as github:
         yield github
 
 
@@ -100,7 +99,7 @@ def test_the_variables_of_the_stand_ins_give_their_settings(settings, auth):
 
 
 def test_the_stand_ins_keep_none_of_the_operators_credentials_or_policy(settings):
-    own = Settings(**dict(settings) | {"github_token": "own-1", "github_user_token": "own-2", "vertex": True})
+    own = LocalSettings(**dict(settings) | {"github_token": "own-1", "github_user_token": "own-2", "vertex": True})
 
     with open_stand_ins(own.but(overrides={"dry_run": True})) as stand_ins:
         assert not {"own-1", "own-2"} & set(stand_ins.settings.secrets())

@@ -8,7 +8,7 @@ import rattler
 
 from activities.locks import locked
 from activities.sandbox import mounts
-from regreen.settings.worker import Settings
+from activities.settings.loading import LocalSettings
 
 _PACKAGES = {"go": "go-nocgo", "cargo": "rust"}
 
@@ -17,7 +17,7 @@ def put_on_path(program, monkeypatch):
     """The machine's own, else conda-forge's, which is installed once."""
     if shutil.which(program):
         return
-    prefix = Settings().data_dir / "test-compilers" / program
+    prefix = LocalSettings().data_dir / "test-compilers" / program
     with locked(prefix.with_suffix(".lock")):
         if not (prefix / ".installed").exists():
             shutil.rmtree(prefix, ignore_errors=True)

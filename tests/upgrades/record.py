@@ -14,13 +14,13 @@ from temporalio.client import Client
 from temporalio.contrib.pydantic import pydantic_data_converter
 
 from activities.context import activity_context
+from activities.settings.loading import LocalSettings
 from activities.temporal.attributes import first_labels
 from activities.temporal.schedules import owner_schedule, put_schedule, repository_schedule
 from commands.runtime.server import throwaway_server
 from regreen.fleet.fleet import OwnerWatch, Watch
 from regreen.names import Queues, discovery_id, repair_id, triage_id
 from regreen.records.messages import LocalRepair
-from regreen.settings.worker import Settings
 from regreen.triage.report import TriageRequest
 from regreen.version import VERSION
 from rehearsal.replies import approve, finish, give_up, object_to, write
@@ -88,7 +88,7 @@ async def store(client, stand_ins):
 
 
 async def main(folder):
-    with open_stand_ins(Settings(cache_dir=folder / "cache")) as stand_ins:
+    with open_stand_ins(LocalSettings(cache_dir=folder / "cache")) as stand_ins:
         stand_ins.set_policy(settle_time="0")
         stand_ins.settings = stand_ins.settings.but(daily_token_budget=10_000_000)
         async with throwaway_server(stand_ins.settings) as server:

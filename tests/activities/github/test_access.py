@@ -16,7 +16,7 @@ from activities.github.owners import missing_permissions
 from activities.github.paging import Incomplete, complete_pull_list
 from activities.github.reading import read_view
 from activities.github.transport import Unavailable, requester
-from regreen.settings.worker import Settings
+from activities.settings.loading import LocalSettings
 from regreen.triage.snapshot import PullRef
 from rehearsal.github.state import APP, TOKEN_USER
 from rehearsal.stand_ins import open_stand_ins
@@ -101,7 +101,7 @@ def test_bad_credentials_are_final_and_named(app_stand_ins, changes, target, wor
     ],
 )
 def test_the_other_addresses_follow_from_the_apis(api_url, graphql_url, site):
-    settings = Settings(github_api_url=api_url, github_token="token")
+    settings = LocalSettings(github_api_url=api_url, github_token="token")
     assert requester(api_url).graphql_url == graphql_url
     assert git_remote(settings, "acme/api") == (f"{site}/acme/api.git", "token")
 

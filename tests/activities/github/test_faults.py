@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pytest
 import pytest_asyncio
 
-from regreen.settings.worker import Settings
+from activities.settings.loading import LocalSettings
 from rehearsal.github.faults import ALWAYS
 from rehearsal.stand_ins import open_stand_ins
 from tests.activities.github.harness import actions_taken, check, renovate, triaging
@@ -107,7 +107,7 @@ async def results(temporal_server, tmp_path_factory):
     """All at once, since most of the time goes on Temporal's timers between retries."""
 
     async def play(name, case):
-        with open_stand_ins(Settings(cache_dir=tmp_path_factory.mktemp("cache"))) as stand_ins:
+        with open_stand_ins(LocalSettings(cache_dir=tmp_path_factory.mktemp("cache"))) as stand_ins:
             repo = stand_ins.github.add(f"faults/{name}", pull=case.pulls, **case.repo)
             case.cause(stand_ins.github)
             async with triaging(temporal_server, stand_ins) as triage:

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 import pytest_asyncio
 
-from regreen.settings.worker import Settings
+from activities.settings.loading import LocalSettings
 from rehearsal.stand_ins import open_stand_ins
 from tests.activities.github.harness import actions_taken, triaging
 from tests.activities.github.situations import SITUATIONS
@@ -13,7 +13,7 @@ from tests.activities.github.situations import SITUATIONS
 
 @pytest_asyncio.fixture(scope="module", loop_scope="session")
 async def results(temporal_server, tmp_path_factory):
-    with open_stand_ins(Settings(cache_dir=tmp_path_factory.mktemp("cache"))) as stand_ins:
+    with open_stand_ins(LocalSettings(cache_dir=tmp_path_factory.mktemp("cache"))) as stand_ins:
         async with triaging(temporal_server, stand_ins) as triage:
 
             async def play(name, situation):

@@ -1,12 +1,12 @@
 import pytest
 
 from activities.context import activity_context
-from regreen.settings.worker import Settings
+from activities.settings.loading import LocalSettings
 
 
 @pytest.fixture(scope="package")
 def shared_settings(tmp_path_factory):
-    return Settings(cache_dir=tmp_path_factory.mktemp("cache"))
+    return LocalSettings(cache_dir=tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="module")

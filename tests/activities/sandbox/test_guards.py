@@ -13,7 +13,7 @@ from pydantic import SecretStr
 
 from activities.programs import ensure_sandbox_programs
 from activities.sandbox.job import check_sandbox, open_job
-from regreen.settings.worker import Settings
+from activities.settings.loading import LocalSettings
 from regreen.values import UserError
 
 SLOW_READERS = """
@@ -38,7 +38,7 @@ print(sum(ThreadPoolExecutor(16).map(is_whole, range(16))), "whole")
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    with open_job(Settings(cache_dir=tmp_path_factory.mktemp("cache"))) as job:
+    with open_job(LocalSettings(cache_dir=tmp_path_factory.mktemp("cache"))) as job:
         yield job
 
 

@@ -12,20 +12,22 @@ from hypothesis import strategies as st
 from activities.sandbox.job import open_job
 from activities.sandbox.limits import MAX_OUTPUT_BYTES, Output
 from activities.scratch import scratch_folder
-from regreen.settings.worker import Settings
+from activities.settings.loading import LocalSettings
 
 WORKER = """
 import sys
 from activities.sandbox.job import open_job
-from regreen.settings.worker import Settings
-with open_job(Settings(cache_dir=sys.argv[1])) as job:
+from activities.settings.loading import LocalSettings
+with open_job(LocalSettings(cache_dir=sys.argv[1])) as job:
     job.run(sys.argv[2])
 """
 
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    with open_job(Settings(cache_dir=tmp_path_factory.mktemp("cache"), memory_limit_mb=128, process_limit=32)) as job:
+    with open_job(
+        LocalSettings(cache_dir=tmp_path_factory.mktemp("cache"), memory_limit_mb=128, process_limit=32)
+    ) as job:
         yield job
 
 

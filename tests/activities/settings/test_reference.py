@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from activities.settings.environment import USUAL_NAMES
-from activities.settings.loading import load_settings
+from activities.settings.loading import LocalSettings, load_settings
 from regreen.settings.policy import Policy
 from regreen.settings.repository import COMBINED, tighten
 from regreen.settings.validation import read_fields
-from regreen.settings.worker import WORKER_FIELDS, Settings
+from regreen.settings.worker import WORKER_FIELDS
 
 PAGE = (Path(__file__).parents[3] / "docs/settings.md").read_text()
 ROWS = {
@@ -24,7 +24,7 @@ def test_every_setting_has_a_row_and_every_row_a_setting():
     assert ROWS.keys() == {*Policy.model_fields, *WORKER_FIELDS}
 
 
-@pytest.mark.parametrize("model", [Policy, Settings])
+@pytest.mark.parametrize("model", [Policy, LocalSettings])
 def test_the_defaults_are_the_real_ones(model):
     stated = tomllib.loads("\n".join(f"{name} = {default}" for name, (default, _) in ROWS.items() if default))
     assert read_fields(model, stated, "The page").model_dump() == model().model_dump()

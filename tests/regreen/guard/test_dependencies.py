@@ -76,6 +76,7 @@ def test_an_update_given_as_a_range_may_not_be_put_back():
     [
         (PYTHON, {"uv.lock": None}, "deletes a lock file"),
         (PYTHON, {"requirements.txt": ("numpy", "--extra-index-url https://other.example\nnumpy")}, "registry"),
+        (NODE, {"bunfig.toml": '[install]\nregistry = "https://other.example"\n'}, "registry"),
         (NODE, {".npmrc": "registry=https://other.example\n"}, "registry"),
         (NODE, {"patches/marked+4.0.10.patch": "diff\n"}, "stray"),
     ],

@@ -7,10 +7,10 @@ from datetime import timedelta
 import pytest
 from temporalio.client import Client
 
+from activities.settings.loading import LocalSettings
 from regreen.names import Queues, repair_id, triage_id
 from regreen.records.messages import RepairRequest, RepairResult
 from regreen.settings.policy import parse_flags
-from regreen.settings.worker import Settings
 from regreen.triage.report import TriageRequest
 from tests.support.broken_update import REPO
 from tests.support.fake_repair import FakeRepair
@@ -26,7 +26,7 @@ def _package_cache(tmp_path_factory):
 
 @pytest.fixture
 def settings(_package_cache):
-    return Settings(cache_dir=_package_cache, write_interval=timedelta(0))
+    return LocalSettings(cache_dir=_package_cache, write_interval=timedelta(0))
 
 
 @dataclass
