@@ -1,11 +1,12 @@
-"""The order in which sources are tried. The installers here are shell scripts that record how they were called."""
+"""What is installed, and when. conda-forge is a test double here, but for the slow test."""
 
 import json
-import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
+import rattler
 
 from activities import programs
 from activities.programs import ensure_sandbox_programs, ensure_temporal
@@ -14,7 +15,7 @@ from regreen.values import UserError
 
 @pytest.fixture
 def machine(settings, tmp_path, monkeypatch):
-    """A PATH that holds every program but socat and the Temporal CLI, and no installer."""
+    """A PATH that holds every program but socat and the Temporal CLI."""
     real, folder = ensure_sandbox_programs(settings), tmp_path / "bin"
     folder.mkdir()
     for name in ("node", "npm", "bwrap", "rg", "setpriv", "unshare"):
@@ -32,40 +33,53 @@ def fresh(settings, tmp_path):
 
 def script(path, body):
     path.unlink(missing_ok=True)
-    path.write_text(f'#!/bin/sh\nPATH=/usr/bin:/bin\necho "$@" >>"$0.calls"\n{body}\n')
+    path.write_text(f"#!/bin/sh\nPATH=/usr/bin:/bin\n{body}\n")
     path.chmod(0o755)
 
 
-def calls(path):
-    return Path(f"{path}.calls").read_text().splitlines()
+@pytest.fixture
+def asked(monkeypatch):
+    """The packages that were asked of conda-forge."""
+    asked = []
+
+    def install(packages, prefix):
+        asked.append(sorted(packages))
+        (prefix / "bin").mkdir(parents=True)
+        for name in prefix.name.split("-"):
+            script(prefix / "bin" / name, f"""echo '["24.0.0", "{prefix}/bin/node"]'""")
+
+    monkeypatch.setattr(programs, "install_conda_packages", install)
+    return asked
 
 
-def test_what_is_missing_comes_from_conda_forge_once(machine, fresh):
-    script(machine / "micromamba", 'mkdir -p "$4/bin"; cp /bin/true "$4/bin/$(echo "$8" | sed s/io-cli//)"')
+def test_what_is_missing_comes_from_conda_forge_once(machine, fresh, asked):
     found, temporal = ensure_sandbox_programs(fresh), ensure_temporal(fresh)
     assert (found, temporal) == (ensure_sandbox_programs(fresh), ensure_temporal(fresh))
     assert found.bwrap == machine / "bwrap"
     assert found.socat.is_relative_to(fresh.data_dir / "programs")
-    assert [call.split()[-2:] for call in calls(machine / "micromamba")] == [
-        ["conda-forge", "socat"],
-        ["conda-forge", "temporalio-cli"],
-    ]
+    assert asked == [["socat"], ["temporalio-cli"]]
 
 
-def test_root_falls_back_on_apt(machine, fresh, monkeypatch):
-    monkeypatch.setattr(os, "geteuid", lambda: 0)
-    script(machine / "conda", 'mkdir -p "$4/bin"; cp /bin/true "$4/bin/socat"; exit 1')
-    script(machine / "apt-get", f'[ "$1" = update ] || cp /bin/true {machine}/socat')
-    assert ensure_sandbox_programs(fresh).socat == machine / "socat"
-    assert calls(machine / "apt-get")[-1].endswith(" socat")
-
-
-def test_anyone_else_gets_the_line_to_run(machine, fresh, monkeypatch):
-    monkeypatch.setattr(os, "geteuid", lambda: 1000)
-    script(machine / "apt-get", "")
+def test_an_old_node_is_passed_over(machine, fresh, asked):
     script(machine / "node", """echo '["18.19.0", "/usr/bin/node"]'""")
-    with pytest.raises(UserError, match=r"`sudo apt-get install nodejs socat`.*Node must be 20\.11"):
-        ensure_sandbox_programs(fresh)
+    assert ensure_sandbox_programs(fresh).node.is_relative_to(fresh.data_dir / "programs")
+    assert asked == [["nodejs>=20.11", "socat"]]
+
+
+def test_a_damaged_install_is_explained(machine, fresh, asked):
+    ensure_temporal(fresh).unlink()
+    with pytest.raises(UserError, match="Delete that folder"):
+        ensure_temporal(fresh)
+
+
+@pytest.mark.slow
+def test_the_sandboxs_programs_are_really_installed(machine, fresh):
+    for link in machine.iterdir():
+        link.unlink()
+    found = ensure_sandbox_programs(fresh)
+    for program in (found.node, found.bwrap, found.socat, found.rg, found.setpriv, found.unshare):
+        assert program.is_relative_to(fresh.data_dir)
+        subprocess.run([program, "-V" if program == found.socat else "--version"], check=True)
 
 
 def test_a_failed_install_says_why_and_is_tried_again(machine, fresh):
@@ -77,18 +91,16 @@ def test_a_failed_install_says_why_and_is_tried_again(machine, fresh):
             ensure_sandbox_programs(fresh)
 
 
-def test_temporal_falls_back_on_the_sdks_download(settings, tmp_path, monkeypatch):
-    from temporalio.testing import WorkflowEnvironment
-
-    async def offline(**_):
+def test_conda_forge_out_of_reach_is_explained(settings, tmp_path, monkeypatch):
+    async def offline(*_, **__):
         raise RuntimeError("no route")
 
     monkeypatch.setenv("PATH", "bin")  # a relative entry is never searched
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bin").mkdir()
     shutil.copy("/bin/true", tmp_path / "bin" / "temporal")
-    monkeypatch.setattr(WorkflowEnvironment, "start_local", offline)
-    with pytest.raises(UserError, match=r"could not be downloaded \(no route\)"):
+    monkeypatch.setattr(rattler, "solve", offline)
+    with pytest.raises(UserError, match=r"(?s)temporalio-cli failed.*no route"):
         ensure_temporal(settings.but(data_dir=tmp_path))
 
 

@@ -1,12 +1,9 @@
 """Go and Rust, for the tests that compile."""
 
-import asyncio
 import os
 import shutil
 
-import rattler
-
-from activities.locks import locked
+from activities.programs import install_conda_packages, install_once
 from activities.sandbox import mounts
 from activities.settings.loading import LocalSettings
 
@@ -18,15 +15,6 @@ def put_on_path(program, monkeypatch):
     if shutil.which(program):
         return
     prefix = LocalSettings().data_dir / "test-compilers" / program
-    with locked(prefix.with_suffix(".lock")):
-        if not (prefix / ".installed").exists():
-            shutil.rmtree(prefix, ignore_errors=True)
-            asyncio.run(_install(_PACKAGES[program], prefix))
-            (prefix / ".installed").touch()
+    install_once(prefix, program, lambda: install_conda_packages([_PACKAGES[program]], prefix))
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{prefix / 'bin'}")
     monkeypatch.setattr(mounts, "_rust", mounts._rust.__wrapped__)  # it remembers that there was none
-
-
-async def _install(package, prefix):
-    records = await rattler.solve(["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, show_progress=False)
