@@ -34,7 +34,6 @@ _CONDA_PACKAGES = {
     "bwrap": "bubblewrap",
     "socat": "socat",
     "rg": "ripgrep",
-    "setpriv": "util-linux",
     "unshare": "util-linux",
 }
 
@@ -64,6 +63,8 @@ def ensure_sandbox_programs(settings: Settings) -> SandboxPrograms:
     if sys.platform != "linux":
         raise UserError("The sandbox needs Linux. Elsewhere, --no-sandbox merges and rebases but repairs nothing.")
     folder = settings.data_dir / "programs"
+    if not _find("setpriv", folder):  # conda-forge's util-linux leaves it out
+        raise UserError("The sandbox needs setpriv. Install this system's util-linux package.")
     found = _ensure(SandboxPrograms.model_fields.keys() - {"srt"}, folder)
     prefix = folder / f"srt-{hashlib.sha256((_SRT_LOCK / 'package-lock.json').read_bytes()).hexdigest()[:12]}"
     install_once(prefix, "srt from npm", lambda: _install_srt(prefix, found["node"], found["npm"]))

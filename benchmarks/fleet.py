@@ -17,16 +17,15 @@ from typing import Annotated, NamedTuple
 import typer
 from temporalio.client import Client
 
-from activities.settings.loading import LocalSettings
-from activities.temporal.attributes import first_labels
-from activities.temporal.runs import TRIAGE, a_few_at_once
+from activities.temporal.runs import a_few_at_once, start_pass
 from benchmarks import empty
 from commands.runtime.server import throwaway_server
 from commands.runtime.session import run
 from commands.terminal.output import Failure, print_json, say, tell
 from regreen.names import Queues, repair_id, triage_id
 from regreen.records.messages import MAX_PATCH_BYTES, RepairResult
-from regreen.triage.report import TriageReport, TriageRequest
+from activities.settings.loading import LocalSettings
+from regreen.triage.report import TriageRequest
 from rehearsal import replies
 from rehearsal.stand_ins import StandIns, open_stand_ins
 
@@ -77,14 +76,7 @@ class FleetBenchmark:
                 raise Failure(f"`regreen {' '.join(arguments)}` failed.")
 
     async def triage(self, repo: str) -> None:
-        report = await self.client.execute_workflow(
-            TRIAGE,
-            TriageRequest(repo=repo),
-            id=triage_id(repo),
-            task_queue=Queues().triage,
-            result_type=TriageReport,
-            search_attributes=first_labels(repo, registered=True),
-        )
+        report = await (await start_pass(self.client, TriageRequest(repo=repo), Queues())).result()
         if report.problem:
             raise Failure(f"The pass over {repo} failed: {report.problem}")
 

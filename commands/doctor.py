@@ -9,7 +9,7 @@ from rich.text import Text
 from temporalio.exceptions import ApplicationError
 
 from activities.discovery import select_repositories
-from activities.gemini.connection_check import check_model
+from activities.gemini.model import check_model
 from activities.github.client import GitHub
 from activities.github.owners import missing_permissions
 from activities.programs import ensure_temporal, require_git

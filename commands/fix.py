@@ -51,7 +51,8 @@ async def fix_checkout(
     if local.uncommitted:
         warn(f"Only commits are repaired, so changes to {clip(', '.join(local.uncommitted), 300)} are not seen.")
 
-    case = Case(source=local.source, policy=policy, updates=_updates_of(local), description=_description_of(local))
+    description = clip("\n\n".join(local.messages), 30_000)
+    case = Case(source=local.source, policy=policy, updates=_updates_of(local), description=description)
     result = await _repair(session, LocalRepair(case=case, brief_only=brief, patch=supplied))
     if result.outcome == Outcome.NEEDS_MODEL and is_inside:
         result = result.but(reason=f"{result.reason} A .env inside the checkout under repair is never read.")
@@ -79,10 +80,6 @@ def _updates_of(local: LocalUpdate) -> tuple[Update, ...]:
     title, _, body = "".join(local.messages[:1]).partition("\n")
     named, changed = read_updates(title, body, local.messages), updates_between(local.manifests)
     return named if named and all(update.old and update.new for update in named) else changed or named
-
-
-def _description_of(local: LocalUpdate) -> str:
-    return clip("\n\n".join(local.messages), 30_000)
 
 
 async def _repair(session: Session, request: LocalRepair) -> RepairResult:

@@ -14,13 +14,12 @@ from temporalio.client import (
     WorkflowFailureError,
     WorkflowHandle,
 )
-from temporalio.common import Priority
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from activities.discovery import select_repositories
-from activities.temporal.attributes import are_registered, first_labels
+from activities.temporal.attributes import are_registered
 from activities.temporal.pause import describe_schedule, if_found, pause_note
-from activities.temporal.runs import TRIAGE, a_few_at_once, cause_of, end_if_unserved
+from activities.temporal.runs import a_few_at_once, cause_of, end_if_unserved, start_pass
 from activities.temporal.schedules import read_owner_watch, read_watch
 from commands.runtime.connection import open_temporal
 from commands.runtime.session import Session
@@ -151,16 +150,7 @@ async def _start(workers: Workers, request: TriageRequest, labelled: bool) -> _P
         workflow_id += f"/dry-run-{uuid.uuid4().hex[:8]}"
     while True:
         with suppress(WorkflowAlreadyStartedError):
-            return await workers.client.start_workflow(
-                TRIAGE,
-                request,
-                id=workflow_id,
-                task_queue=workers.queues.triage,
-                result_type=TriageReport,
-                search_attributes=first_labels(request.repo, registered=labelled),
-                static_summary=f"Triage `{request.repo}`",
-                priority=Priority(fairness_key=request.repo[-64:]),
-            )
+            return await start_pass(workers.client, request, workers.queues, labelled=labelled, workflow_id=workflow_id)
         await _wait_for_end(workers, workers.client.get_workflow_handle(workflow_id), request.repo)
 
 

@@ -22,7 +22,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Self, TypeVar
 
-from rehearsal.http_server import HangUp, HttpReply, HttpRequest, Server
+from rehearsal.http_server import HangUp, HeldRequest, HttpReply, HttpRequest, Server
 from rehearsal.replies import Fault, Json, ScriptedReply, approve, error, give_up, object_to, overloaded
 
 CHARS_PER_TOKEN = 4
@@ -91,18 +91,6 @@ class Script:
         return _nth(self.reviews, self.reviewed.index(call.opening) + 1)
 
 
-@dataclass
-class HeldCall:
-    """Keeps back the reply to one request, so that a test can act while the worker waits for it."""
-
-    when: Callable[[ModelCall], bool]
-    reached: threading.Event = field(default_factory=threading.Event)
-    released: threading.Event = field(default_factory=threading.Event)
-
-    def release(self) -> None:
-        self.released.set()
-
-
 class GeminiStandIn:
     def __init__(self) -> None:
         self.key = f"stand-in-{secrets.token_hex(12)}"
@@ -112,7 +100,7 @@ class GeminiStandIn:
             ((), Script([[give_up(unscripted)]], [object_to(unscripted)]))
         ]
         self._faults: list[tuple[Callable[[ModelCall], bool], ScriptedReply | Fault]] = []
-        self._holds: list[HeldCall] = []
+        self._holds: list[tuple[Callable[[ModelCall], bool], HeldRequest]] = []
         self._down = False
         self._prefixes: set[bytes] = set()
         self._lock = threading.Lock()
@@ -123,16 +111,20 @@ class GeminiStandIn:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for hold in self._holds:
+        for _when, hold in self._holds:
             hold.release()
         self._server.stop()
 
     def _respond(self, request: HttpRequest) -> HttpReply:
         call = ModelCall(request.path, json.loads(request.body))
-        status, text = self.serve(call, request.headers.get("x-goog-api-key", ""))
-        if status is None:
+        self.calls.append(call)
+        key = request.headers.get("x-goog-api-key")
+        answer = overloaded() if self._down else _refusal(call, key, self.key) or self._answer(call)
+        call.status = answer.status if isinstance(answer, Fault) else 200
+        if call.status is None:
             raise HangUp
-        return HttpReply(status, text.encode(), {"Content-Type": "application/json; charset=UTF-8"})
+        text = answer.body if isinstance(answer, Fault) else json.dumps(self._on_the_wire(call, answer))
+        return HttpReply(call.status, text.encode(), {"Content-Type": "application/json; charset=UTF-8"})
 
     def script(
         self,
@@ -158,19 +150,13 @@ class GeminiStandIn:
         finally:
             self._down = False
 
-    def hold(self, when: Callable[[ModelCall], bool] = lambda _: True) -> HeldCall:
-        self._holds.append(HeldCall(when))
-        return self._holds[-1]
+    def hold(self, when: Callable[[ModelCall], bool] = lambda _: True) -> HeldRequest:
+        self._holds.append((when, hold := HeldRequest()))
+        return hold
 
     def calls_about(self, *words: str) -> list[ModelCall]:
         """The requests that the model answered, which are the ones that Google would bill."""
         return [call for call in self.calls if call.status == 200 and call.is_about(*words)]
-
-    def serve(self, call: ModelCall, key: str | None) -> tuple[int | None, str]:
-        self.calls.append(call)
-        answer = overloaded() if self._down else _refusal(call, key, self.key) or self._answer(call)
-        call.status = answer.status if isinstance(answer, Fault) else 200
-        return call.status, answer.body if isinstance(answer, Fault) else json.dumps(self._on_the_wire(call, answer))
 
     def _answer(self, call: ModelCall) -> ScriptedReply | Fault:
         self._wait_if_held(call)
@@ -182,7 +168,7 @@ class GeminiStandIn:
 
     def _wait_if_held(self, call: ModelCall) -> None:
         with self._lock:
-            hold = next((hold for hold in self._holds if not hold.reached.is_set() and hold.when(call)), None)
+            hold = next((hold for when, hold in self._holds if not hold.reached.is_set() and when(call)), None)
             if hold is None:
                 return
             hold.reached.set()

@@ -71,6 +71,17 @@ class HangUp(Exception):
     """The connection closes with no reply."""
 
 
+@dataclass
+class HeldRequest:
+    """Keeps back the reply to one request, so that a test can act while the worker waits for it."""
+
+    reached: threading.Event = field(default_factory=threading.Event)
+    released: threading.Event = field(default_factory=threading.Event)
+
+    def release(self) -> None:
+        self.released.set()
+
+
 class Server(ThreadingHTTPServer):
     request_queue_size = 256
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from google import genai
 from google.genai import errors, types
@@ -13,9 +14,15 @@ from activities.context import current_settings
 from activities.gemini.service import connect, faults_the_request, send
 from regreen.records.messages import Usage
 from regreen.repair.cost import usage_of_call
+from regreen.settings.worker import Settings
 
 LONGEST_REPLY = 32_768  # tokens, thinking included
 SHORTEST_REPLY = 2_048  # with less room, a reply would only be cut off
+# Left on, either would make further requests that nothing here counts.
+_ONE_REQUEST: dict[str, Any] = {
+    "automatic_function_calling": types.AutomaticFunctionCallingConfig(disable=True),
+    "automatic_continuation": False,
+}
 
 
 @dataclass(frozen=True)
@@ -53,12 +60,7 @@ class Model:
         """One request. `prompt_tokens` is the caller's estimate, and the reply may use what that leaves."""
         if allowance - prompt_tokens < SHORTEST_REPLY:
             raise OutOfTokens
-        limits = {
-            "max_output_tokens": min(LONGEST_REPLY, allowance - prompt_tokens),
-            # Left on, either would make further requests that nothing here counts.
-            "automatic_function_calling": types.AutomaticFunctionCallingConfig(disable=True),
-            "automatic_continuation": False,
-        }
+        limits = _ONE_REQUEST | {"max_output_tokens": min(LONGEST_REPLY, allowance - prompt_tokens)}
         generate = partial(self.client.models.generate_content, model=self.name, contents=list(contents))
         try:
             response = send(partial(generate, config=config.model_copy(update=limits)))
@@ -96,6 +98,14 @@ class Model:
 def open_model(name: str) -> Iterator[Model]:
     with connect(current_settings()) as client:
         yield Model(client, name)
+
+
+def check_model(settings: Settings, model: str) -> None:
+    """The smallest possible request, for `doctor`: only a real one proves the key, the model's name and the quota."""
+    within_half_a_minute = types.HttpOptions(timeout=30_000)
+    config = types.GenerateContentConfig(max_output_tokens=16, http_options=within_half_a_minute, **_ONE_REQUEST)
+    with connect(settings) as client:
+        client.models.generate_content(model=model, contents="Say OK.", config=config)
 
 
 def _judge(response: types.GenerateContentResponse, usage: Usage) -> Answer:

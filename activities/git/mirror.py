@@ -18,6 +18,7 @@ from regreen.records.messages import Source
 from regreen.settings.worker import Settings
 
 KEEP_SECONDS = 14 * 86_400
+_UNFINISHED = "unfinished"
 _SHA = re.compile(r"[0-9a-f]{40}")
 # These outrank the repository's own .gitattributes: a file's bytes are its blob's, and no driver is ever chosen.
 _ATTRIBUTES = "* -text -eol -ident -filter !working-tree-encoding !merge !conflict-marker-size diff=plain\n"
@@ -49,7 +50,7 @@ def _mirror(settings: Settings, source: Source, commits: list[str]) -> Iterator[
     folder = settings.cache_dir.resolve() / "mirrors" / hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]
     with locked(folder.with_suffix(".lock")):
         mirror = Git(folder)
-        if not (folder / "HEAD").exists() or _unfinished(mirror).exists():
+        if not (folder / "HEAD").exists() or (mirror.git_dir / _UNFINISHED).exists():
             _drop_unused(folder.parent)
             remove_tree(folder)
             folder.mkdir(mode=0o700)
@@ -67,17 +68,13 @@ def _mirror(settings: Settings, source: Source, commits: list[str]) -> Iterator[
 @contextmanager
 def _changing(mirror: Git) -> Iterator[None]:
     """A git that was killed or ran out of disk leaves lock files and half a pack. The mirror is then made anew."""
-    _unfinished(mirror).touch()
+    (mirror.git_dir / _UNFINISHED).touch()
     try:
         yield
     except Final:  # the remote said no, and git ended in good order
-        _unfinished(mirror).unlink()
+        (mirror.git_dir / _UNFINISHED).unlink()
         raise
-    _unfinished(mirror).unlink()
-
-
-def _unfinished(mirror: Git) -> Path:
-    return mirror.git_dir / "unfinished"
+    (mirror.git_dir / _UNFINISHED).unlink()
 
 
 def _drop_unused(mirrors: Path) -> None:
@@ -85,7 +82,7 @@ def _drop_unused(mirrors: Path) -> None:
         folder = lock.with_suffix("")
         with lock.open("a") as file:
             if try_lock(file.fileno()) and folder.exists() and time.time() - folder.stat().st_mtime > KEEP_SECONDS:
-                _unfinished(Git(folder)).touch()
+                (folder / _UNFINISHED).touch()
                 remove_tree(folder)
 
 

@@ -3,18 +3,21 @@
 import asyncio
 from collections.abc import Awaitable, Iterable
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import structlog
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
-from temporalio.client import Client, WorkflowExecution
+from temporalio.client import Client, WorkflowExecution, WorkflowHandle
+from temporalio.common import Priority
 from temporalio.exceptions import FailureError
-from temporalio.service import RPCError, RPCStatusCode
 
+from activities.temporal.attributes import first_labels
+from activities.temporal.pause import if_found
 from regreen.fleet.targets import Target, target_of
-from regreen.names import PRIVATE_PREFIX
+from regreen.names import PRIVATE_PREFIX, Queues, triage_id
+from regreen.triage.report import TriageReport, TriageRequest
 
 TRIAGE, REPAIR, DISCOVERY = "TriageRepository", "RepairPullRequest", "DiscoverRepositories"
 # A live worker polls anew every minute, while the server remembers a dead one for five.
@@ -22,6 +25,21 @@ _POLLED_WITHIN = timedelta(seconds=80)
 _TIME_TO_POLL = timedelta(seconds=10)
 CALLS_AT_ONCE = 8
 _T = TypeVar("_T")
+
+
+async def start_pass(
+    client: Client, request: TriageRequest, queues: Queues, *, labelled: bool = True, workflow_id: str = ""
+) -> WorkflowHandle[Any, TriageReport]:
+    return await client.start_workflow(
+        TRIAGE,
+        request,
+        id=workflow_id or triage_id(request.repo),
+        task_queue=queues.triage,
+        result_type=TriageReport,
+        search_attributes=first_labels(request.repo, registered=labelled),
+        static_summary=f"Triage `{request.repo}`",
+        priority=Priority(fairness_key=request.repo[-64:]),
+    )
 
 
 async def count_workers(client: Client, queue: str) -> int:
@@ -51,13 +69,7 @@ async def running(client: Client, within: Target | None, *types: str) -> list[Wo
 
 async def unless_ended(call: Awaitable[None]) -> bool:
     """For a signal or a cancellation, which may lose the race with the workflow's end. False if it did."""
-    try:
-        await call
-    except RPCError as error:
-        if error.status != RPCStatusCode.NOT_FOUND:
-            raise
-        return False
-    return True
+    return await if_found(asyncio.gather(call)) is not None
 
 
 async def release_stranded(client: Client, *, sparing: str = "") -> None:

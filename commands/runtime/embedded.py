@@ -6,7 +6,6 @@ server runs, and reaches its end when the last command does, however that ends.
 
 import asyncio
 import errno
-import fcntl
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -18,6 +17,7 @@ from temporalio.api.namespace.v1 import NamespaceConfig
 from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
 from temporalio.client import Client
 
+from activities.locks import try_lock
 from commands.runtime.server import START_SECONDS, Ports, free_port, launch, wait_until_ready
 from regreen.settings.worker import Settings
 from regreen.values import UserError
@@ -110,8 +110,7 @@ async def _extend_retention(client: Client) -> None:
 async def _locked(path: Path) -> AsyncIterator[IO[bytes]]:
     with path.open("ab") as file:
         for _ in range(START_SECONDS * 20):
-            with suppress(BlockingIOError):
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if try_lock(file.fileno()):
                 break
             await asyncio.sleep(0.05)
         else:

@@ -10,20 +10,18 @@ from typing import Any
 from rich import box
 from rich.table import Table
 from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
-from temporalio.service import RPCError, RPCStatusCode
 
-from activities.temporal.attributes import first_labels
-from activities.temporal.runs import a_few_at_once
+from activities.temporal.pause import if_found
+from activities.temporal.runs import a_few_at_once, start_pass
 from commands.runtime.server import LOOPBACK, throwaway_server
 from commands.terminal.output import Failure, text
-from regreen.names import Queues, repair_id, triage_id
+from regreen.names import Queues, repair_id
 from regreen.records.messages import RepairResult
 from regreen.triage.report import TriageReport, TriageRequest
 from rehearsal.github.state import Pull, Repository
 from rehearsal.stand_ins import StandIns
 from rehearsal.totals import PullTotals, Totals, totals_of
 from worker import TRIAGE_SLOTS, running_workers
-from workflows.triage import TriageRepository
 
 Repair = WorkflowHandle[Any, RepairResult]
 _COUNTS = {"rebase_requests": "Rebases", "reruns": "Re-runs", "pushes": "Pushes", "attempts": "Attempts"}
@@ -64,14 +62,7 @@ class Rehearsal:
         return Totals(github_requests=len(self.stand_ins.github.requests), pulls=tuple(pulls))
 
     async def _triage(self, repo: Repository) -> None:
-        report = await self.client.execute_workflow(
-            TriageRepository.run,
-            TriageRequest(repo=repo.name),
-            id=triage_id(repo.name),
-            task_queue=Queues().triage,
-            search_attributes=first_labels(repo.name, registered=True),
-            static_summary=f"Triage `{repo.name}`",
-        )
+        report = await (await start_pass(self.client, TriageRequest(repo=repo.name), Queues())).result()
         self._reasons |= dict.fromkeys(repo.open_pulls, report.problem or "The pass did not list it.")
         self._reasons |= {repo.pulls[pull.number]: pull.reason for pull in report.pulls}
         for pull in list(repo.pulls.values()):
@@ -82,14 +73,10 @@ class Rehearsal:
     async def _new_repair(self, pull: Pull) -> Repair | None:
         """Asks Temporal, so that a repair counts even if the report leaves it out."""
         workflow_id = repair_id(pull.repo.name, pull.number)
-        try:
-            run_id = (await self.client.get_workflow_handle(workflow_id).describe()).run_id
-        except RPCError as error:
-            if error.status == RPCStatusCode.NOT_FOUND:
-                return None
-            raise
-        handle = self.client.get_workflow_handle(workflow_id, run_id=run_id, result_type=RepairResult)
-        return None if run_id in self.repairs[pull] else handle
+        run = await if_found(self.client.get_workflow_handle(workflow_id).describe())
+        if run is None or run.run_id in self.repairs[pull]:
+            return None
+        return self.client.get_workflow_handle(workflow_id, run_id=run.run_id, result_type=RepairResult)
 
     async def _await_repair(self, pull: Pull) -> None:
         repair = self.running[pull]

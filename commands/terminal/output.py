@@ -3,12 +3,11 @@
 import json
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import IntEnum
 
 from pydantic_core import to_jsonable_python
 from rich.console import Console
+from rich.status import Status
 from rich.syntax import Syntax
 from rich.text import Text
 
@@ -73,11 +72,9 @@ def print_patch(patch: str) -> None:
         sys.stdout.buffer.write(patch.encode())
 
 
-@contextmanager
-def working(words: str) -> Iterator[None]:
+def working(words: str) -> Status:
     """A spinner on a terminal, and nothing elsewhere."""
-    with err.status(text(words)):
-        yield
+    return err.status(text(words))
 
 
 def explain_failure(error: Exception) -> Exit:

@@ -5,10 +5,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from rehearsal.http_server import HangUp, HttpReply, HttpRequest, refusal
+from rehearsal.http_server import HangUp, HeldRequest, HttpReply, HttpRequest, refusal
 
 Proceed = Callable[[], HttpReply]
 RateLimitForm = Literal["primary", "secondary", "secondary_without_delay"]
@@ -20,12 +20,6 @@ class _Fault:
     pattern: str
     times: int
     act: Callable[[HttpRequest, Proceed], HttpReply]
-
-
-@dataclass
-class HeldRequest:
-    reached: threading.Event = field(default_factory=threading.Event)
-    released: threading.Event = field(default_factory=threading.Event)
 
 
 class Faults:

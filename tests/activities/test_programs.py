@@ -74,10 +74,10 @@ def test_a_damaged_install_is_explained(machine, fresh, asked):
 
 @pytest.mark.slow
 def test_the_sandboxs_programs_are_really_installed(machine, fresh):
-    for link in machine.iterdir():
+    for link in set(machine.iterdir()) - {machine / "setpriv"}:
         link.unlink()
     found = ensure_sandbox_programs(fresh)
-    for program in (found.node, found.bwrap, found.socat, found.rg, found.setpriv, found.unshare):
+    for program in (found.node, found.bwrap, found.socat, found.rg, found.unshare):
         assert program.is_relative_to(fresh.data_dir)
         subprocess.run([program, "-V" if program == found.socat else "--version"], check=True)
 
