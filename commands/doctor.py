@@ -54,7 +54,10 @@ async def doctor(session: Session, target: Target | None, *, as_json: bool) -> i
     findings = []
     for name, check in checks.items():
         with working(f"Checking {name}"):
-            found = await _outcome(check(session))
+            try:
+                found = await check(session)
+            except (UserError, Failure, OSError) as error:
+                found = [(Health.FAILED, str(error))]
         for status, detail in found:
             findings.append(Diagnostic(name=name, status=status, detail=redact(detail, session.settings.secrets())))
             if not as_json:
@@ -63,13 +66,6 @@ async def doctor(session: Session, target: Target | None, *, as_json: bool) -> i
     if as_json:
         print_json({"ok": is_well, "checks": findings})
     return 0 if is_well else Exit.FAILED
-
-
-async def _outcome(check: Awaitable[_Findings]) -> _Findings:
-    try:
-        return await check
-    except (UserError, Failure, OSError) as error:
-        return [(Health.FAILED, str(error))]
 
 
 async def _settings(session: Session) -> _Findings:

@@ -74,9 +74,6 @@ class ModelCall:
         return all(word.lower() in headline for word in words)
 
 
-Answerer = Callable[[ModelCall], ScriptedReply | Fault]
-
-
 @dataclass
 class Script:
     attempts: Sequence[Sequence[ScriptedReply | Fault]]
@@ -96,9 +93,8 @@ class GeminiStandIn:
         self.key = f"stand-in-{secrets.token_hex(12)}"
         self.calls: list[ModelCall] = []
         unscripted = "The model is scripted here, and the script has no reply for this update."
-        self._answerers: list[tuple[tuple[str, ...], Answerer]] = [
-            ((), Script([[give_up(unscripted)]], [object_to(unscripted)]))
-        ]
+        self._scripts: list[tuple[tuple[str, ...], Script]] = []
+        self.script(attempts=[[give_up(unscripted)]], reviews=[object_to(unscripted)])
         self._faults: list[tuple[Callable[[ModelCall], bool], ScriptedReply | Fault]] = []
         self._holds: list[tuple[Callable[[ModelCall], bool], HeldRequest]] = []
         self._down = False
@@ -132,11 +128,8 @@ class GeminiStandIn:
         attempts: Sequence[Sequence[ScriptedReply | Fault]],
         reviews: Sequence[ScriptedReply | Fault] = (),
     ) -> None:
-        self.answer_with(Script(attempts, reviews or [approve()]), *about)
-
-    def answer_with(self, answerer: Answerer, *about: str) -> None:
-        """The latest answerer or script whose words fit a request answers it."""
-        self._answerers.insert(0, (about, answerer))
+        """The latest script whose words fit a request answers it."""
+        self._scripts.insert(0, (about, Script(attempts, reviews or [approve()])))
 
     def fail_once(self, *faults: ScriptedReply | Fault, when: Callable[[ModelCall], bool] = lambda _: True) -> None:
         """The next requests that fit get these, one each, ahead of any script."""
@@ -164,7 +157,7 @@ class GeminiStandIn:
             for position, (when, _) in enumerate(self._faults):
                 if when(call):
                     return self._faults.pop(position)[1]
-        return next(answerer for about, answerer in self._answerers if call.is_about(*about))(call)
+        return next(script for about, script in self._scripts if call.is_about(*about))(call)
 
     def _wait_if_held(self, call: ModelCall) -> None:
         with self._lock:

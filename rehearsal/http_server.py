@@ -1,18 +1,17 @@
 """Requests and replies, and the HTTP server that carries them."""
 
-import gzip
+import asyncio
 import json
 import re
-import sys
+import socket
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from socket import SHUT_RDWR, socket
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+
+from aiohttp import web
 
 REST_ROOT = "/api/v3"
 GRAPHQL_PATH = "/api/graphql"
@@ -82,70 +81,39 @@ class HeldRequest:
         self.released.set()
 
 
-class Server(ThreadingHTTPServer):
-    request_queue_size = 256
+class Server:
+    """Each request is answered in a thread of its own, since an answer may wait for a lock or be held back."""
 
     def __init__(self, answer: Callable[[HttpRequest], HttpReply]) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.answer = answer
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.connections: set[socket] = set()
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self._answer = answer
+        self._threads = ThreadPoolExecutor(256)
+        self._stopped: Future[None] = Future()
+        self._serving = threading.Thread(target=asyncio.run, args=(self._listen(listener),), daemon=True)
+        self._serving.start()
 
     def stop(self) -> None:
-        self.shutdown()
-        self.server_close()
-        for connection in list(self.connections):
-            with suppress(OSError):
-                connection.shutdown(SHUT_RDWR)
+        if not self._stopped.done():
+            self._stopped.set_result(None)
+        self._serving.join()
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        """Clients get killed on purpose here, so a broken connection is no news."""
-        if not isinstance(sys.exception(), ConnectionError):
-            super().handle_error(request, client_address)
+    async def _listen(self, listener: socket.socket) -> None:
+        runner = web.ServerRunner(web.Server(self._serve, access_log=None), shutdown_timeout=0.01)
+        await runner.setup()
+        await web.SockSite(runner, listener).start()
+        await asyncio.wrap_future(self._stopped)
+        await runner.cleanup()
 
-
-class _Handler(BaseHTTPRequestHandler):
-    server: Server
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle(self) -> None:
-        self.server.connections.add(self.connection)
+    async def _serve(self, asked: web.BaseRequest) -> web.Response:
+        headers = {name.lower(): value for name, value in asked.headers.items()}
         try:
-            super().handle()
-        finally:
-            self.server.connections.discard(self.connection)
-
-    def _serve(self) -> None:
-        url = urlsplit(self.path)
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        try:
-            reply = self.server.answer(
-                HttpRequest(self.command, unquote(url.path), dict(parse_qsl(url.query)), headers, self._read_body())
-            )
-        except HangUp:
-            self.close_connection = True
-            return
+            request = HttpRequest(asked.method, asked.path, dict(asked.query), headers, await asked.content.read())
+            reply = await asyncio.wrap_future(self._threads.submit(self._answer, request))
+        except (HangUp, ConnectionError):  # clients get killed on purpose here, so a broken connection is no news
+            asked.protocol.force_close()
+            return web.Response()
         is_raw = reply.body is None or isinstance(reply.body, bytes)
-        body = (reply.body or b"") if is_raw else json.dumps(reply.body).encode()
-        self.send_response(reply.status)
-        kind = "text/plain" if is_raw else "application/json; charset=utf-8"
-        for name, value in ({"Content-Type": kind, "Content-Length": str(len(body))} | reply.headers).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve  # noqa: N815
-
-    def _read_body(self) -> bytes:
-        """Git sends large bodies in chunks, and compresses some."""
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.headers.get("Transfer-Encoding") == "chunked":
-            while size := int(self.rfile.readline(), 16):
-                body += self.rfile.read(size + 2)[:-2]
-            self.rfile.readline()
-        return gzip.decompress(body) if self.headers.get("Content-Encoding") == "gzip" else body
-
-    def log_message(self, *_: Any) -> None:
-        """The stand-in keeps its own records."""
+        kind = {"Content-Type": "text/plain" if is_raw else "application/json; charset=utf-8"}
+        body = reply.body if is_raw else json.dumps(reply.body).encode()
+        return web.Response(status=reply.status, body=body, headers=kind | reply.headers)

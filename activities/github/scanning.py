@@ -1,6 +1,5 @@
 """The reads of a triage pass, and of a repair."""
 
-import asyncio
 import time
 from collections.abc import Iterator, Sequence
 
@@ -15,6 +14,7 @@ from activities.github.parsing import parse_summary
 from activities.github.reading import read_many, read_view
 from activities.github.transport import Unavailable, giving_up_on_outage
 from activities.temporal.pause import if_found, raise_if_paused
+from activities.temporal.runs import a_few_at_once
 from regreen.names import repair_id
 from regreen.repair.plan import PlannedPull, PlanRequest
 from regreen.repair.planning import plan_for
@@ -137,8 +137,5 @@ def _assessed(pull: PullSummary, decision: Decision) -> Assessment:
 
 async def _running(client: Client, ids: list[str]) -> set[str]:
     """Asked one by one, since Temporal's lists lag."""
-    running: set[str] = set()
-    for start in range(0, len(ids), 20):
-        asked = (if_found(client.get_workflow_handle(each).describe()) for each in ids[start : start + 20])
-        running |= {found.id for found in await asyncio.gather(*asked) if found and found.close_time is None}
-    return running
+    asked = await a_few_at_once((if_found(client.get_workflow_handle(each).describe()) for each in ids), 20)
+    return {found.id for found in asked if found and found.close_time is None}

@@ -1,7 +1,7 @@
 """A checkout in a job, with the toolchains and the environment that its recipe needs."""
 
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -177,21 +177,20 @@ class Workbench:
             "POETRY_VIRTUALENVS_PATH": str(job.home / ".virtualenvs"),
             "npm_config_prefix": str(job.home / ".local"),
         }
-        self._set_up([] if self._is_trusted else [self._shared_cache], cache, env)
+        self._set_up(cache, env)
         return env
 
-    def _set_up(self, to_copy: Sequence[Path], cache: Path, env: dict[str, str]) -> None:
+    def _set_up(self, cache: Path, env: dict[str, str]) -> None:
         # A copy that is cut short, or that meets a running install, costs only downloads.
-        lines = [
-            f"{shlex.join(['cp', '-a', '--reflink=auto', f'{shared}/.', str(cache)])} || true" for shared in to_copy
-        ]
+        copy = shlex.join(["cp", "-a", "--reflink=auto", f"{self._shared_cache}/.", str(cache)])
+        lines = [] if self._is_trusted else [f"{copy} || true"]
         if python := self._toolset.python:
             library = python.parents[1] / "lib" / f"python{self._toolset.python_version}"
             paths = {"python": python, "folder": self._python, "library": library}
             lines.append(_NEW_ENVIRONMENT.format_map({name: shlex.quote(str(path)) for name, path in paths.items()}))
         if lines:
             apart = env | {"UV_CACHE_DIR": str(self.job.tmp / "uv")}
-            ran = self.job.run("\n".join(lines), env=apart, readable=[*self._toolset.readable, *to_copy])
+            ran = self.job.run("\n".join(lines), env=apart, readable=[*self._toolset.readable, self._shared_cache])
             if not ran.ok:
                 raise CannotRun(
                     f"No Python environment could be made on this worker:\n{digest_text(ran.output, 1_000)}"

@@ -4,6 +4,7 @@ import pytest
 from temporalio.testing import ActivityEnvironment
 
 from activities.context import activity_context
+from regreen.settings.worker import Settings
 
 
 class Host:
@@ -30,3 +31,20 @@ def host(settings, gemini):
     host = Host(settings)
     host.configure(gemini_api_key=gemini.key, gemini_base_url=gemini.url)
     return host
+
+
+@pytest.fixture(scope="session")
+def shared_settings(tmp_path_factory):
+    return Settings(cache_dir=tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def worker(shared_settings):
+    """Lets a test call activities as plain functions."""
+    with activity_context(shared_settings):
+        yield shared_settings
+
+
+@pytest.fixture
+def folder(worker, tmp_path):
+    return tmp_path / "project"
