@@ -17,6 +17,7 @@ from typing import Annotated, NamedTuple
 import typer
 from temporalio.client import Client
 
+from activities.settings.loading import LocalSettings
 from activities.temporal.runs import a_few_at_once, start_pass
 from benchmarks import empty
 from commands.runtime.server import throwaway_server
@@ -24,7 +25,6 @@ from commands.runtime.session import run
 from commands.terminal.output import Failure, print_json, say, tell
 from regreen.names import Queues, repair_id, triage_id
 from regreen.records.messages import MAX_PATCH_BYTES, RepairResult
-from activities.settings.loading import LocalSettings
 from regreen.triage.report import TriageRequest
 from rehearsal import replies
 from rehearsal.stand_ins import StandIns, open_stand_ins

@@ -4,7 +4,7 @@ import pytest
 from temporalio.testing import ActivityEnvironment
 
 from activities.context import activity_context
-from regreen.settings.worker import Settings
+from activities.settings.loading import LocalSettings
 
 
 class Host:
@@ -35,7 +35,7 @@ def host(settings, gemini):
 
 @pytest.fixture(scope="session")
 def shared_settings(tmp_path_factory):
-    return Settings(cache_dir=tmp_path_factory.mktemp("cache"))
+    return LocalSettings(cache_dir=tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="module")
