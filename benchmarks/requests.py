@@ -10,7 +10,7 @@ from commands.terminal.output import say
 from rehearsal.scenario import RepoSpec, Scenario
 from rehearsal.stand_ins import open_stand_ins
 
-PER_REPOSITORY, WITH_CANDIDATES, PER_MERGE = 1, 4, 4
+PER_REPOSITORY, WITH_CANDIDATES, PER_MERGE = 1, 5, 8
 
 
 class RequestCase(NamedTuple):
@@ -18,12 +18,12 @@ class RequestCase(NamedTuple):
     pulls: int
     pull: dict[str, Any]
     merges: int = 0
+    file: str = "service-{}/requirements.txt"  # by default, each updates a project of its own
 
     @property
     def spec(self) -> RepoSpec:
-        return RepoSpec.model_validate(
-            {"name": f"acme/{'-'.join(self.name.split())}", "pull": [self.pull] * self.pulls}
-        )
+        pulls = [self.pull | {"files": [self.file.format(number)]} for number in range(self.pulls)]
+        return RepoSpec.model_validate({"name": f"acme/{'-'.join(self.name.split())}", "pull": pulls})
 
     @property
     def limit(self) -> int:
@@ -32,14 +32,15 @@ class RequestCase(NamedTuple):
 
 # As on GitHub, each merge makes the mergeability of the others unknown until it is asked for again.
 _GREEN = {"mergeable": "COMPUTED"}
-_ACTION = {"title": "Bump actions/checkout from 4 to 5", "files": [".github/workflows/release.yml"]}
+_ACTION = {"title": "Bump actions/checkout from 4.1.0 to 4.2.0"}
 CASES = (
     RequestCase("by people", 20, {"author": "sam", "author_type": "User"}),
     RequestCase("waiting for CI", 20, {"age": "5m", "checks": [{"name": "test", "status": "in_progress"}]}),
     RequestCase("of unknown mergeability", 20, {"mergeable": "UNKNOWN"}),
     RequestCase("green and alone", 1, _GREEN, merges=1),
     RequestCase("green", 10, _GREEN, merges=10),
-    RequestCase("green with a workflow file", 10, _GREEN | _ACTION, merges=10),
+    RequestCase("green with a workflow file", 10, _GREEN | _ACTION, merges=10, file=".github/workflows/{}.yml"),
+    RequestCase("green in one project", 20, _GREEN, merges=1, file="requirements.txt"),
     RequestCase("green and half of them past max_merges", 20, _GREEN, merges=10),
 )
 

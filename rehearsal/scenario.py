@@ -78,6 +78,8 @@ class CheckSpec(_Table):
     workflow: Name = "CI"
     event: Name = "pull_request"
     app: Name = "github-actions"
+    age: Duration | None = None
+    continue_on_error: bool = False
     log: str = ""
     log_expired: bool = False
     summary: str = ""
@@ -94,7 +96,9 @@ class StalledRunSpec(_Table):
     """A workflow run with no jobs, which the rollup therefore omits."""
 
     workflow: Name
-    conclusion: Annotated[Literal["action_required", "startup_failure", "queued"], _LOWER] = "action_required"
+    conclusion: Annotated[Literal["action_required", "startup_failure", "failure", "queued"], _LOWER] = (
+        "action_required"
+    )
 
 
 class CommitSpec(_Table):
@@ -133,6 +137,7 @@ class PullSpec(_Table):
         "MERGEABLE"
     )
     behind: bool = False
+    old_base_checks: tuple[CheckSpec, ...] = _PASSING
     commits: Annotated[tuple[CommitSpec, ...], AfterValidator(_not_empty)] = (CommitSpec(),)
     checks: tuple[CheckSpec, ...] = _PASSING
     passing_checks: int = Field(default=0, ge=0, le=10_000)
@@ -156,6 +161,7 @@ class Rules(_Table):
     linear_history: bool = False
     merge_methods: tuple[MergeMethod, ...] = ("squash", "merge", "rebase")
     merge_queue: bool = False
+    bypass: bool = False
 
 
 class RepoSpec(_Table):
@@ -170,6 +176,7 @@ class RepoSpec(_Table):
     contents: dict[FilePath, str] = {}
     base_changes: dict[FilePath, str] = {}
     ci: Annotated[Literal["pass", "fail", "pending", "run"], _LOWER] = "pass"
+    retention: Duration = timedelta(days=90)
     bots_react: bool = False
     writers: tuple[Login, ...] = ("sam",)
     admin: bool = False

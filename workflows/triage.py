@@ -72,7 +72,7 @@ class TriageRepository:
         """Whether a base branch moved, which can change what the others need."""
         agenda, merged_before = self.agenda, self.agenda.done(Action.MERGE)
         for pull in agenda.mergeable():
-            if agenda.may_merge:
+            if agenda.may_merge and not agenda.is_overtaken(pull):
                 agenda.note_merge(pull, await self._act(merge_pull, pull, "Merge"))
         return agenda.done(Action.MERGE) > merged_before and not agenda.scan.dry_run
 
@@ -84,7 +84,8 @@ class TriageRepository:
     async def _take_turns(self) -> None:
         pulls = self.agenda.unmerged()
         if len(pulls) > 1 and any(
-            pull.decision.cause == Cause.BEHIND or pull.decision.action == Action.FIX_BASE for pull in pulls
+            pull.decision.cause in (Cause.BEHIND, Cause.STALE) or pull.decision.action == Action.FIX_BASE
+            for pull in pulls
         ):
             is_new = workflow.patched("turns-from-an-activity")
             self.agenda.hold_back(await quick(assign_turns, pulls, "Assign turns") if is_new else v0_1.turns(pulls))

@@ -17,6 +17,7 @@ from regreen.packages.updates import budget_key
 from regreen.records.ledger import Record, Request
 from regreen.triage.accounts import DEPENDABOT
 from regreen.triage.ci import Light, interrupted, judge_ci, latest
+from regreen.triage.freshness import update_id
 from regreen.triage.rebases import DEPENDABOT_COMMAND, with_box_ticked
 from regreen.triage.refusals import explain_refusal, is_race
 from regreen.triage.report import MERGES, Action, Cause, Decision, hold, wait
@@ -84,11 +85,11 @@ def _may_write(view: PullView) -> bool:
     )
 
 
-def _note(github: GitHub, reading: Reading, purpose: str, story: str) -> None:
+def _note(github: GitHub, reading: Reading, purpose: str, story: str, **more: str) -> None:
     """Records what was asked for this head. The story of a repair stays as it is."""
     view, record = reading.view, reading.ledger.record or Record()
     aged = budget_key(view.pull.updates) if view.policy.min_age and is_old_enough(view) else ""
-    noted = record.but(**{purpose: Request(head=view.pull.head, at=view.now, aged=aged)})
+    noted = record.but(**{purpose: Request(head=view.pull.head, at=view.now, aged=aged)}, **more)
     put_ledger(github, view.pull.number, reading.ledger, noted, None if record.head else story)
 
 
@@ -166,7 +167,8 @@ def _request_rebase(github: GitHub, order: PullAt, reading: Reading) -> Decision
             github.rest("PATCH", f"/repos/{order.repo}/pulls/{order.number}", {"body": ticked})
     elif view.policy.rebase_label.lower() not in map(str.lower, pull.labels):
         github.rest("POST", f"{issue}/labels", {"labels": [view.policy.rebase_label]})
-    _note(github, reading, "rebase", f"Regreen asked for a rebase of {pull.head[:7]}.")
+    once = {"rebased_while_red": update_id(view)} if decision.cause == Cause.BASE_MENDED else {}
+    _note(github, reading, "rebase", f"Regreen asked for a rebase of {pull.head[:7]}.", **once)
     return decision
 
 

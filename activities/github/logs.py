@@ -13,12 +13,14 @@ from activities.context import current_settings
 from activities.faults import Refused
 from activities.github.client import GitHub, connect
 from activities.github.transport import Unavailable, attempt_number
+from activities.github.workflow_files import read_default_workflows
 from regreen.digest.cleaning import lines_of
 from regreen.digest.log import digest, digest_text
 from regreen.records.messages import CiFailure
 from regreen.text.redaction import redact
 from regreen.triage.snapshot import Check
 from regreen.triage.withheld import what_to_configure
+from regreen.triage.workflow_jobs import jobs_behind
 from regreen.values import Frozen
 
 MAX_FAILURES = 30
@@ -39,12 +41,17 @@ def fetch_logs(failed: FailedChecks) -> tuple[CiFailure, ...]:
     checks = _distinct_first(failed.checks)[:MAX_FAILURES]
     with connect(failed.repo) as github:
         digests = [redact(_digest_of(github, check), current_settings().secrets()) for check in checks[:MAX_DIGESTS]]
-    advice = what_to_configure(digests)
+        advice = what_to_configure(digests) and what_to_configure(digests, _secrets_of(github, checks))
     digests += [""] * (len(checks) - len(digests))
     return tuple(
         CiFailure(name=check.name, workflow=check.workflow, digest=text, advice=advice)
         for check, text in zip(checks, digests, strict=True)
     )
+
+
+def _secrets_of(github: GitHub, checks: list[Check]) -> list[str]:
+    files = read_default_workflows(github)
+    return [name for check in checks for job in jobs_behind(check, files) for name in job.secrets]
 
 
 def _distinct_first(checks: tuple[Check, ...]) -> list[Check]:

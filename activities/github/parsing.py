@@ -50,6 +50,10 @@ def contexts_of(commit: Json) -> Json | None:
     return (commit.get("statusCheckRollup") or {}).get("contexts")
 
 
+def checks_of(commit: Json) -> tuple[Check, ...]:
+    return tuple(map(_check, nodes_of(contexts_of(commit))))
+
+
 def parse_account(actor: Json | None) -> Account:
     """GraphQL drops `[bot]` from an App's login, which a person's account could then match."""
     if not actor:
@@ -98,11 +102,11 @@ def parse_pull(node: Json, base: Branch, ledger: Ledger, identities: frozenset[s
         files=tuple(ChangedFile(path=f["path"], change=f["changeType"].lower()) for f in nodes_of(node["files"])),
         updates=announced.updates,
         lists_every_update=announced.is_complete,
-        checks=tuple(map(_check, nodes_of(contexts_of(tip)))),
+        checks=checks_of(tip),
         runs=tuple(_run(suite) for suite in nodes_of(tip.get("checkSuites")) if _is_a_workflows(suite)),
         needs_review=node["reviewDecision"] not in (None, "APPROVED"),
         # `reviewDecision` is null unless a rule demands reviews.
-        changes_requested="CHANGES_REQUESTED" in (node["reviewDecision"], *(review["state"] for review in reviews)),
+        changes_requested=node["reviewDecision"] == "CHANGES_REQUESTED" or any(map(_is_an_objection, reviews)),
         approved_by_us=any(_is_our_approval(review, summary.head, identities) for review in reviews),
         has_merge_queue=node.get("isMergeQueueEnabled", False),
         in_merge_queue=node.get("isInMergeQueue", False),
@@ -127,7 +131,8 @@ def parse_branch(ref: Json, repository: Json) -> Branch:
     return Branch(
         name=ref["name"],
         tip=ref["target"]["oid"],
-        checks=tuple(map(_check, nodes_of(contexts_of(ref["target"])))),
+        moved_at=ref["target"]["committedDate"],
+        checks=checks_of(ref["target"]),
         required=tuple(dict.fromkeys(required)),
         must_be_up_to_date=is_strict or classic_checks.get("requiresStrictStatusChecks", False),
         merge_methods=tuple(
@@ -204,7 +209,7 @@ def _check(node: Json) -> Check:
         app_id=app.get("databaseId") or 0,
         started_at=node["startedAt"],
         url=node["detailsUrl"] or "",
-        **_workflow(node["checkSuite"]["workflowRun"]),
+        **_suite(node["checkSuite"]),
     )
 
 
@@ -214,8 +219,12 @@ def _is_a_workflows(suite: Json) -> bool:
 
 
 def _run(suite: Json) -> Check:
-    workflow = _workflow(suite["workflowRun"])
+    workflow = _suite(suite)
     return Check(name=workflow.get("workflow", "a workflow"), state=_state(suite), **workflow)
+
+
+def _suite(suite: Json) -> Json:
+    return {"created_at": suite["createdAt"], "updated_at": suite["updatedAt"], **_workflow(suite["workflowRun"])}
 
 
 def _workflow(run: Json | None) -> Json:
@@ -223,6 +232,12 @@ def _workflow(run: Json | None) -> Json:
         return {}
     name, workflow_id = run["workflow"]["name"], run["workflow"]["databaseId"]
     return {"workflow": name, "workflow_id": workflow_id or 0, "event": run["event"], "run_id": run["databaseId"]}
+
+
+def _is_an_objection(review: Json) -> bool:
+    """Anyone can review in a public repository, but an App only where its maintainers have installed it."""
+    has_a_say = review["authorCanPushToRepository"] or parse_account(review["author"]).is_app
+    return bool(has_a_say) and review["state"] == "CHANGES_REQUESTED"
 
 
 def _is_our_approval(review: Json, head: str, identities: frozenset[str]) -> bool:

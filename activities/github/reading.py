@@ -1,21 +1,24 @@
 """Reads pull requests, many to a request, into the snapshots that decisions rest on."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from activities.faults import Refused
+from activities.github.base_history import with_base_history
+from activities.github.bypass import can_bypass
 from activities.github.client import GitHub, Json, fault_of
 from activities.github.documents import document
 from activities.github.paging import Incomplete, complete_checks, complete_pull, complete_pull_list
-from activities.github.parsing import find_ledger, nodes_of, parse_branch, parse_pull, parse_summary
+from activities.github.parsing import checks_of, find_ledger, nodes_of, parse_branch, parse_pull, parse_summary
 from activities.github.transport import Unavailable
+from activities.github.workflow_files import workflows_at
 from regreen.records.ledger import circumstances_of
 from regreen.settings.policy import Flags, Policy
 from regreen.settings.repository import REPOSITORY_FILE, tighten
+from regreen.triage.ci import Light, judge_ci
 from regreen.triage.contents import bot_commits, is_read_by_line
-from regreen.triage.snapshot import Branch, ChangedFile, Ledger, PullRef, PullRequest, PullSummary, PullView, State
+from regreen.triage.snapshot import Branch, ChangedFile, Ledger, PullRef, PullRequest, PullSummary, PullView
 from regreen.values import UserError
 
 BATCH_SIZE = 20  # GitHub gives a query ten seconds, and 50 rollups have taken longer
@@ -101,6 +104,8 @@ def _read_lists(github: GitHub, number: int, *names: str) -> Json:
 
 def _read_batch(github: GitHub, flags: Flags, batch: Sequence[PullSummary], bases: dict[str, Json]) -> list[PullView]:
     reply = github.partial_graphql(document("pulls"), {**github.repository, "ids": [each.node_id for each in batch]})
+    if len(batch) > 1 and any(map(_is_too_much, reply.errors)):
+        raise Unavailable("GitHub cannot read so many pull requests at once.")
     repository = _Repository(github, flags, reply.body["data"], reply.errors, bases)
     views = []
     for position, (summary, node) in enumerate(zip(batch, reply.body["data"]["nodes"], strict=True)):
@@ -120,6 +125,7 @@ class _Repository:
         github.remember_login(data)
         self.github, self.node = github, data["repository"]
         self.policy = _tightened(github.settings.policy_for(github.target, flags), self.node["config"])
+        self.base_check_errors = [error for error in errors if _is_about_base_checks(error)]
         self.bases = {} if bases is None else bases
         if default := self.node["defaultBranchRef"]:
             self.bases[default["name"]] = default
@@ -129,17 +135,27 @@ class _Repository:
             if errors:
                 raise _gap(errors)
             complete_pull(self.github, node)
-            ref = self._base(node["baseRefName"])
+            ledger = find_ledger(nodes_of(node["comments"]), self.github.identities)
+            view = self._against_base(node, ledger)
         except Incomplete as gap:
             return self.unread(parse_summary(node), gap)
-        base, ledger = parse_branch(ref, self.node), find_ledger(nodes_of(node["comments"]), self.github.identities)
-        pull = parse_pull(node, base, ledger, self.github.identities)
-        if any(check.state == State.FAILED for check in pull.checks):
-            # Only a red pull request is compared with its base, and a gap there costs no more than a needless repair.
-            with suppress(Incomplete):
-                complete_checks(self.github, ref["target"])
-            base = parse_branch(ref, self.node)
-        return Reading(self._view(pull, base), ledger)
+        return Reading(view, ledger)
+
+    def _against_base(self, node: Json, ledger: Ledger) -> PullView:
+        ref = self._base(node["baseRefName"])
+        base = parse_branch(ref, self.node).but(workflows=workflows_at(self.github, ref["target"]))
+        view = self._view(parse_pull(node, base, ledger, self.github.identities), base)
+        pull, light = view.pull, judge_ci(view).light
+        if not pull.is_open or light not in (Light.GREEN, Light.RED):
+            return view
+        if light == Light.RED or pull.fork_point != base.tip:
+            if self.base_check_errors:
+                raise _gap(self.base_check_errors)
+            complete_checks(self.github, ref["target"])
+            base = base.but(checks=checks_of(ref["target"]))
+        if light == Light.GREEN and (pull.needs_review or pull.merge_state == "BLOCKED"):
+            base = base.but(can_bypass=can_bypass(self.github, ref))
+        return with_base_history(self.github, view.but(base=base))
 
     def unread(self, summary: PullSummary, gap: Incomplete) -> Reading:
         return Reading(self._view(_unread(summary, gap), Branch(name="", tip="")), Ledger())
@@ -150,6 +166,7 @@ class _Repository:
                 document("branch"), {**self.github.repository, "ref": f"refs/heads/{name}"}
             )
             _require_whole(reply.errors, reply.body["data"].get("repository"))
+            self.base_check_errors += filter(_is_about_base_checks, reply.errors)
             self.bases[name] = reply.body["data"]["repository"]["ref"]
         ref = self.bases[name]
         if not ref:
@@ -201,6 +218,10 @@ def _is_about_a_pull(error: Json) -> bool:
     return (len(path) > 1 and path[0] == "nodes") or path[:2] == ["repository", "pullRequest"]
 
 
+def _is_about_base_checks(error: Json) -> bool:
+    return "statusCheckRollup" in _path(error) and not _is_about_a_pull(error)
+
+
 def _require_whole(errors: list[Json], repository: Json | None) -> None:
     """A settings file or a rule that failed to load looks just like none."""
     serious = [error for error in errors if not _is_expected(error)]
@@ -215,7 +236,14 @@ def _is_expected(error: Json) -> bool:
     return needs_admin or outside_plan or "statusCheckRollup" in path
 
 
+def _is_too_much(error: Json) -> bool:
+    """It comes with status 200, and null in the place of whatever GitHub did not get to."""
+    return error.get("type") == "RESOURCE_LIMITS_EXCEEDED"
+
+
 def _gap(errors: list[Json]) -> Incomplete:
+    if any(map(_is_too_much, errors)):
+        return Incomplete("It is more than GitHub will read in one request. Review it by hand.", lasting=True)
     fault = fault_of(errors)
     if isinstance(fault, Refused):
         advice = "`regreen doctor` names the missing permission; fine-grained tokens cannot read checks at all."

@@ -23,7 +23,7 @@ from regreen.text.wording import clip, shorten
 from regreen.triage.report import Assessment, Cause, Decision, PullReport, Reassessment, Scan, TriageRequest
 from regreen.triage.rules import decide, not_our_business
 from regreen.triage.snapshot import PullSummary, PullView
-from regreen.triage.turns import take_turns, under_repair
+from regreen.triage.turns import project_names, take_turns, under_repair
 
 # These keep a scan's result well under the 2 MB that Temporal allows a payload.
 MAX_CANDIDATES = 500
@@ -124,7 +124,10 @@ def _not_computed(views: list[PullView]) -> list[PullSummary]:
 
 def _assess(views: list[PullView]) -> tuple[Assessment, ...]:
     """A pull request under repair is the repair's alone, and so is its ledger."""
-    found = [_assessed(view.pull.summary, decide(view)).but(base_branch=view.pull.base_branch) for view in views]
+    found = [
+        _assessed(view.pull.summary, decide(view)).but(base_branch=view.pull.base_branch, projects=project_names(view))
+        for view in views
+    ]
     ids = [repair_id(view.repo, view.pull.number) for view in views]
     running = ask_temporal(lambda client: _running(client, ids))
     return tuple(under_repair(each, id_) if id_ in running else each for each, id_ in zip(found, ids, strict=True))

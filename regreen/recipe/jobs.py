@@ -74,8 +74,11 @@ _Loader.add_constructor("tag:yaml.org,2002:str", lambda _, node: str(node.value)
 
 
 def _load(tree: Tree, path: str) -> dict[str, Any]:
+    return read_document(tree.text(".", path))
+
+
+def read_document(text: str) -> dict[str, Any]:
     """A file that GitHub could not run either, or that is past our limits, has no jobs."""
-    text = tree.text(".", path)
     try:
         document = yaml.load(text, _Loader) if len(text) <= MAX_FILE_CHARS else None
     except (yaml.YAMLError, RecursionError, ValueError):

@@ -66,6 +66,7 @@ class Record(Frozen):
     concerns: tuple[str, ...] = ()  # about those commits
     fixes: tuple[Fix, ...] = ()
     rebase: Request | None = None
+    rebased_while_red: str = ""  # the update that has had its one rebase instead of a repair
     rerun: Request | None = None
     enqueue: Request | None = None
 

@@ -66,6 +66,7 @@ class Policy(Frozen):
     settle_time: Duration = timedelta(minutes=2)
     merge_method: Literal["squash", "merge", "rebase"] = "squash"
     approve: bool = False
+    bypass_rules: bool = False
     verify_all: bool = False
     max_merges: int = Field(default=10, ge=0)
 

@@ -68,6 +68,7 @@ COMBINED: dict[str, Callable[[Any, Any], Any]] = {
     "required_checks": _in_either,
     "settle_time": max,
     "approve": min,
+    "bypass_rules": min,
     "verify_all": max,
     "max_merges": min,
     "sandbox": min,

@@ -17,6 +17,7 @@ class Agenda:
         self._open = {pull.number: pull for pull in scan.candidates}
         self._finished: dict[int, Assessment] = {}
         self._tried_merging: set[int] = set()
+        self._merged_since_read: list[Assessment] = []
 
     def mergeable(self) -> list[Assessment]:
         """With those that lack only a read of their diff, which is put off until it is their turn."""
@@ -29,6 +30,10 @@ class Agenda:
     @property
     def may_merge(self) -> bool:
         return self.done(*MERGES) < self.scan.max_merges and self.failed_merges < self.scan.max_failed_merges
+
+    def is_overtaken(self, pull: Assessment) -> bool:
+        """A merge in its project has made its checks stale, so a try would only cost requests."""
+        return any(map(pull.shares_a_project_with, self._merged_since_read))
 
     def may_start(self, pull: Assessment) -> bool:
         return self.done(*_REPAIRS) < self.scan.max_repairs and not self._is_past_max_merges(pull.decision)
@@ -47,6 +52,7 @@ class Agenda:
 
     def update(self, pulls: Iterable[Assessment]) -> None:
         """A later read lacks the diff that a try at merging read, so it must not undo what came of that."""
+        self._merged_since_read = []
         self._open |= {
             pull.number: pull
             for pull in pulls
@@ -56,7 +62,9 @@ class Agenda:
     def note_merge(self, pull: Assessment, result: Decision) -> None:
         """A pull request that turns out to need something else stays open for that."""
         self._tried_merging.add(pull.number)
-        self.failed_merges += result.action not in MERGES
+        self.failed_merges += result.action not in MERGES and result.cause != Cause.STALE
+        if result.action == Action.MERGE and not self.scan.dry_run:
+            self._merged_since_read.append(pull)
         if result.action in (*MERGES, *_LEFT_AS_IS):
             self._finish(pull, result)
         else:

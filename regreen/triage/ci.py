@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from regreen.text.patterns import matches
+from regreen.records.messages import Outcome
 from regreen.text.wording import listing, spell_duration
+from regreen.triage.evidence import is_bots_own, is_evidence, is_named
 from regreen.triage.snapshot import Check, PullView, Requirement, State
+from regreen.triage.workflow_jobs import jobs_behind, jobs_in
 from regreen.values import Frozen
 
 MAX_EVIDENCE_NAMED = 20
+LONGEST_BOT_STATUS = timedelta(days=35)  # Renovate keeps its own pending on purpose, for up to a month
 _HARMLESS = (State.PASSED, State.SKIPPED)
 
 
@@ -31,12 +34,23 @@ def judge_ci(view: PullView) -> Ci:
     if view.pull.unreadable:
         return Ci(light=Light.PENDING, reason=view.pull.unreadable)
     checks = _counted(view)
-    return _unfinished(view, checks) or _unsuccessful(checks) or _missing(view, checks) or _green(view, checks)
+    tolerated = tuple(check for check in _having(State.FAILED, checks) if _may_fail(view, check))
+    advice = "Its workflow allows that, so it is not repaired. Merge by hand, or add it to ignored_checks."
+    return (
+        _unfinished(view, checks)
+        or _unsuccessful([check for check in checks if check not in tolerated])
+        or _about(tolerated, Light.BLOCKED, f"Failed: {{}}. {advice}")
+        or _missing(view, checks)
+        or _green(view, checks)
+    )
 
 
 def latest(checks: Iterable[Check]) -> list[Check]:
-    """Each job's latest run. A queued run has no start time, so ids give the order."""
-    in_order = sorted(checks, key=lambda check: (check.id, check.run_id))
+    """Each job's latest run that was not skipped: a label or an edit can start a run that skips everything.
+
+    A queued run has no start time, so ids give the order.
+    """
+    in_order = sorted(checks, key=lambda check: (check.state != State.SKIPPED, check.id, check.run_id))
     return list({_job_of(check): check for check in in_order}.values())
 
 
@@ -52,14 +66,19 @@ def head_age(view: PullView) -> timedelta | None:
 
 def is_inherited(view: PullView, ci: Ci) -> bool:
     """Whether every check that makes it red fails on the base too."""
-    return all(_fails_on_base(view, check) for check in ci.checks)
+    return all(state_among(view.base.checks, check) == State.FAILED for check in ci.checks)
 
 
-def _fails_on_base(view: PullView, check: Check) -> bool:
-    """The base's run has another event, so that is no part of the comparison."""
-    same = (each for each in view.base.checks if _job_of(each.but(event=check.event)) == _job_of(check))
-    newest = max(same, key=lambda each: each.id, default=None)
-    return newest is not None and newest.state == State.FAILED
+def state_among(checks: Iterable[Check], check: Check) -> State | None:
+    """Of the same job on another commit. Its run there has another event, so that is no part of the comparison."""
+    same = (each.but(event=check.event) for each in checks if each.name == check.name)
+    return next((each.state for each in latest(same) if _job_of(each) == _job_of(check)), None)
+
+
+def is_verified(view: PullView) -> bool:
+    """Whether this head has passed in the sandbox, merged with the base of that time."""
+    record = view.pull.ledger
+    return record is not None and (record.outcome, record.head) == (Outcome.VERIFIED, view.pull.head)
 
 
 def interrupted(view: PullView) -> tuple[Check, ...]:
@@ -71,33 +90,43 @@ def _counted(view: PullView) -> list[Check]:
     checks = latest(view.pull.checks)
     accounted = {(check.run_id, check.state == State.RUNNING) for check in checks if check.state not in _HARMLESS}
     accounted |= {(check.run_id, True) for check in checks if check.state == State.NEEDS_APPROVAL}
+    # A later run may skip the very jobs that an unfinished one has yet to start.
+    unfinished = [run for run in view.pull.runs if run.state == State.RUNNING and not _is_hung(view, run)]
     runs = [
-        run
-        for run in latest(view.pull.runs)
+        _with_cause(view, run)
+        for run in dict.fromkeys(latest(view.pull.runs) + unfinished)
         if run.state not in _HARMLESS and (run.run_id, run.state == State.RUNNING) not in accounted
     ]
     return [check for check in checks + runs if not _is_ignored(view, check) or _is_required(view, check)]
 
 
+def _with_cause(view: PullView, run: Check) -> Check:
+    """An invalid workflow file often gives a failed run with no job, and not a failure to start."""
+    has_jobs = any(check.run_id == run.run_id for check in view.pull.checks)
+    if has_jobs or run.state not in (State.FAILED, State.NOT_STARTED):
+        return run
+    path = next((job.path for job in jobs_in(view.base.workflows) if job.workflow == run.name), run.name)
+    return run.but(state=State.NOT_STARTED, name=path)
+
+
+def _may_fail(view: PullView, check: Check) -> bool:
+    """With `continue-on-error`, a job fails and its run passes."""
+    jobs = jobs_behind(check, view.base.workflows)
+    has_run_passed = any(run.run_id == check.run_id and run.state == State.PASSED for run in view.pull.runs)
+    return has_run_passed or (bool(jobs) and all(job.may_fail for job in jobs))
+
+
 def _is_ignored(view: PullView, check: Check) -> bool:
-    return _is_named(check, view.policy.ignored_checks)
+    return is_named(check, view.policy.ignored_checks)
 
 
 def _is_required(view: PullView, check: Check) -> bool:
-    return _is_named(check, view.policy.required_checks) or any(_meets(check, each) for each in view.base.required)
-
-
-def _is_named(check: Check, patterns: Iterable[str]) -> bool:
-    return any(matches(name, patterns) for name in (check.name, f"{check.workflow} / {check.name}"))
+    return is_named(check, view.policy.required_checks) or any(_meets(check, each) for each in view.base.required)
 
 
 def _meets(check: Check, requirement: Requirement) -> bool:
     """A status does not say which App posted it. There GitHub's merge state has the last word."""
     return check.name == requirement.name and (not check.app_id or requirement.app_id in (0, check.app_id))
-
-
-def _is_bots_own(check: Check) -> bool:
-    return check.name.lower().startswith("renovate/") or check.app in ("dependabot", "renovate")
 
 
 def _having(state: State, checks: list[Check]) -> tuple[Check, ...]:
@@ -113,14 +142,23 @@ def _is_overdue(view: PullView, since: datetime | None) -> bool:
     return since is not None and view.now - since > view.policy.ci_timeout
 
 
+def _is_hung(view: PullView, check: Check) -> bool:
+    since = check.started_at or check.updated_at or (view.pull.commits[-1].date if view.pull.commits else None)
+    return since is not None and view.now - since > _patience(view, check)
+
+
+def _patience(view: PullView, check: Check) -> timedelta:
+    return max(view.policy.ci_timeout, LONGEST_BOT_STATUS) if is_bots_own(check) else view.policy.ci_timeout
+
+
 def _unfinished(view: PullView, checks: list[Check]) -> Ci | None:
-    """Renovate's statuses stay pending for days on purpose. A check that hangs must not hide another's failure."""
+    """A check that hangs must not hide another's failure."""
     running = _having(State.RUNNING, checks)
-    if any(_is_bots_own(check) or not _is_overdue(view, check.started_at) for check in running):
+    if not all(_is_hung(view, check) for check in running):
         return _about(running, Light.PENDING, "Waiting for {} to finish.")
-    if _having(State.FAILED, checks):
+    if not running or _having(State.FAILED, checks):
         return None
-    limit = spell_duration(view.policy.ci_timeout)
+    limit = spell_duration(min(_patience(view, check) for check in running))
     return _about(running, Light.BLOCKED, f"Unfinished after {limit}: {{}}. Run it again, or add it to ignored_checks.")
 
 
@@ -146,7 +184,7 @@ def _missing(view: PullView, checks: list[Check]) -> Ci | None:
     absent = [each.name for each in view.base.required if not any(_meets(check, each) for check in checks)]
     skipped: list[str] = []
     for pattern in view.policy.required_checks:
-        states = {check.state for check in checks if _is_named(check, [pattern])}
+        states = {check.state for check in checks if is_named(check, [pattern])}
         if State.PASSED not in states:
             (skipped if states else absent).append(pattern)
     if skipped:
@@ -158,11 +196,14 @@ def _missing(view: PullView, checks: list[Check]) -> Ci | None:
 
 def _green(view: PullView, checks: list[Check]) -> Ci:
     passed = _having(State.PASSED, checks)
-    evidence = tuple(check for check in passed if not _is_bots_own(check) and not _is_ignored(view, check))
+    bot = view.pull.author.login
+    evidence = tuple(check for check in passed if is_evidence(check, view.base.workflows, view.policy, bot))
+    if not evidence and is_verified(view):
+        return Ci(light=Light.GREEN, reason="Green in the sandbox, and no check fails.")
     if not evidence:
-        return _absence(
-            view, "No check has tested this update.", "Run CI on the bot's pull requests, or merge by hand."
-        )
+        others = f": {listing(check.name for check in passed)} did not run the project's own commands" if passed else ""
+        advice = "Run CI on the bot's pull requests, name your tests in required_checks, or merge by hand."
+        return _absence(view, f"No check has tested this update{others}.", advice)
     if reason := settling(view):
         return Ci(light=Light.PENDING, reason=reason)
     if head_age(view) is None:

@@ -19,16 +19,23 @@ def ask_bot_to_rebase(view: PullView, problem: str, cause: Cause) -> Decision:
     pull, deadline = view.pull, view.policy.rebase_deadline
     bot, request = pull.author.login, pull.ledger and pull.ledger.rebase
     if pull.rebase_refused:
-        return hold(f"{problem} Dependabot refused our command. Give it yourself, or use a token with push access.")
+        return hold(
+            f"{problem} Dependabot refused our command. Give it yourself, or set a GITHUB_USER_TOKEN with push access."
+        )
     if request and request.head == pull.head:
         if view.now - request.at > deadline:
             return hold(
                 f"{problem} {bot} has not rebased within {spell_duration(deadline)} of being asked. See its log."
             )
-        return wait(f"{problem} Waiting for {bot} to rebase.", Cause.NEXT_IN_LINE if cause == Cause.BEHIND else cause)
-    if bot == DEPENDABOT and not view.can_command_dependabot:
+        in_turn = cause in (Cause.BEHIND, Cause.STALE)
+        return wait(f"{problem} Waiting for {bot} to rebase.", Cause.NEXT_IN_LINE if in_turn else cause)
+    if not can_ask_bot(view):
         return hold(f"{problem} Dependabot takes no commands from an App: set GITHUB_USER_TOKEN, or ask it yourself.")
     return Decision(action=Action.REBASE, reason=f"{problem} It is for {bot} to rebase.", cause=cause)
+
+
+def can_ask_bot(view: PullView) -> bool:
+    return not view.pull.rebase_refused and (view.pull.author.login != DEPENDABOT or view.can_command_dependabot)
 
 
 def is_behind(view: PullView) -> bool:
@@ -39,10 +46,11 @@ def is_behind(view: PullView) -> bool:
 
 
 def is_rebased_for_its_turn(view: PullView) -> bool:
-    """Classic protection shows its rule to administrators alone, so an earlier request of ours is a sign of it."""
-    has_rule = view.base.must_be_up_to_date or bool(view.pull.ledger and view.pull.ledger.rebase)
+    """Without the up-to-date rule, it keeps its turn while other projects' updates merge."""
+    was_asked = bool(view.pull.ledger and view.pull.ledger.rebase)
+    is_current = view.pull.fork_point == view.base.tip if view.base.must_be_up_to_date else was_asked
     is_recent = (head_age(view) or timedelta(0)) <= view.policy.ci_timeout  # so that none holds up the line for days
-    return has_rule and is_recent and view.pull.fork_point == view.base.tip
+    return is_current and is_recent
 
 
 def with_box_ticked(body: str) -> str | None:

@@ -32,9 +32,11 @@ class Cause(StrEnum):
     MERGEABILITY_UNKNOWN = "mergeability_unknown"
     DIFF_UNREAD = "diff_unread"
     CONFLICT = "conflict"
-    BEHIND = "behind"
+    BEHIND = "behind"  # a base that requires branches to be up to date
+    STALE = "stale"  # its checks are not about what would land
     NEXT_IN_LINE = "next_in_line"  # other PRs that are behind wait for this one
     BASE_RED = "base_red"
+    BASE_MENDED = "base_mended"
 
 
 class Decision(Frozen):
@@ -59,11 +61,15 @@ class Assessment(Frozen):
     pull: PullSummary
     decision: Decision
     base_branch: str = ""
+    projects: tuple[str, ...] = ()
     repair_id: str = ""  # of a repair that is running
 
     @property
     def number(self) -> int:
         return self.pull.number
+
+    def shares_a_project_with(self, other: "Assessment") -> bool:
+        return self.base_branch == other.base_branch and not set(self.projects).isdisjoint(other.projects)
 
     def report(self) -> PullReport:
         return PullReport(

@@ -9,8 +9,11 @@ from regreen.records.messages import Outcome
 from regreen.settings.policy import Policy
 from regreen.text.patterns import matches
 from regreen.text.wording import listing, spell_duration
-from regreen.triage.ci import Ci, Light, head_age, is_inherited, judge_ci, settling
+from regreen.triage.ci import Ci, Light, head_age, is_inherited, is_verified, judge_ci, settling
 from regreen.triage.contents import foreign_commits, needs_diff, our_commits, stray_files
+from regreen.triage.deadlines import wait_for_github, wait_in_merge_queue
+from regreen.triage.evidence import is_bots_own
+from regreen.triage.freshness import has_expired, mended_on_base, refresh_expired, stale_evidence
 from regreen.triage.rebases import ask_bot_to_rebase, is_behind, is_rebased_for_its_turn
 from regreen.triage.report import Action, Cause, Decision, hold, ignore, wait
 from regreen.triage.sizes import Size, size_of
@@ -79,7 +82,7 @@ def _unreadable(view: PullView) -> Decision | None:
     if pull.unreadable:
         return hold(pull.unreadable) if pull.stays_unreadable else wait(pull.unreadable)
     if not pull.commits or pull.commits[-1].sha != pull.head:
-        return wait("GitHub's list of its commits does not end at its head yet.")
+        return wait_for_github(view, "GitHub's list of its commits does not end at its head yet.", "Merge it by hand.")
     return None
 
 
@@ -134,7 +137,7 @@ def _changes_requested(view: PullView) -> Decision | None:
 
 
 def _queued(view: PullView) -> Decision | None:
-    return wait("It is in the merge queue.") if view.pull.in_merge_queue else None
+    return wait_in_merge_queue(view) if view.pull.in_merge_queue else None
 
 
 def _just_pushed(view: PullView) -> Decision | None:
@@ -160,7 +163,15 @@ def _conflict(view: PullView) -> Decision | None:
 
 def _mergeability_unknown(view: PullView) -> Decision | None:
     is_known = view.pull.mergeable == "MERGEABLE" and view.pull.merge_state != "UNKNOWN"
-    return None if is_known else wait("GitHub has not worked out yet whether it can merge.", Cause.MERGEABILITY_UNKNOWN)
+    problem, advice = "GitHub has not worked out yet whether it can merge.", "Have the bot rebase it, or merge by hand."
+    return None if is_known else wait_for_github(view, problem, advice, Cause.MERGEABILITY_UNKNOWN)
+
+
+def _expired(view: PullView) -> Decision | None:
+    """Before CI, since the checks that are left tell nothing of those that are gone."""
+    if not has_expired(view) or is_verified(view):
+        return None
+    return _unreviewed_fix(view) or refresh_expired(view)
 
 
 _BEFORE_CI: tuple[_Rule, ...] = (
@@ -173,6 +184,7 @@ _BEFORE_CI: tuple[_Rule, ...] = (
     _unfinished_repair,
     _conflict,
     _mergeability_unknown,
+    _expired,
 )
 
 
@@ -189,16 +201,17 @@ def _by_ci(view: PullView, ci: Ci) -> Decision:
             return _rerun(view, ci)
         case Light.RED:
             is_base_to_blame = is_inherited(view, ci) and not our_commits(view.pull)
-            return _red_base(view, ci) if is_base_to_blame else _repair(view, ci.reason)
+            return _red_base(view, ci) if is_base_to_blame else mended_on_base(view, ci) or _repair(view, ci.reason)
         case Light.GREEN:
             action = Action.ENQUEUE if view.pull.has_merge_queue else Action.MERGE
             return _first(_BEFORE_MERGING, view) or Decision(action=action, reason=ci.reason)
 
 
 def _cause_of_waiting(view: PullView) -> Cause:
-    """Where branches must be up to date, a merge now would waste the CI run that this one is waiting for."""
-    could_merge = not _first((_unreviewed_fix, _too_large, _too_young), view)
-    return Cause.NEXT_IN_LINE if could_merge and is_rebased_for_its_turn(view) else Cause.OTHER
+    """A merge now would waste the CI run that this one is waiting for. One that must wait for more gives way."""
+    waits_for_bot = any(is_bots_own(check) and check.state == State.RUNNING for check in view.pull.checks)
+    has_turn = is_rebased_for_its_turn(view) and not waits_for_bot and not _first(_ABOUT_THE_UPDATE, view)
+    return Cause.NEXT_IN_LINE if has_turn else Cause.OTHER
 
 
 def _rerun(view: PullView, ci: Ci) -> Decision:
@@ -245,7 +258,7 @@ def _unreviewed_fix(view: PullView) -> Decision | None:
     record, head = _record(view), view.pull.head
     if not our_commits(view.pull):
         return None
-    if not view.policy.auto_merge or (record.outcome, record.head) != (Outcome.FIXED, head):
+    if not view.policy.auto_merge or record.head != head or record.outcome not in (Outcome.FIXED, Outcome.VERIFIED):
         return hold("Regreen's fix is green and waits for your review.")
     if record.concerns:
         return hold(f"Regreen's fix is green, but needs your review: {listing(record.concerns, 2)}")
@@ -270,10 +283,18 @@ def _too_young(view: PullView) -> Decision | None:
 
 
 def _needs_review(view: PullView) -> Decision | None:
-    if not view.pull.needs_review or wants_approval(view):
+    if not view.pull.needs_review or wants_approval(view) or _bypasses(view):
         return None
     advice = "Ours is not enough; add yours." if view.policy.approve else "Approve it, or set approve."
-    return hold(f"Green, but {view.base.name} requires an approving review. {advice}")
+    return hold(f"Green, but {view.base.name} requires an approving review. {advice}{_bypass_hint(view)}")
+
+
+def _bypasses(view: PullView) -> bool:
+    return view.base.can_bypass and view.policy.bypass_rules
+
+
+def _bypass_hint(view: PullView) -> str:
+    return " Regreen is on a ruleset's bypass list, which it uses only with bypass_rules." * view.base.can_bypass
 
 
 def _behind(view: PullView) -> Decision | None:
@@ -288,11 +309,13 @@ def _behind(view: PullView) -> Decision | None:
 def _github_objects(view: PullView) -> Decision | None:
     """Heeded although an administrator's token could merge all the same."""
     pull = view.pull
-    if pull.merge_state == "BLOCKED" and not (wants_approval(view) or pull.has_merge_queue):
+    if pull.merge_state == "BLOCKED" and not (wants_approval(view) or pull.has_merge_queue or _bypasses(view)):
         rules = "a code owner's review, resolved conversations or signed commits"
-        return hold(f"Green, but a rule on {view.base.name} blocks it, such as {rules}. See the merge box.")
+        return hold(
+            f"Green, but a rule on {view.base.name} blocks it, such as {rules}. See the merge box.{_bypass_hint(view)}"
+        )
     if pull.merge_state == "UNSTABLE" and all(check.state in (State.PASSED, State.SKIPPED) for check in pull.checks):
-        return wait("GitHub says that a check is not passing, but lists none that is not.")
+        return wait_for_github(view, "GitHub says that a check is not passing, but lists none.", "See the merge box.")
     if pull.merge_state not in ("CLEAN", "HAS_HOOKS", "UNSTABLE", "BLOCKED", "BEHIND", ""):
         return hold(f"Green, but Regreen does not know GitHub's merge state {pull.merge_state}. Merge it by hand.")
     return None
@@ -314,8 +337,7 @@ def _diff_unread(view: PullView) -> Decision | None:
 
 def _unverified(view: PullView) -> Decision | None:
     record, head = _record(view), view.pull.head
-    is_verified = (record.outcome, record.head) == (Outcome.VERIFIED, head) or bool(our_commits(view.pull))
-    if not view.policy.verify_all or is_verified:
+    if not view.policy.verify_all or is_verified(view) or our_commits(view.pull):
         return None
     if not view.policy.sandbox:
         return hold("Green, but verify_all needs the sandbox, which is off. Change one of the two.")
@@ -323,14 +345,19 @@ def _unverified(view: PullView) -> Decision | None:
     return settled or Decision(action=Action.VERIFY, reason="Green in CI; verify_all tests it in the sandbox too.")
 
 
-_BEFORE_MERGING: tuple[_Rule, ...] = (
+# No rebase and no run of CI changes what these say, so they come before a pull request takes its turn.
+_ABOUT_THE_UPDATE: tuple[_Rule, ...] = (
     _unreviewed_fix,
     _too_large,
     _too_young,
     _needs_review,
+)
+_BEFORE_MERGING: tuple[_Rule, ...] = (
+    *_ABOUT_THE_UPDATE,
     _behind,
     _github_objects,
     _no_way_to_merge,
     _diff_unread,
+    stale_evidence,
     _unverified,
 )

@@ -3,6 +3,8 @@
 from datetime import datetime
 from enum import StrEnum
 
+from pydantic import Field
+
 from regreen.packages.updates import Update
 from regreen.records.ledger import Record
 from regreen.settings.policy import Flags, Policy
@@ -36,6 +38,8 @@ class Check(Frozen):
     event: str = ""
     run_id: int = 0
     started_at: datetime | None = None
+    created_at: datetime | None = None  # its suite's, which a re-run keeps
+    updated_at: datetime | None = None  # likewise; it dates a wait that has no start
     url: str = ""
     description: str = ""
 
@@ -45,14 +49,32 @@ class Requirement(Frozen):
     app_id: int = 0  # 0 when any App may report it
 
 
+class WorkflowFile(Frozen):
+    """A workflow, or an action under .github/actions."""
+
+    path: str
+    text: str
+
+
+class BaseChanges(Frozen):
+    """The files that a base branch has changed since a pull request was tested."""
+
+    tip: str
+    paths: tuple[str, ...] = ()
+    is_complete: bool = True
+
+
 class Branch(Frozen):
     """A base branch, with what classic protection and rulesets together ask of a merge into it."""
 
     name: str
     tip: str
+    moved_at: datetime | None = None
+    workflows: tuple[WorkflowFile, ...] = Field(default=(), exclude=True)  # too large for a history
     checks: tuple[Check, ...] = ()
     required: tuple[Requirement, ...] = ()
     must_be_up_to_date: bool = False
+    can_bypass: bool = False  # one of its rulesets; read only for a green pull request that a rule blocks
     merge_methods: tuple[str, ...] = ("squash", "merge", "rebase")
 
 
@@ -118,6 +140,8 @@ class PullRequest(PullSummary):
     lists_every_update: bool = True
     checks: tuple[Check, ...] = ()  # superseded ones included
     runs: tuple[Check, ...] = ()  # of workflows; one that is held or failed to start has no check
+    base_changes: BaseChanges | None = None  # read only where the base has moved under a green pull request
+    old_base_checks: tuple[Check, ...] = Field(default=(), exclude=True)  # on the fork point, where they matter
 
     needs_review: bool = False
     changes_requested: bool = False

@@ -2,32 +2,55 @@
 
 from collections.abc import Iterable
 
+from regreen.triage.projects import projects_of
 from regreen.triage.report import Action, Assessment, Cause, Decision, wait
+from regreen.triage.snapshot import PullView
+
+MAX_PROJECTS = 8  # each pull request's are stored in the pass's history
+_MAX_PROJECT_CHARS = 60
+_WANTS_A_TURN = (Cause.BEHIND, Cause.STALE)
+
+
+def project_names(view: PullView) -> tuple[str, ...]:
+    """Those nearest the root first: members of a workspace have its lock file in common."""
+    names = sorted(map(str, projects_of(file.path for file in view.pull.files)), key=lambda name: (len(name), name))
+    return tuple(name[-_MAX_PROJECT_CHARS:] for name in names[:MAX_PROJECTS])
 
 
 def take_turns(pulls: Iterable[Assessment]) -> dict[int, Decision]:
-    """Those that must wait. Per base branch, one at a time is brought up to date, and one speaks for a red base.
+    """Those that must wait. One at a time is brought up to date, and one speaks for a red base.
 
     Every merge puts the others behind again, so rebasing all of ten each time would cost 45 CI runs instead of 9.
     """
     oldest_first = sorted(pulls, key=lambda pull: pull.number)
-    next_in_line: dict[str, int] = {}
+    ahead = [pull for pull in oldest_first if _has_the_turn(pull.decision)]
     speaker: dict[str, int] = {}
-    for pull in oldest_first:
-        if pull.decision.cause == Cause.NEXT_IN_LINE or pull.decision.action in (Action.MERGE, Action.VERIFY):
-            next_in_line.setdefault(pull.base_branch, pull.number)
     waiting = {}
     for pull in oldest_first:
         decision, branch = pull.decision, pull.base_branch
-        if decision.cause == Cause.BEHIND and (first := next_in_line.setdefault(branch, pull.number)) != pull.number:
-            waiting[pull.number] = wait(
-                f"Green, but behind {branch}. It is rebased after #{first}, which is next in line."
-            )
+        if decision.cause in _WANTS_A_TURN:
+            if rival := next((other for other in ahead if _would_undo(other, pull)), None):
+                waiting[pull.number] = wait(
+                    f"It is behind {branch}, and is brought up to date after #{rival.number}, which is next in line."
+                )
+            else:
+                ahead.append(pull)
         if decision.cause == Cause.BASE_RED:
             first = speaker.setdefault(branch, pull.number)
             if first != pull.number and decision.action == Action.FIX_BASE:
                 waiting[pull.number] = wait(f"{decision.reason} The repair of {branch} is reported on #{first}.")
     return waiting
+
+
+def _has_the_turn(decision: Decision) -> bool:
+    is_about_to_merge = decision.action in (Action.MERGE, Action.VERIFY) and decision.cause not in _WANTS_A_TURN
+    return is_about_to_merge or decision.cause == Cause.NEXT_IN_LINE
+
+
+def _would_undo(merging: Assessment, refreshed: Assessment) -> bool:
+    """Where branches must be up to date any merge does, and elsewhere only one in the same project."""
+    is_strict = refreshed.decision.cause == Cause.BEHIND and merging.base_branch == refreshed.base_branch
+    return is_strict or merging.shares_a_project_with(refreshed)
 
 
 def under_repair(assessment: Assessment, workflow_id: str) -> Assessment:

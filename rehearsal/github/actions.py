@@ -32,19 +32,22 @@ _SCRIPTED = {
 
 
 def add_checks(repo: Repository, sha: str, checks: Iterable[CheckSpec], when: When, actor: Actor) -> None:
-    """Checks that are stated rather than run."""
-    suites: dict[tuple[str, str, str], CheckSuite] = {}
+    """Checks that are stated rather than run. A skip of a job that has run, or another age, means another run."""
+    suites: dict[tuple[object, ...], CheckSuite] = {}
     for check in checks:
-        key = (check.app, check.workflow, check.event)
-        if key not in suites:
-            suites[key] = CheckSuite(sha, *key, created=when, actor=actor)
+        key, created = (check.app, check.workflow, check.event, check.age), when if check.age is None else check.age
+        is_repeat = key in suites and any(run.name == check.name for run in suites[key].runs)
+        if key not in suites or (is_repeat and check.conclusion == "skipped"):
+            suites[key] = CheckSuite(sha, check.app, check.workflow, check.event, created=created, actor=actor)
+            repo.suites.setdefault(sha, []).append(suites[key])
         conclusion = check.conclusion if check.status == "completed" else None
         step = StepResult(TEST_COMMAND, check.log, exit_code=int(conclusion == "failure"))
         log = None if check.log_expired else job_log(check.name, actor, [step])
-        started = when if check.status in ("in_progress", "completed") else None
+        started = created if check.status in ("in_progress", "completed") else None
         run = StoredCheckRun(check.name, check.status, conclusion, started, log, check.summary, check.annotations)
+        run.may_fail = check.continue_on_error
         suites[key].runs.append(run)
-    repo.suites.setdefault(sha, []).extend(suites.values())
+    repo.suites.setdefault(sha, [])
 
 
 class Actions:
@@ -89,7 +92,7 @@ class Actions:
             raise Refusal(403, "Unable to retry this workflow run because it was created over a month ago")
         if not failed:
             raise Refusal(403, "This workflow run cannot be retried")
-        suite.attempt += 1
+        suite.attempt, suite.rerun_at = suite.attempt + 1, now()
         if suite.tested:
             for job in jobs_of(repo.store, suite.tested, suite.event):
                 if job.workflow == suite.workflow and job.name in failed:

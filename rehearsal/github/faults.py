@@ -116,6 +116,19 @@ class Faults:
 
         self._faults.append(_Fault("/graphql", ALWAYS, act))
 
+    def resource_limit(self, most: int) -> None:
+        """A query for more nodes than this gets status 200, and null for each of them."""
+
+        def act(request: HttpRequest, proceed: Proceed) -> HttpReply:
+            reply, asked = proceed(), len((request.json.get("variables") or {}).get("ids", ()))
+            if asked > most:
+                error = {"type": "RESOURCE_LIMITS_EXCEEDED", "message": "Resource limits for this query exceeded."}
+                reply.body["data"]["nodes"] = [None] * asked
+                reply.body["errors"] = [error | {"path": ["nodes", position]} for position in range(asked)]
+            return reply
+
+        self._faults.append(_Fault("/graphql", ALWAYS, act))
+
     def partial(self, key: str, pattern: str = "/graphql", times: int = ALWAYS) -> None:
         """Every value under this key of a GraphQL reply becomes null, with an entry in `errors`."""
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from rehearsal.github import rules
 from rehearsal.github.access import Credential
+from rehearsal.github.git_objects import folder_node, object_at
 from rehearsal.github.state import (
     ACTIONS,
     GHOST,
@@ -29,7 +30,6 @@ from rehearsal.scenario import Rules
 
 Node = dict[str, Any]
 MAX_PAGE = 100
-MAX_BLOB_BYTES = 512_000
 _T = TypeVar("_T")
 
 
@@ -115,7 +115,8 @@ def _ruleset_rules(ruleset: Rules | None) -> list[Node]:
         (ruleset.signatures, "REQUIRED_SIGNATURES", None),
         (ruleset.merge_queue, "MERGE_QUEUE", None),
     ]
-    return [{"type": kind, "parameters": parameters} for applies, kind, parameters in possible if applies]
+    source = {"repositoryRuleset": {"databaseId": rules.RULESET_ID}}
+    return [{"type": kind, "parameters": parameters} | source for applies, kind, parameters in possible if applies]
 
 
 class RepoNodes:
@@ -253,11 +254,7 @@ class RepoNodes:
         sha = store.resolve(revision)
         if not sha or not path:
             return self._commit(sha) if sha else None
-        if (entry := store.tree(sha).get(path)) is None:
-            return None
-        content = store.content(entry)
-        text = None if b"\0" in content else content[:MAX_BLOB_BYTES].decode(errors="replace")
-        return {"__typename": "Blob", "oid": entry.blob, "text": text, "isTruncated": len(content) > MAX_BLOB_BYTES}
+        return object_at(store, store.tree(sha), path)
 
     def _commit(self, sha: str) -> Node:
         commit, is_valid = self.repo.store.commit(sha), self.repo.signatures.get(sha)
@@ -270,6 +267,7 @@ class RepoNodes:
             "committedDate": stamp(commit.date),
             "author": _git_actor(commit.author),
             "committer": _git_actor(commit.committer),
+            "tree": lambda _: folder_node(self.repo.store, self.repo.store.tree(sha)),
             "signature": None if is_valid is None else signature,
             "parents": connection(lambda: commit.parents, self._commit),
             "statusCheckRollup": lambda _: self._rollup(sha),
@@ -325,6 +323,7 @@ class RepoNodes:
             "status": lambda _: suite.status.upper(),
             "conclusion": lambda _: _upper(suite.conclusion),
             "createdAt": stamp(suite.created),
+            "updatedAt": stamp(suite.rerun_at or suite.created),
             "app": _app(suite.app),
             "workflowRun": lambda _: self._workflow_run(suite) if suite.app == ACTIONS else None,
         }

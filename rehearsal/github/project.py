@@ -71,6 +71,8 @@ def _workflows(spec: RepoSpec) -> dict[str, str]:
     jobs: dict[str, dict[str, None]] = defaultdict(dict, CI={"test": None})
     for check in (*spec.base_checks, *(check for pull in spec.pull for check in pull.checks)):
         jobs[check.workflow][check.name] = None
+    for run in (run for pull in spec.pull for run in pull.stalled_runs):
+        jobs[run.workflow]["test"] = None
     return {workflow_path(name): _workflow(name, names) for name, names in jobs.items()}
 
 

@@ -57,6 +57,13 @@ def compare(call: RestCall) -> HttpReply:
     return HttpReply(200, shapes.comparison(call.repo, found(store.resolve(base)), found(store.resolve(head))))
 
 
+@routes.add("GET", REPO + "/rulesets/{ruleset_id}")
+def get_ruleset(call: RestCall) -> HttpReply:
+    ruleset = found(call.repo.spec.ruleset if int(call.names["ruleset_id"]) == rules.RULESET_ID else None)
+    about = {"id": rules.RULESET_ID, "name": "Default branch", "source": call.repo.name, "enforcement": "active"}
+    return HttpReply(200, about | {"current_user_can_bypass": "always" if ruleset.bypass else "never"})
+
+
 @routes.add("GET", REPO + "/git/ref/{ref}", "contents:read")
 def get_ref(call: RestCall) -> HttpReply:
     name = f"refs/{call.names['ref']}"

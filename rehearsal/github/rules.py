@@ -4,6 +4,7 @@ from rehearsal.github.state import APP, PASSING, Actor, Pull, Repository, Stored
 from rehearsal.http_server import Refusal
 from rehearsal.scenario import Rules
 
+RULESET_ID = 4_200_001
 METHOD_NAMES = {"squash": "Squash merges", "merge": "Merge commits", "rebase": "Rebase merges"}
 
 
@@ -81,7 +82,7 @@ def check_rules(pull: Pull, method: str, by: Actor) -> None:
     classic, ruleset = repo.protection(pull.base_branch), repo.ruleset(pull.base_branch)
     if classic and repo.role_of(by) != "admin" and (problem := _forbids(classic, method) or _unmet(pull, classic)):
         raise Refusal(405, problem)
-    if ruleset and (problem := _forbids(ruleset, method) or _unmet(pull, ruleset)):
+    if ruleset and not ruleset.bypass and (problem := _forbids(ruleset, method) or _unmet(pull, ruleset)):
         raise Refusal(405, f"Repository rule violations found\n\n{problem}\n\n")
 
 

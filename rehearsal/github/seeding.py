@@ -29,16 +29,24 @@ _BASE_AGE = timedelta(days=2)
 def populate(github: GitHubSimulator, repo: Repository) -> Repository:
     spec, store = repo.spec, repo.store
     files = project.starting_files(spec)
-    first = tip = commit_as(_MAINTAINER, repo, store.edited({}, files), (), "Start the project")
+    first = tip = _base_commit(repo, store.edited({}, files), (), "Start the project")
+    # Pull requests that differ in the old base's checks were tested against different commits.
+    old_bases = {spec.pull[0].old_base_checks: first} if spec.pull else {}
+    for checks in (pull.old_base_checks for pull in spec.pull if pull.behind):
+        if checks not in old_bases:
+            old_bases[checks] = tip = _base_commit(repo, store.tree(first), (tip,), "Try again")
     later = dict(spec.base_changes)
     for number, pull in enumerate(spec.pull, start=1):
         if pull.mergeable == "CONFLICTING" and not pull.changes:
             later |= project.bumped(files | later, number, pull, "v3")
     if later or any(pull.behind for pull in spec.pull):
-        tip = commit_as(_MAINTAINER, repo, store.edited(store.tree(first), later), (first,), "Carry on")
+        tip = _base_commit(repo, store.edited(store.tree(first), later), (tip,), "Carry on")
+        for checks, sha in old_bases.items():
+            _add_base_checks(repo, sha, checks)
     _start_base(github, repo, tip)
     for number, pull in enumerate(spec.pull, start=1):
-        start, seen = (first, files) if pull.behind or pull.mergeable == "CONFLICTING" else (tip, files | later)
+        is_old = pull.behind or pull.mergeable == "CONFLICTING"
+        start, seen = (old_bases.get(pull.old_base_checks, first), files) if is_old else (tip, files | later)
         tree = store.edited(store.tree(start), pull.changes or project.bumped(seen, number, pull, "v2"))
         for commit in pull.commits:
             start = _add_commit(repo, pull, commit, tree, start)
@@ -75,7 +83,15 @@ def _start_base(github: GitHubSimulator, repo: Repository, tip: str) -> None:
     if repo.spec.ci == "run" and "base_checks" not in repo.spec.model_fields_set:
         github.actions.on_push_to_base(repo, _MAINTAINER)
     else:
-        add_checks(repo, tip, [check.but(event="push") for check in repo.spec.base_checks], _BASE_AGE, _MAINTAINER)
+        _add_base_checks(repo, tip, repo.spec.base_checks)
+
+
+def _base_commit(repo: Repository, tree: Tree, parents: tuple[str, ...], message: str) -> str:
+    return repo.store.add_commit(tree, parents, _MAINTAINER.identity, _MAINTAINER.identity, now() - _BASE_AGE, message)
+
+
+def _add_base_checks(repo: Repository, sha: str, checks: tuple[CheckSpec, ...]) -> None:
+    add_checks(repo, sha, [check.but(event="push") for check in checks], _BASE_AGE, _MAINTAINER)
 
 
 def _author_of(pull: PullSpec) -> Actor:
@@ -131,9 +147,9 @@ def _open(github: GitHubSimulator, repo: Repository, spec: PullSpec, branch: str
     rules.mergeability(pull)  # GitHub worked it out long before the scenario begins
     passing = [CheckSpec(name=f"check-{index + 1}", conclusion="success") for index in range(spec.passing_checks)]
     add_checks(repo, head, passing if really_runs else [*passing, *spec.checks], spec.age, pull.author)
-    for suite in repo.suites[head]:
+    for suite in repo.suites[head] if really_runs else ():
         suite.created = spec.age
-        for run in suite.runs if really_runs else ():
+        for run in suite.runs:
             run.started = spec.age
     repo.statuses[head] = [StoredStatus(s.context, s.state, s.description, spec.age) for s in spec.statuses]
     repo.suites[head] += [
@@ -147,3 +163,4 @@ def _open(github: GitHubSimulator, repo: Repository, spec: PullSpec, branch: str
     ]
     # An installed App leaves its suite queued for ever, with no runs.
     repo.suites[head].append(CheckSuite(head, app="idle-app", created=spec.age))
+    repo.expire(head)

@@ -80,6 +80,7 @@ class StoredCheckRun:
     log: str | None = ""  # None once it has expired
     summary: str = ""
     annotations: tuple[str, ...] = ()
+    may_fail: bool = False  # its run passes all the same
     id: int = field(default_factory=next_id)
 
 
@@ -97,6 +98,7 @@ class CheckSuite:
     actor: Actor = DEPENDABOT
     tested: str = ""  # the commit that the jobs check out, when they really run
     attempt: int = 1
+    rerun_at: datetime | None = None
     id: int = field(default_factory=next_id)
     run_id: int = field(default_factory=next_id)
 
@@ -113,7 +115,9 @@ class CheckSuite:
     def conclusion(self) -> str | None:
         if self.status != "completed":
             return None
-        return self.stalled or next((run.conclusion for run in self.latest if run.conclusion not in PASSING), "success")
+        ends = [run.conclusion for run in self.latest if not run.may_fail]
+        usual = "skipped" if set(ends) == {"skipped"} else "success"
+        return self.stalled or next((end for end in ends if end not in PASSING), usual)
 
 
 @dataclass
@@ -258,6 +262,12 @@ class Repository:
 
     def latest_statuses(self, sha: str) -> list[StoredStatus]:
         return list({status.context: status for status in self.statuses.get(sha, [])}.values())
+
+    def expire(self, sha: str) -> None:
+        """GitHub deletes checks, statuses and runs that are past the retention period, and leaves no trace."""
+        oldest = now() - self.spec.retention
+        self.suites[sha] = [suite for suite in self.suites.get(sha, []) if moment(suite.created) >= oldest]
+        self.statuses[sha] = [status for status in self.statuses.get(sha, []) if moment(status.created) >= oldest]
 
     def role_of(self, account: Actor) -> str:
         if account == TOKEN_USER:

@@ -120,7 +120,7 @@ class Store:
     ) -> str:
         when = f"{int(date.timestamp())} +0000"
         header = [
-            f"tree {self._add_tree(tree)}",
+            f"tree {self.add_tree(tree)}",
             *(f"parent {parent}" for parent in parents),
             f"author {author.name} <{author.email}> {when}",
             f"committer {committer.name} <{committer.email}> {when}",
@@ -179,7 +179,7 @@ class Store:
             merge = run_git(Path(folder), "merge-file", "--stdout", *options, *sides, check=False)
         return None if merge.returncode else merge.stdout
 
-    def _add_tree(self, tree: Tree) -> str:
+    def add_tree(self, tree: Tree) -> str:
         rows: dict[bytes, Entry] = {}
         folders: dict[str, Tree] = defaultdict(dict)
         for path, entry in tree.items():
@@ -189,7 +189,7 @@ class Store:
             else:
                 rows[os.fsencode(name)] = entry
         # Git sorts a folder as though its name ended in a slash.
-        rows |= {os.fsencode(f"{name}/"): Entry("40000", self._add_tree(inner)) for name, inner in folders.items()}
+        rows |= {os.fsencode(f"{name}/"): Entry("40000", self.add_tree(inner)) for name, inner in folders.items()}
         body = b"".join(
             b"%s %s\0%s" % (entry.mode.encode(), name.rstrip(b"/"), bytes.fromhex(entry.blob))
             for name, entry in sorted(rows.items())

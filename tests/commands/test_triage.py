@@ -100,7 +100,7 @@ def test_an_outage_ends_a_retry_with_its_cause(fleet, inline, monkeypatch):
 
 def test_an_interrupted_command_carries_on_when_run_again(regreen, stand_ins, temporal, temporal_environ):
     regreen.environ |= stand_ins.environ | temporal_environ
-    repo = stand_ins.github.add("acme/api", pull=[{}, {}])
+    repo = stand_ins.github.add("acme/api", pull=[{}, {"files": ["web/requirements.txt"]}])
     hold = stand_ins.github.faults.hold("PUT .*/1/merge")
     first = regreen.start("triage", "acme/api", "--no-sandbox")
     assert hold.reached.wait(60)

@@ -29,7 +29,7 @@ def watch_of(fleet, repo):
 
 
 def test_a_schedule_starts_pass_after_pass_until_it_is_removed(fleet, regreen, eventually):
-    repo = fleet.stand_ins.github.add("steady/api", pull=[{}, {}])
+    repo = fleet.stand_ins.github.add("steady/api", pull=[{}, {"files": ["web/requirements.txt"]}])
     (regreen.folder / "regreen.toml").write_text("hint = 'Local settings stay out of the Schedule.'")
     (fleet.folder / "regreen.toml").write_text('[repos."steady/api"]\nmax_merges = 1')
     ran = regreen("watch", "Steady/API", "--every", "2s")

@@ -5,12 +5,24 @@ from datetime import UTC, datetime, timedelta
 from regreen.packages.updates import Update
 from regreen.settings.policy import Policy, parse_flags
 from regreen.triage.accounts import Account
-from regreen.triage.snapshot import GITHUB, Branch, ChangedFile, Check, Commit, PullRequest, PullView, State
+from regreen.triage.snapshot import (
+    GITHUB,
+    Branch,
+    ChangedFile,
+    Check,
+    Commit,
+    PullRequest,
+    PullView,
+    State,
+    WorkflowFile,
+)
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 YESTERDAY = NOW - timedelta(days=1)
 BOT = Account(login="dependabot[bot]", is_app=True, id=49_699_333)
 HEAD, BASE, OURS = "a" * 40, "b" * 40, "c" * 40
+# Its one job stands for a check of any name.
+CI = WorkflowFile(path=".github/workflows/ci.yml", text="{name: CI, jobs: {a: {name: '${{ x }}', steps: [run: tox]}}}")
 
 
 def check(name="test", state=State.PASSED, **more):
@@ -38,7 +50,7 @@ def view(policy=None, base=None, **pull):
     return PullView(
         repo="acme/api",
         pull=PullRequest(**usual | pull),
-        base=Branch(**{"name": "main", "tip": BASE} | (base or {})),
+        base=Branch(**{"name": "main", "tip": BASE, "workflows": [CI]} | (base or {})),
         policy=Policy.model_validate(parse_flags(policy or {})),
         now=NOW,
     )

@@ -25,6 +25,11 @@ def check(name="test", conclusion="success", **more):
     return {"name": name, "conclusion": conclusion, **more}
 
 
+def apart(*pulls):
+    """Each in a project of its own, so that no merge makes another's checks stale."""
+    return [{"files": [f"service-{number}/requirements.txt"]} | pull for number, pull in enumerate(pulls)]
+
+
 def renovate(old="1.0.0", new="1.0.1", box=REBASE_BOX, **more):
     body = f"| Package | Change |\n|---|---|\n| left-pad | `{old}` → `{new}` |\n\n---\n\n{box}"
     return {"author": RENOVATE, "title": f"Update dependency left-pad to {new}", "body": body, **more}

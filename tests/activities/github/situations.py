@@ -7,6 +7,8 @@ FAILING = [check(conclusion="failure")]
 MINOR = {"merge_up_to": "minor"}
 WORKFLOW = ".github/workflows/release.yml"
 STEPS = "on: push\njobs:\n  release:\n    steps:\n      - uses: actions/checkout@v4\n      - run: make\n"
+CI = {".github/workflows/ci.yml": "name: CI\non: pull_request\njobs:\n  test:\n    steps:\n      - run: make test\n"}
+MOVED = {"base_changes": {"poetry.lock": "# later\n"}}
 SETTINGS_FILE = ".github/regreen.toml"
 GROUP = """Bump the tools group with 2 updates
 
@@ -66,12 +68,12 @@ SITUATIONS = {
     "source-file": case("nothing", "src/app.py", files=["requirements.txt", "src/app.py"]),
     "source-file-on-page-two": case("nothing", "z.py", files=[*(f"p{n}/requirements.txt" for n in range(105)), "z.py"]),
     "action-version": case(
-        "merge", repo={"contents": {WORKFLOW: STEPS}}, changes={WORKFLOW: STEPS.replace("@v4", "@v5")}
+        "merge", repo={"contents": {WORKFLOW: STEPS} | CI}, changes={WORKFLOW: STEPS.replace("@v4", "@v4.1")}
     ),
     "image-version": case("merge", title="Bump node from 20 to 22", files=["Dockerfile", "compose.yaml", ".nvmrc"]),
     "manifest-and-lock": case("merge", files=["web/package.json", "web/package-lock.json"]),
     "workflow-step": case(
-        "nothing", WORKFLOW, repo={"contents": {WORKFLOW: STEPS}}, changes={WORKFLOW: STEPS.replace("make", "env")}
+        "nothing", WORKFLOW, repo={"contents": {WORKFLOW: STEPS} | CI}, changes={WORKFLOW: STEPS.replace("make", "env")}
     ),
     "loosens-its-own-settings": case(
         "nothing", repo={"contents": {SETTINGS_FILE: 'merge_up_to = "patch"'}}, changes={SETTINGS_FILE: ""}
@@ -96,6 +98,18 @@ SITUATIONS = {
     ),
     "required-by-policy": case("nothing", "e2e", policy={"required_checks": ["e2e"]}),
     "skip-beside-success": case("merge", checks=[check(), check("docs", "skipped")]),
+    "skip-hides-no-failure": case("repair", "Failed: test", checks=[*FAILING, check(conclusion="skipped")]),
+    "sign-off-alone": case("nothing", "DCO did not run", checks=[check("DCO", app="dco")]),
+    "queued-for-a-month": case("nothing", "Unfinished after 2h", age="30d", checks=[check(status="queued")]),
+    "run-without-jobs-for-a-month": case(
+        "nothing", "Unfinished after 2h: E2E", age="30d", stalled_runs=[{"workflow": "E2E", "conclusion": "queued"}]
+    ),
+    "workflow-fails-without-jobs": case(
+        "nothing", "start: .github/workflows/e2e.yml", stalled_runs=[{"workflow": "E2E", "conclusion": "failure"}]
+    ),
+    "job-that-may-fail": case(
+        "nothing", "not repaired", checks=[check(), check("nightly", "failure", continue_on_error=True)]
+    ),
     "skips-alone": case("nothing", checks=[check(conclusion="skipped"), check("docs", "neutral")]),
     "passed-on-second-run": case("merge", checks=[*FAILING, check()]),
     "second-run-queued": case("nothing", checks=[check(), check(status="queued")]),
@@ -104,7 +118,7 @@ SITUATIONS = {
     "workflow-without-jobs-yet": case("nothing", "E2E", stalled_runs=[{"workflow": "E2E", "conclusion": "queued"}]),
     "stale-check": case("nothing", "Stale", checks=[check(), check("e2e", "stale")]),
     "just-pushed": case("nothing", "less than 2m", age="30s"),
-    "many-passing": case("merge", "more", passing_checks=250),
+    "many-passing": case("merge", "test passed", passing_checks=250),
     "ignored-failure": case("merge", policy={"ignored_checks": ["cov*"]}, checks=[check(), check("cover", "failure")]),
     "ignored-is-no-evidence": case("nothing", "No check", policy={"ignored_checks": ["test"]}),
     "checks-unreadable": case("nothing", "doctor", repo={"denied": ["checks:read"]}),
@@ -136,9 +150,19 @@ SITUATIONS = {
     "conflict-renovate-without-box": case("rebase", **renovate(box="", mergeable="CONFLICTING")),
     "conflict-before-ci": case("rebase", mergeable="CONFLICTING", checks=FAILING),
     "conflict-over-a-person": case("nothing", **renovate(mergeable="CONFLICTING", commits=[{}, {"author": "sam"}])),
-    "never-computed": case("nothing", "not worked out", mergeable="UNKNOWN"),
+    "never-computed": case("nothing", "whether it can merge. That has lasted over 2h", mergeable="UNKNOWN"),
     "behind-without-rule": case("merge", behind=True),
     "behind-with-rule": case("rebase", repo={"protection": {"strict": True, "required_checks": ["test"]}}, behind=True),
+    # Checks that are not about what would land
+    "lock-file-moved": case("rebase", "poetry.lock", repo=MOVED, behind=True),
+    "lock-file-moved-before-a-queue": case("enqueue", repo=MOVED | {"ruleset": {"merge_queue": True}}, behind=True),
+    "base-turned-red": case("rebase", "turned red", repo={"base_checks": FAILING}, behind=True),
+    "base-was-red-already": case("merge", repo={"base_checks": FAILING}, behind=True, old_base_checks=FAILING),
+    "base-was-mended": case("rebase", "passes there now", behind=True, checks=FAILING, old_base_checks=FAILING),
+    "base-only-moved": case("repair", behind=True, checks=FAILING),
+    "every-check-expired": case("rebase", "deleted", age="120d"),
+    "failure-expired": case("rebase", "deleted", age="120d", checks=[*FAILING, check("lint", age="9d")]),
+    "retention-is-long": case("merge", repo={"retention": "400d"}, age="120d"),
     # Merging
     "head-moves": case("nothing", "head moved", on_merge="head_moves"),
     "base-moves": case("merge", on_merge="base_modified_once"),
@@ -155,6 +179,10 @@ SITUATIONS = {
     ),
     "never-approves-red": case("repair", policy={"approve": True}, checks=FAILING),
     "changes-requested": case("nothing", "changes", reviews=[{"author": "sam", "state": "CHANGES_REQUESTED"}]),
+    "changes-requested-by-a-passer-by": case("merge", reviews=[{"author": "kim", "state": "CHANGES_REQUESTED"}]),
+    "could-bypass": case("nothing", "bypass_rules", repo={"ruleset": {"approvals": 1, "bypass": True}}),
+    "bypasses": case("merge", repo={"ruleset": {"approvals": 1, "bypass": True}}, policy={"bypass_rules": True}),
+    "cannot-bypass": case("nothing", "review", repo={"ruleset": {"approvals": 1}}, policy={"bypass_rules": True}),
     "changes-requested-by-a-review-bot": case(
         "nothing", "changes", reviews=[{"author": "reviewer[bot]", "state": "CHANGES_REQUESTED"}]
     ),

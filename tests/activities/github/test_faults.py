@@ -9,7 +9,7 @@ import pytest_asyncio
 from activities.settings.loading import LocalSettings
 from rehearsal.github.faults import ALWAYS
 from rehearsal.stand_ins import open_stand_ins
-from tests.activities.github.harness import actions_taken, check, renovate, triaging
+from tests.activities.github.harness import actions_taken, apart, check, renovate, triaging
 
 CONFLICT = {"mergeable": "CONFLICTING"}
 CANCELLED = {"checks": [check(conclusion="cancelled")]}
@@ -74,7 +74,9 @@ FAULT_CASES = {
         fail("/rerun", after=True), "rerun rerun", pulls=(CANCELLED_TWICE,), passes=2
     ),
     "listing-fails": FaultCase(fail("OpenPulls"), "merge"),
-    "batch-times-out": FaultCase(fail("graphql Pulls", 504, times=2), "merge merge merge merge", pulls=({},) * 4),
+    "batch-times-out": FaultCase(
+        fail("graphql Pulls", 504, times=2), "merge merge merge merge", pulls=apart({}, {}, {}, {})
+    ),
     "one-times-out-even-alone": FaultCase(fail("graphql Pulls", 504, times=2), "rebase", "failed to", ({}, CONFLICT)),
     "outage": FaultCase(fail("", 503, times=ALWAYS), "nothing", "answered 503. The next pass"),
     # Rate limits

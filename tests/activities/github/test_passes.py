@@ -4,7 +4,7 @@ import pytest
 
 from activities.github import acting, scanning
 from benchmarks.requests import CASES
-from tests.activities.github.harness import check, renovate
+from tests.activities.github.harness import apart, check, renovate
 
 RED = {"checks": [check(conclusion="failure")]}
 UP_TO_DATE = {"strict": True, "required_checks": ["test"]}
@@ -25,7 +25,7 @@ async def test_a_pass_stays_within_its_requests(stand_ins, github, triage, case)
 
 
 async def test_the_oldest_merges_first_and_a_refusal_stops_no_other(github, triage):
-    github.add("acme/api", pull=[{"on_merge": "forbidden"}, {}, {"author": "sam", "author_type": "User"}, {}])
+    github.add("acme/api", pull=apart({"on_merge": "forbidden"}, {}, {"author": "sam", "author_type": "User"}, {}))
     assert await triage.actions() == ["hold", "merge", "ignore", "merge"]
     assert [write.number for write in github.writes] == [2, 4]
 
@@ -38,7 +38,7 @@ async def test_a_merge_that_makes_the_next_conflict_gets_that_rebased_in_the_sam
 
 
 async def test_what_is_past_a_cap_waits_for_the_next_pass(github, triage):
-    github.add("acme/api", pull=[{}, {}, RED, RED])
+    github.add("acme/api", pull=apart({}, {}, RED, RED))
     first = await triage(max_merges=1, max_repairs=1)
     assert [pull.action for pull in first.pulls] == ["merge", "wait", "repair", "wait"]
     assert "max_merges (1)" in first.pulls[1].reason
@@ -78,6 +78,33 @@ async def test_the_line_waits_for_a_rebase_and_its_ci_but_not_past_the_deadline(
     assert sum(write.asks_rebase for write in github.writes) == 2
 
 
+async def test_updates_of_one_project_are_refreshed_in_turn_while_other_projects_merge(github, triage):
+    api, web = {"files": ["api/requirements.txt"]}, {"files": ["web/requirements.txt"]}
+    repo = github.add("acme/api", bots_react=True, pull=[api, api, api, web, web])
+    assert await triage.actions() == ["merge", "rebase", "wait", "merge", "rebase"]
+    assert await triage.actions() == ["wait"] * 3
+    assert await triage.actions(settle_time="0") == ["merge", "rebase", "merge"]
+    assert await triage.actions(settle_time="0") == ["merge"]
+    assert [len(pull.heads) - 1 for pull in repo.pulls.values()] == [0, 1, 1, 0, 1]
+
+
+async def test_a_red_update_is_rebased_once_for_a_mended_base_and_then_repaired(github, triage):
+    repo = github.add("acme/api", ci="fail", pull=[RED | {"behind": True, "old_base_checks": RED["checks"]}])
+    assert await triage.actions() == ["rebase"]
+    assert await triage.actions() == ["wait"]
+    for suite in repo.suites[repo.tip()]:
+        suite.runs[0].conclusion = "failure"
+    github.force_push(repo.pulls[1])
+    github.push_to_base(repo, {"notes.txt": "Mended again"})
+    assert await triage.actions(settle_time="0") == ["repair"]
+
+
+async def test_a_batch_past_githubs_resource_limits_is_halved(github, triage):
+    github.add("acme/api", pull=apart({}, {}, {}, {}, {}))
+    github.faults.resource_limit(2)
+    assert await triage.actions() == ["merge"] * 5
+
+
 async def test_a_new_head_that_conflicts_again_is_asked_for_again_in_the_same_ledger(github, triage):
     pull = github.add("acme/api", pull=[{"mergeable": "CONFLICTING"}]).pulls[1]
     await triage()
@@ -104,7 +131,7 @@ async def test_a_bad_settings_file_stops_its_own_repository_alone(github, triage
 
 async def test_over_500_pull_requests_stay_within_temporals_limits(github, triage):
     wordy = {"title": "Bump " + "é" * 250, "checks": [check(f"{n} {'é' * 99}", status="queued") for n in range(6)]}
-    github.add("acme/api", pull=[{}, RED, {"mergeable": "CONFLICTING"}, *[wordy] * 507])
+    github.add("acme/api", pull=[{}, RED, {"mergeable": "CONFLICTING"}, *[wordy | {"age": "5m"}] * 507])
     handle = await triage.start("acme/api")
     report = await handle.result()
     events = (await handle.fetch_history()).events

@@ -11,7 +11,7 @@ from regreen.triage.accounts import Account
 from regreen.triage.report import MERGES, Action
 from regreen.triage.rules import decide
 from regreen.triage.snapshot import GITHUB, ChangedFile, Requirement, State
-from tests.support.views import BOT, HEAD, NOW, check, commit, view
+from tests.support.views import BASE, BOT, HEAD, NOW, check, commit, view
 
 HARMLESS = (State.PASSED, State.SKIPPED)
 NOT_PASSING = st.sampled_from([state for state in State if state not in HARMLESS])
@@ -39,7 +39,7 @@ def jobs(states, ids=range(1, 99)):
 def mergeable_views(draw):
     """Green in many ways: with skips, ignored failures, failures that a later run replaced, and long branches."""
     latest = draw(st.lists(jobs(st.sampled_from(HARMLESS), range(50, 99)), max_size=4))
-    replaced = [each.but(id=1, state=draw(NOT_PASSING)) for each in latest if draw(st.booleans())]
+    replaced = [each.but(id=1, state=draw(NOT_PASSING)) for each in latest if each.state == State.PASSED]
     policy = draw(POLICIES)
     ignored = [check("coverage", draw(NOT_PASSING))] if policy["ignored_checks"] else []
     return view(
@@ -49,7 +49,9 @@ def mergeable_views(draw):
         commits=[*(commit(f"{number:040}") for number in range(draw(st.integers(0, 3)))), commit()],
         merge_state=draw(st.sampled_from(["CLEAN", "HAS_HOOKS", ""])),
         has_merge_queue=draw(st.booleans()),
-        ledger=draw(st.none() | st.builds(Record, head=st.just(HEAD), outcome=st.sampled_from(Outcome))),
+        ledger=draw(
+            st.none() | st.builds(Record, head=st.just(HEAD), base=st.just(BASE), outcome=st.sampled_from(Outcome))
+        ),
     )
 
 

@@ -63,7 +63,7 @@ CASES = {
     "failed-again-after-its-rerun": (view(checks=RED, ledger=ended(Outcome.NOT_REPRODUCED)), "hold", "repair said"),
     "model-key-arrived": (view(checks=RED, ledger=ended(Outcome.NEEDS_MODEL, circumstances="old")), "repair", ""),
     "deferred": (view(checks=RED, ledger=ended(Outcome.DEFERRED, retry_after=NOW + timedelta(1))), "wait", ""),
-    "verified": (view(VERIFY, ledger=ended(Outcome.VERIFIED)), "merge", "Green"),
+    "verified": (view(VERIFY, ledger=ended(Outcome.VERIFIED, base=BASE)), "merge", "Green"),
     "verified-on-another-head": (view(VERIFY, ledger=ended(Outcome.VERIFIED, BASE)), "verify", "verify_all"),
     "fails-locally": (view(VERIFY, ledger=ended(Outcome.FAILS_LOCALLY)), "hold", "repair said"),
     "verify-without-sandbox": (view(VERIFY | {"sandbox": False}), "hold", "needs the sandbox"),
@@ -118,7 +118,8 @@ CASES = {
     "blocked-hides-behind": (view(base=STRICT, merge_state="BLOCKED"), "rebase", "up to date"),
     "queue-needs-no-rebase": (view(base=STRICT, has_merge_queue=True), "enqueue", "Green"),
     "blocked": (view(merge_state="BLOCKED"), "hold", "merge box"),
-    "unstable-without-a-culprit": (view(merge_state="UNSTABLE"), "wait", "not passing"),
+    "unstable-without-a-culprit": (view(merge_state="UNSTABLE", opened_at=MOMENTS_AGO), "wait", "not passing"),
+    "unstable-for-a-day": (view(merge_state="UNSTABLE"), "hold", "lasted over 2h"),
     "no-merge-method": (view(base={"merge_methods": []}), "hold", "no merge method"),
     "githubs-auto-merge-would-take-a-fix": (view(checks=RED, auto_merge_enabled=True), "hold", "auto-merge"),
     # Lists of dependencies

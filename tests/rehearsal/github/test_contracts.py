@@ -14,6 +14,7 @@ from activities.locks import locked
 from rehearsal.github.access import INSTALLATION_ID
 from rehearsal.github.graphql_api import SCHEMA_FILE
 from rehearsal.github.rest_api import routes
+from rehearsal.github.rules import RULESET_ID
 
 DOCUMENTS = sorted(path.stem for path in FOLDER.glob("*.graphql") if path.stem != "fragments")
 STAND_IN_SCHEMA = graphql.build_schema(SCHEMA_FILE.read_text())
@@ -100,7 +101,9 @@ def placeholders(github):
     """A repository in which no list is empty, and a value for each placeholder of a path."""
     failed = {"name": "test", "conclusion": "failure", "summary": "One failed", "annotations": ["a.py:3: no"]}
     posted = {"context": "ci/build", "state": "success"}
-    repo = github.add("acme/api", pull=[{"checks": [failed], "statuses": [posted], "labels": ["dependencies"]}])
+    repo = github.add(
+        "acme/api", ruleset={}, pull=[{"checks": [failed], "statuses": [posted], "labels": ["dependencies"]}]
+    )
     pull = repo.pulls[1]
     repo.store.refs["refs/heads/fix"] = pull.head
     github.review(pull, "COMMENTED", "A thought", notes={"requirements.txt": "Why?"})
@@ -116,6 +119,7 @@ def placeholders(github):
         "issue_number": 1,
         "comment_id": github.comment(pull, "Hi").id,
         "check_run_id": run.id,
+        "ruleset_id": RULESET_ID,
         "job_id": run.id,
         "run_id": suite.run_id,
         "installation_id": INSTALLATION_ID,

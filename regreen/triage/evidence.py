@@ -1,0 +1,75 @@
+"""Whether a check is evidence: whether it ran the project's own commands on the commit that it reports on."""
+
+import re
+from collections.abc import Iterable
+
+from regreen.recipe.expressions import holds
+from regreen.settings.policy import Policy
+from regreen.text.patterns import matches
+from regreen.triage import proving
+from regreen.triage.snapshot import Check, WorkflowFile
+from regreen.triage.workflow_jobs import WorkflowJob, jobs_behind
+
+ACTIONS_APP = "github-actions"
+_CI_SERVICE = re.compile(
+    r"""^(?:ci[/:]|continuous-integration/|(?:unit[ -])?tests?$|build$)
+    | \b(?: circleci | buildkite | travis | jenkins | appveyor | drone | woodpecker | teamcity | semaphore(?:ci)?
+          | cirrus | azure[ .-]?(?:pipelines|devops) | gitlab | bitrise | codebuild | cloud[ -]?build | codefresh | prow
+          | concourse | tekton | konflux | zuul | buildbot | taskcluster | codemagic | xcode[ -]cloud | garnix | bamboo
+          | hercules-ci | harness | evergreen | buildbuddy | codeship )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# All else in a step's `if:` is known only to the run, and is taken to hold.
+_KNOWN_BEFOREHAND = re.compile(r"github\.(?:event_name|(?:triggering_)?actor|event\.pull_request\.user\.login)\b")
+_CONTEXT = re.compile(r"\b(?:github|steps|needs|matrix|env|vars|inputs|runner|secrets|job|strategy)[.\[]")
+
+
+def is_evidence(check: Check, files: tuple[WorkflowFile, ...], policy: Policy, actor: str = "") -> bool:
+    """Whatever its result. `files` are the base branch's, and `actor` is the login of whoever started it."""
+    if is_bots_own(check):
+        return False
+    if is_named(check, policy.required_checks):
+        return True
+    if is_named(check, policy.ignored_checks):
+        return False
+    if check.app != ACTIONS_APP:
+        source = check.app or f"{check.name}\n{check.url.partition('//')[2].partition('/')[0]}"
+        return any(map(_CI_SERVICE.search, source.split("\n"))) and proving.may_be_a_build(check.name)
+    jobs = jobs_behind(check, files)
+    return bool(jobs) and all(_proves(job, check, actor) for job in jobs)
+
+
+def is_deployment(check: Check, files: tuple[WorkflowFile, ...]) -> bool:
+    """Whether running it again could ship something. A job that builds and deploys is evidence too."""
+    return proving.is_shipping(check.name) or any(job.has_environment for job in jobs_behind(check, files))
+
+
+def is_named(check: Check, patterns: Iterable[str]) -> bool:
+    return any(matches(name, patterns) for name in (check.name, f"{check.workflow} / {check.name}"))
+
+
+def is_bots_own(check: Check) -> bool:
+    return check.name.lower().startswith("renovate/") or check.app in ("dependabot", "renovate")
+
+
+def _proves(job: WorkflowJob, check: Check, actor: str) -> bool:
+    names = check.name.split(" / ")
+    is_in_a_chore = proving.is_chore(job.workflow) and not proving.tells_of_a_build(job.workflow)
+    if proving.is_chore(names[-1].partition(" (")[0]) or (is_in_a_chore and not proving.tells_of_tests(check.name)):
+        return False
+    if not job.checks_out_the_update(check.event):
+        return False
+    if job.foreign:
+        called = job.foreign.rpartition("/")[2]
+        is_a_build = any(map(proving.tells_of_a_build, (called, *names)))
+        return is_a_build and proving.may_be_a_build(called) and proving.may_be_a_build(names[-1])
+    return any(_may_hold(condition, check.event, actor) for condition in job.proofs)
+
+
+def _may_hold(condition: str, event: str, actor: str) -> bool:
+    """Projects skip their tests for a bot that lacks secrets, and the job still passes."""
+    if not condition or _CONTEXT.search(_KNOWN_BEFOREHAND.sub("", condition)):
+        return True
+    pull = {"pull_request": {"user": {"login": actor}}}
+    github = {"event_name": event or "pull_request", "actor": actor, "triggering_actor": actor, "event": pull}
+    return holds(condition, {"github": github})

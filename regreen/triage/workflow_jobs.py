@@ -1,0 +1,149 @@
+"""The jobs of a commit's workflow files, as far as is needed to tell which one made a check and what that ran."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from regreen.packages.tree import join, mapping, normalised
+from regreen.recipe.expressions import as_text
+from regreen.recipe.jobs import MAX_JOBS, MAX_NESTING, MAX_STEPS, read_document
+from regreen.text.patterns import matches
+from regreen.triage import proving
+from regreen.triage.snapshot import Check, WorkflowFile
+
+_Document = dict[str, Any]
+_EXPRESSION = re.compile(r"\$\{\{.{0,2000}?\}\}")
+_SECRET = re.compile(r"\bsecrets\.(?!GITHUB_TOKEN\b)(\w+)", re.IGNORECASE)
+_SCRIPT_INPUTS = ("run", "command", "script", "cmd", "runCmd", "coverageCommand")  # of actions that wrap a command
+_OF_THE_PULL = re.compile(r"head|merge|pull/")
+_OF_THE_BASE = re.compile(r"(?:main|master)$|.*(?:base[._]|default_branch)")
+
+
+@dataclass(frozen=True)
+class WorkflowJob:
+    path: str  # of the workflow that is triggered
+    workflow: str
+    title: str = ""  # the check's name without matrix values, and with `*` for each expression
+    proofs: tuple[str, ...] = ()  # the `if:` of each step that runs the project's commands
+    refs: tuple[str, ...] = ()  # what it checks out; an empty one is the event's own commit
+    foreign: str = ""  # the workflow of another repository that it calls
+    may_fail: bool = False
+    has_environment: bool = False  # it deploys
+    secrets: tuple[str, ...] = ()
+
+    def checks_out_the_update(self, event: str) -> bool:
+        """Events such as `pull_request_target` check out the base unless they are told otherwise."""
+        if any(map(_OF_THE_PULL.search, self.refs)):
+            return True
+        is_base_only = bool(self.refs) and all(map(_OF_THE_BASE.match, self.refs))
+        return event in ("", "pull_request", "push", "merge_group", "workflow_dispatch") and not is_base_only
+
+
+def jobs_behind(check: Check, files: tuple[WorkflowFile, ...]) -> list[WorkflowJob]:
+    """Those whose names fit best. It is one job, unless names are shared."""
+    fitting = [
+        job
+        for job in jobs_in(files)
+        if job.workflow == check.workflow and matches(check.name, (job.title, f"{job.title} (*", *_called(job)))
+    ]
+    best = max(map(_precision, fitting), default=0)
+    return [job for job in fitting if _precision(job) == best]
+
+
+def _called(job: WorkflowJob) -> tuple[str, ...]:
+    return (f"{job.title} / *",) if job.foreign else ()
+
+
+def _precision(job: WorkflowJob) -> int:
+    return len(job.title.replace("*", ""))
+
+
+@lru_cache(maxsize=512)
+def jobs_in(files: tuple[WorkflowFile, ...]) -> tuple[WorkflowJob, ...]:
+    documents = {file.path: read_document(normalised(file.text)) for file in files}
+    return tuple(
+        job
+        for path, document in documents.items()
+        if path.startswith(".github/workflows/")
+        for caller in [WorkflowJob(path, as_text(document.get("name")).strip() or path)]
+        for job in itertools.islice(_jobs_of(documents, document, caller, depth=0), MAX_JOBS)
+    )
+
+
+def _jobs_of(
+    documents: dict[str, _Document], document: _Document, caller: WorkflowJob, depth: int
+) -> Iterator[WorkflowJob]:
+    for key, written in mapping(document.get("jobs")).items():
+        body = mapping(written)
+        title = _EXPRESSION.sub("*", " ".join(as_text(body.get("name") or key).split()))
+        job = replace(
+            caller,
+            title=f"{caller.title} / {title}" if caller.title else title,
+            may_fail=body.get("continue-on-error") is True,
+            has_environment="environment" in body,
+            secrets=tuple(dict.fromkeys((*caller.secrets, *_SECRET.findall(as_text([document.get("env"), body]))))),
+        )
+        uses = as_text(body.get("uses")).partition("@")[0]
+        if not uses:
+            yield _with_steps(job, list(itertools.islice(_steps_of(documents, body, depth=0), MAX_STEPS)))
+        elif not _is_local(uses):
+            yield replace(job, foreign=uses)
+        elif depth < MAX_NESTING:
+            with_values = replace(job, title=f"{job.title}*" if "strategy" in body else job.title)
+            yield from _jobs_of(documents, documents.get(_path_of(uses), {}), with_values, depth + 1)
+
+
+def _is_local(uses: str) -> bool:
+    return uses == "." or uses.startswith(("./", "$/"))
+
+
+def _path_of(uses: str, name: str = ".") -> str:
+    return join(uses.removeprefix("$/"), name)
+
+
+def _steps_of(documents: dict[str, _Document], body: _Document, depth: int) -> Iterator[_Document]:
+    """With the steps of the repository's own composite actions in their place."""
+    written = body.get("steps")
+    for step in map(mapping, written if isinstance(written, list) else ()):
+        uses = as_text(step.get("uses"))
+        found = (documents.get(_path_of(uses, name)) for name in ("action.yml", "action.yaml"))
+        action = mapping(next(filter(None, found), {}).get("runs")) if _is_local(uses) else {}
+        if step.get("continue-on-error") is True:
+            continue
+        if "steps" in action and depth < MAX_NESTING:
+            yield from ({"if": step.get("if")} | inner for inner in _steps_of(documents, action, depth + 1))
+        else:
+            yield step
+
+
+def _with_steps(job: WorkflowJob, steps: list[_Document]) -> WorkflowJob:
+    checkouts = [mapping(step.get("with")) for step in steps if _action_of(step) == "actions/checkout"]
+    # CodeQL builds the project only to read it.
+    is_scanner = any(_action_of(step).startswith("github/codeql-action/init") for step in steps)
+    proofs = (step for step in steps if (proving.runs_tests(_script_of(step)) if is_scanner else _is_proof(job, step)))
+    return replace(
+        job,
+        proofs=tuple(as_text(step.get("if")) for step in proofs),
+        refs=tuple(as_text(inputs.get("ref")) for inputs in checkouts),
+    )
+
+
+def _action_of(step: _Document) -> str:
+    return as_text(step.get("uses")).partition("@")[0].lower()
+
+
+def _script_of(step: _Document) -> str:
+    inputs = {} if _action_of(step) == "actions/github-script" else mapping(step.get("with"))
+    if _action_of(step).startswith(("gradle/", "burrunan/gradle")) and inputs.get("arguments"):
+        return f"gradle {as_text(inputs['arguments'])}"
+    return "\n".join(as_text(text) for text in (step.get("run"), *map(inputs.get, _SCRIPT_INPUTS)) if text)
+
+
+def _is_proof(job: WorkflowJob, step: _Document) -> bool:
+    action, script = _action_of(step), _script_of(step).strip()
+    is_the_project = action in (".", "./")  # an action that tries itself out
+    is_from_the_matrix = bool(_EXPRESSION.fullmatch(script)) and proving.tells_of_a_build(job.title)
+    return is_the_project or is_from_the_matrix or proving.is_build_action(action) or proving.runs_the_project(script)
