@@ -1,5 +1,6 @@
 """Real breaking updates through the workflow of `regreen fix`: `./run benchmark repair [CASE]...`."""
 
+import re
 import shlex
 import statistics
 import tempfile
@@ -29,7 +30,8 @@ from worker import running_workers
 from workflows.repair.local import RepairCheckout
 
 MAX_RATIO = 1.5
-MAX_MEDIAN_BRIEF_CHARS = 16_000
+MAX_MEDIAN_BRIEF_CHARS = 6_000
+MIN_SHARE_NAMING_THE_REPLACEMENT = 14 / 16
 NEEDS_NO_MODEL = "jinja2-time-markupsafe"
 
 
@@ -38,6 +40,7 @@ class Row(Frozen):
     reproduced: bool
     brief_chars: int
     names_a_file: bool
+    names_the_replacement: bool
     fixed_without_model: bool
     seconds: float
     bare_seconds: float
@@ -82,6 +85,12 @@ def names_a_file_to_change(real: RealCase, brief: str) -> bool:
     return any(path in brief for path in real.files_to_change or (real.manifest,))
 
 
+def names_the_replacement(real: RealCase, brief: str) -> bool:
+    """The repository's own lines do not count, since they may hold the word by chance."""
+    told = re.sub(r"(?m)^\d+:.*", "", brief)
+    return any(words in " ".join(told.split()) for words in real.replacement)
+
+
 async def measure_case(client: Client, settings: Settings, name: str, folder: Path) -> Row:
     real = build_case(name, folder / name)
     local = read_local(folder / name, "main")
@@ -95,6 +104,7 @@ async def measure_case(client: Client, settings: Settings, name: str, folder: Pa
         reproduced=bool(result.brief),
         brief_chars=len(result.brief),
         names_a_file=names_a_file_to_change(real, result.brief),
+        names_the_replacement=names_the_replacement(real, result.brief),
         fixed_without_model=result.outcome is Outcome.FIXED,
         seconds=seconds,
         bare_seconds=sum(commands),
@@ -106,10 +116,12 @@ async def measure_case(client: Client, settings: Settings, name: str, folder: Pa
 
 
 def describe(row: Row) -> str:
-    reproduced, named, fixed = (("no", "yes")[it] for it in (row.reproduced, row.names_a_file, row.fixed_without_model))
+    facts = (row.reproduced, row.names_a_file, row.names_the_replacement, row.fixed_without_model)
+    reproduced, named, replaced, fixed = (("no", "yes")[fact] for fact in facts)
     line = (
         f"{row.case:<35} reproduced {reproduced:<3}  brief {row.brief_chars:>6,}  names a file to change {named:<3}  "
-        f"fixed without the model {fixed:<3}  {row.seconds:5.1f} s / {row.bare_seconds:5.1f} s bare = {row.ratio:.2f}"
+        f"and the replacement {replaced:<3}  fixed without the model {fixed:<3}  "
+        f"{row.seconds:5.1f} s / {row.bare_seconds:5.1f} s bare = {row.ratio:.2f}"
     )
     spent = f"  {row.outcome_with_model}, {row.usage.tokens:,} tokens, ${row.usage.dollars:.2f}"
     return line + spent if row.outcome_with_model else line
@@ -119,10 +131,14 @@ def requirements(rows: list[Row]) -> dict[str, bool]:
     """Each figure in words, and whether it meets its requirement."""
     reproduced, named = sum(row.reproduced for row in rows), sum(row.names_a_file for row in rows)
     median, slowest = statistics.median(row.brief_chars for row in rows), max(row.ratio for row in rows)
+    replaced = sum(row.names_the_replacement for row in rows)
     unaided = [row.case for row in rows if row.fixed_without_model]
     return {
         f"Reproduced: {reproduced} of {len(rows)}": reproduced == len(rows),
         f"Median brief: {median:,.0f} characters; {named} name a file to change": median <= MAX_MEDIAN_BRIEF_CHARS,
+        f"Name the replacement (model-labelled): {replaced} of {len(rows)}": (
+            replaced >= int(MIN_SHARE_NAMING_THE_REPLACEMENT * len(rows))
+        ),
         f"Fixed without the model: {', '.join(unaided) or 'none'}": all(
             row.fixed_without_model for row in rows if row.case == NEEDS_NO_MODEL
         ),

@@ -19,6 +19,7 @@ from commands.runtime.server import LOOPBACK, free_port
 from commands.runtime.session import Session
 from commands.terminal.output import Failure, err, out, print_json, tell, text, working
 from regreen.digest.log import digest_text
+from regreen.repair.wording import FREE_TIER_NOTICE
 from regreen.settings.worker import Settings
 from regreen.text.terminal import printable
 from regreen.text.wording import clip, count
@@ -87,7 +88,7 @@ class Demo:
 
     def introduce(self) -> None:
         if self.is_scripted:
-            model = text("Scripted", "yellow") + text(". Set GEMINI_API_KEY to use Gemini itself.")
+            model = text("Scripted", "yellow") + text(f". Set GEMINI_API_KEY to use Gemini itself. {FREE_TIER_NOTICE}")
         else:
             model = text("Gemini", "green") + text(", with your credentials. Its calls are billed to you.")
         facts = _grid(

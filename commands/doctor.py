@@ -22,6 +22,7 @@ from commands.terminal.output import Exit, Failure, out, print_json, text, worki
 from regreen.fleet.fleet import OwnerWatch
 from regreen.fleet.targets import Target
 from regreen.names import Kind, Queues
+from regreen.repair.wording import FREE_TIER_NOTICE
 from regreen.text.redaction import redact
 from regreen.values import Frozen, UserError
 
@@ -118,7 +119,8 @@ async def _any_repository(session: Session, owner: Target) -> str:
 
 async def _model(session: Session) -> _Findings:
     if not session.settings.has_model:
-        return [(Health.WARNING, "There is no GEMINI_API_KEY, so red PRs get only the fixes that need no model.")]
+        lack = "There is no GEMINI_API_KEY, so red PRs get only the fixes that need no model."
+        return [(Health.WARNING, f"{lack} {FREE_TIER_NOTICE}")]
     model = session.settings.policy_for("", {}).model
     try:
         await asyncio.to_thread(check_model, session.settings, model)
@@ -126,4 +128,5 @@ async def _model(session: Session) -> _Findings:
         raise Failure(error.message) from None
     except Exception as error:  # the library lets its HTTP client's errors through
         raise Failure(f"Gemini did not answer ({type(error).__name__}: {error}).") from None
-    return [(Health.OK, f"Gemini accepts the credentials and knows {model}.")]
+    notice = "" if session.settings.vertex else f" {FREE_TIER_NOTICE}"
+    return [(Health.OK, f"{model} accepts the credentials, our tools and our schema.{notice}")]

@@ -1,6 +1,6 @@
 """Real projects that a real update broke, built as git repositories from their published archives.
 
-The `kind`, `files_to_change` and `notes` of breaking-updates.json are model-labelled.
+The `kind`, `replacement`, `files_to_change` and `notes` of breaking-updates.json are model-labelled.
 """
 
 import hashlib
@@ -42,6 +42,7 @@ class RealCase(Frozen):
     new: str
     test_command: str
     files_to_change: tuple[str, ...]
+    replacement: tuple[str, ...]  # its spellings; where nothing replaces what broke, words for what happens now
     pins: tuple[str, ...] = ()
     new_pins: tuple[str, ...] = ()
     editable: bool = False

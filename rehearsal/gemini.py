@@ -83,9 +83,10 @@ class Script:
     def __call__(self, call: ModelCall) -> ScriptedReply | Fault:
         if not call.is_review:
             return _nth(_nth(self.attempts, call.attempt), call.turn)
-        if call.opening not in self.reviewed:
-            self.reviewed.append(call.opening)
-        return _nth(self.reviews, self.reviewed.index(call.opening) + 1)
+        diff = call.opening.partition("\n")[0] + call.opening.rpartition("\n# The patch\n")[2]
+        if diff not in self.reviewed:
+            self.reviewed.append(diff)
+        return _nth(self.reviews, self.reviewed.index(diff) + 1)
 
 
 class GeminiStandIn:

@@ -95,6 +95,10 @@ def malformed() -> ScriptedReply:
     return ScriptedReply(finish_reason="MALFORMED_FUNCTION_CALL")
 
 
+def account_disabled() -> ScriptedReply:
+    return ScriptedReply(finish_reason="PUP_LIMITED_DISABLED")
+
+
 def error(code: int, status: str, message: str, *details: Json) -> Fault:
     return Fault(code, json.dumps({"error": {"code": code, "message": message, "status": status, "details": details}}))
 
@@ -106,8 +110,12 @@ def rate_limited(seconds: float | None = 7, quota: str = "GenerateRequestsPerMin
     return error(429, "RESOURCE_EXHAUSTED", "You exceeded your current quota.", *details)
 
 
-def daily_quota() -> Fault:
-    return rate_limited(quota="GenerateRequestsPerDayPerProjectPerModel")
+def daily_quota(tier: str = "") -> Fault:
+    return rate_limited(quota=f"GenerateRequestsPerDayPerProjectPerModel{tier}")
+
+
+def out_of_credit() -> Fault:
+    return error(402, "RESOURCE_EXHAUSTED", "Your prepayment credits are depleted.")
 
 
 def overloaded() -> Fault:

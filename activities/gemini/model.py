@@ -3,26 +3,22 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
 from google import genai
 from google.genai import errors, types
 from temporalio import activity
 
 from activities.context import current_settings
-from activities.gemini.service import connect, faults_the_request, send
+from activities.gemini.configs import FIXING, REVIEWING
+from activities.gemini.service import connect, faults_the_request, raise_if_account_disabled, send
 from regreen.records.messages import Usage
 from regreen.repair.cost import usage_of_call
 from regreen.settings.worker import Settings
 
 LONGEST_REPLY = 32_768  # tokens, thinking included
 SHORTEST_REPLY = 2_048  # with less room, a reply would only be cut off
-# Left on, either would make further requests that nothing here counts.
-_ONE_REQUEST: dict[str, Any] = {
-    "automatic_function_calling": types.AutomaticFunctionCallingConfig(disable=True),
-    "automatic_continuation": False,
-}
 
 
 @dataclass(frozen=True)
@@ -60,7 +56,7 @@ class Model:
         """One request. `prompt_tokens` is the caller's estimate, and the reply may use what that leaves."""
         if allowance - prompt_tokens < SHORTEST_REPLY:
             raise OutOfTokens
-        limits = _ONE_REQUEST | {"max_output_tokens": min(LONGEST_REPLY, allowance - prompt_tokens)}
+        limits = {"max_output_tokens": min(LONGEST_REPLY, allowance - prompt_tokens)}
         generate = partial(self.client.models.generate_content, model=self.name, contents=list(contents))
         try:
             response = send(partial(generate, config=config.model_copy(update=limits)))
@@ -71,6 +67,7 @@ class Model:
             raise
         usage = self._usage(response, prompt_tokens)
         self._measure(usage)
+        raise_if_account_disabled(response)
         return _judge(response, usage)
 
     def _usage(self, response: types.GenerateContentResponse, prompt_tokens: int) -> Usage:
@@ -79,6 +76,7 @@ class Model:
         written = [candidate.content for candidate in response.candidates or () if candidate.content]
         return usage_of_call(
             self.name,
+            datetime.now(UTC),
             input_tokens=counts.prompt_token_count or prompt_tokens,
             cached_tokens=counts.cached_content_token_count or 0,
             output_tokens=(counts.candidates_token_count or estimate_tokens(*written))
@@ -101,11 +99,14 @@ def open_model(name: str) -> Iterator[Model]:
 
 
 def check_model(settings: Settings, model: str) -> None:
-    """The smallest possible request, for `doctor`: only a real one proves the key, the model's name and the quota."""
-    within_half_a_minute = types.HttpOptions(timeout=30_000)
-    config = types.GenerateContentConfig(max_output_tokens=16, http_options=within_half_a_minute, **_ONE_REQUEST)
+    """For `doctor`: only real requests prove the key, the model's name, the quota, our tools and our schema."""
+    short = {"max_output_tokens": 16, "http_options": types.HttpOptions(timeout=30_000)}  # milliseconds
     with connect(settings) as client:
-        client.models.generate_content(model=model, contents="Say OK.", config=config)
+        for config in (FIXING, REVIEWING):
+            reply = client.models.generate_content(
+                model=model, contents="Say OK.", config=config.model_copy(update=short)
+            )
+            raise_if_account_disabled(reply)
 
 
 def _judge(response: types.GenerateContentResponse, usage: Usage) -> Answer:

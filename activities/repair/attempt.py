@@ -1,16 +1,19 @@
 """One fix attempt: the model's tool loop, with a checkpoint after every step."""
 
+from contextlib import ExitStack
+
 import structlog
-from google.genai import types
 from temporalio import activity
 
 from activities.context import current_settings, report_on_failure, save_checkpoint
+from activities.gemini.configs import FIXING
 from activities.gemini.model import SHORTEST_REPLY, Model, OutOfTokens, open_model, user_turn
-from activities.project.workbench import open_workbench
+from activities.project.workbench import Workbench, open_workbench
 from activities.repair.conversation import Conversation
 from activities.repair.toolbox import Toolbox
-from regreen.brief.instructions import FOR_FIXING, assignment_message
-from regreen.brief.tools import TOOLS, BadCall, Finish, GiveUp, declaration, parse_call
+from regreen.brief.instructions import SENT_BACK, assignment_message, latest_evidence
+from regreen.brief.layout import BRIEF_CHARS
+from regreen.brief.tools import BadCall, Finish, GiveUp, parse_call
 from regreen.records.messages import Assignment, Attempt, Ending
 from regreen.text.redaction import redact
 from regreen.text.wording import clip
@@ -22,14 +25,6 @@ MAX_CHECKPOINT_BYTES = 1_500_000  # Temporal refuses a payload of 2 MB
 TURN_OUTPUT_CHARS = 60_000
 WARNING_TURNS = 3
 
-_CONFIG = types.GenerateContentConfig(
-    system_instruction=FOR_FIXING,
-    tools=[types.Tool(function_declarations=[types.FunctionDeclaration(**declaration(name)) for name in TOOLS])],
-    tool_config=types.ToolConfig(
-        function_calling_config=types.FunctionCallingConfig(mode=types.FunctionCallingConfigMode.VALIDATED)
-    ),
-)
-
 log = structlog.get_logger()
 
 
@@ -39,19 +34,29 @@ def attempt_fix(assignment: Assignment) -> Attempt:
     if saved := activity.info().heartbeat_details:
         conversation = Conversation.unpack(saved[0])
     else:
-        conversation = Conversation(turns=[user_turn(_masked(assignment_message(assignment)))], patch=assignment.patch)
+        opening = user_turn(_masked(assignment_message(assignment)))
+        conversation = Conversation(turns=[opening], patch=assignment.patch, evidence=list(assignment.evidence))
     report_on_failure(conversation.usage)
     with (
         open_model(problem.case.policy.model) as model,
         open_workbench(problem.case, problem.recipe, patch=conversation.patch) as bench,
+        ExitStack() as later,
     ):
-        toolbox = Toolbox(problem, bench, conversation.patch)
+
+        def open_base() -> Workbench:
+            """For the old versions, which only the brief of a new failure needs."""
+            base = later.enter_context(open_workbench(problem.case, problem.recipe, side="base"))
+            base.install()
+            return base
+
+        toolbox = Toolbox(assignment, bench, conversation, open_base)
         attempt = _Loop(model, toolbox, conversation, assignment.token_allowance).run()
     log.info("attempt ended", ending=attempt.ending.value, calls=conversation.usage.calls)
     return attempt.but(
         patch=conversation.patch,
         cause=clip(_masked(attempt.cause), 2_000),
         change=clip(_masked(attempt.change), 2_000),
+        evidence=tuple(map(_masked, latest_evidence(conversation.evidence))),
         usage=conversation.usage,
         transcript=_masked(conversation.transcript()),
     )
@@ -83,7 +88,7 @@ class _Loop:
             return _broke_off(f"The model had not finished after {MAX_REPLIES} turns.")
         try:
             answer = self.model.ask(
-                talk.turns, _CONFIG, prompt_tokens=talk.prompt_tokens(_CONFIG), allowance=self._tokens_left
+                talk.turns, FIXING, prompt_tokens=talk.prompt_tokens(FIXING), allowance=self._tokens_left
             )
         except OutOfTokens:
             return Attempt(ending=Ending.OUT_OF_TOKENS, cause="The token budget ran out before the model finished.")
@@ -102,7 +107,9 @@ class _Loop:
                         return Attempt(ending=Ending.GAVE_UP, cause=diagnosis)
                     case Finish(cause=cause, change=change):
                         self._check_ready(results)
-                        return Attempt(ending=Ending.FINISHED, cause=cause, change=change)
+                        if not (objection := self._objection()):
+                            return Attempt(ending=Ending.FINISHED, cause=cause, change=change)
+                        results.append({"output": f"{clip(_masked(objection), BRIEF_CHARS)}\n{SENT_BACK}"})
                     case tool:
                         results.append({"output": clip(_masked(self.toolbox.use(tool)), room)})
             except UserError as error:
@@ -121,12 +128,21 @@ class _Loop:
         if not self.conversation.patch:
             raise BadCall("The patch is empty. Change something, or call give_up.")
 
+    def _objection(self) -> str:
+        """The model may insist, since the checks can fail here for what its own commands left behind."""
+        talk = self.conversation
+        if talk.patch == talk.sent_back:
+            return ""
+        objection = self.toolbox.objection_to_finishing()
+        talk.sent_back = talk.patch if objection else ""
+        return objection
+
     @property
     def _tokens_left(self) -> int:
         return self.allowance - self.conversation.usage.tokens
 
     def _is_running_out(self) -> bool:
-        affordable = self._tokens_left // (self.conversation.prompt_tokens(_CONFIG) + SHORTEST_REPLY)
+        affordable = self._tokens_left // (self.conversation.prompt_tokens(FIXING) + SHORTEST_REPLY)
         return min(affordable, MAX_REPLIES - self.conversation.usage.calls) <= WARNING_TURNS
 
 

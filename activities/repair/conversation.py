@@ -18,6 +18,8 @@ class Conversation(BaseModel):
 
     turns: list[types.Content]
     patch: str
+    evidence: list[str] = []  # the briefs of later failures, and what was read of upstream's
+    sent_back: str = ""  # the last patch that `finish` refused
     usage: Usage = Usage()
     flaws: list[str] = []  # of the replies since the last sound one
     counted_turns: int = 0  # how many turns the last request held

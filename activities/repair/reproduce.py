@@ -81,7 +81,7 @@ def _on_red_base(case: Case, plan: RecipeCandidate, bench: Workbench, run: Check
     if obstacle := obstacle_in(run):
         return cannot_run(plan, obstacle)
     failure = "\n\n".join([run.failure, *remarks(plan, None)])
-    brief = write_brief(case, failure, bench, None)
+    brief = write_brief(case, run, remarks(plan, None), bench, None)
     baseline = baseline_for_red_base(run)
     return Reproduction(baseline=baseline, failure=failure, brief=brief, on_base=run.tally, on_update=run.tally)
 
@@ -95,7 +95,7 @@ def _against_base(
             return refusal.but(on_update=run.tally)
         failure = "\n\n".join([run.failure, *remarks(plan, base)])
         baseline = _with_versions(baseline_from(base, run), bench, run)
-        brief = write_brief(case, failure, bench, base_bench)
+        brief = write_brief(case, run, remarks(plan, base), bench, base_bench)
     found = Reproduction(baseline=baseline, failure=failure, brief=brief, on_base=base.tally, on_update=run.tally)
     needs_test_job = not base.tests and not plan.runs_tests
     return _with_test_job(case, found, test_plan) if needs_test_job and test_plan else found

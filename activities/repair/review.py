@@ -1,15 +1,13 @@
-"""The self-review: a call of its own, which sees the brief and the diff but none of the author's reasoning."""
+"""The self-review: a call of its own, which sees the attempt's evidence and diagnosis but not its conversation."""
 
-from typing import Literal
-
-from google.genai import types
-from pydantic import BaseModel, StrictBool, ValidationError
+from pydantic import ValidationError
 from temporalio import activity
 
 from activities.context import current_settings, save_checkpoint
+from activities.gemini.configs import REVIEWING, Opinion
 from activities.gemini.model import Answer, OutOfTokens, estimate_tokens, open_model, text_of, user_turn
 from activities.temporal.pause import raise_if_paused
-from regreen.brief.instructions import FOR_REVIEWING, review_message
+from regreen.brief.instructions import review_message
 from regreen.records.messages import Review, ReviewRequest, Usage
 from regreen.text.redaction import redact
 from regreen.text.wording import clip
@@ -18,35 +16,18 @@ MAX_CALLS = 2
 MAX_OBJECTIONS = 8
 
 
-class Objection(BaseModel):
-    aspect: Literal["correctness", "scope", "readability", "security"]
-    problem: str
-
-
-class Opinion(BaseModel):
-    objections: list[Objection]  # first, so that the decision follows from them
-    approved: StrictBool
-
-
-_CONFIG = types.GenerateContentConfig(
-    system_instruction=FOR_REVIEWING,
-    response_mime_type="application/json",
-    response_json_schema=Opinion.model_json_schema(),
-)
-
-
 @activity.defn
 def review_patch(request: ReviewRequest) -> Review:
     raise_if_paused(request.pause_of)
     question = user_turn(redact(review_message(request), current_settings().secrets()))
-    prompt_tokens = estimate_tokens(_CONFIG, question)
+    prompt_tokens = estimate_tokens(REVIEWING, question)
     saved = activity.info().heartbeat_details
     usage = Usage.model_validate(saved[0]) if saved else Usage()
     with open_model(request.model) as model:
         while usage.calls < MAX_CALLS:
             try:
                 allowance = request.token_allowance - usage.tokens
-                answer = model.ask([question], _CONFIG, prompt_tokens=prompt_tokens, allowance=allowance)
+                answer = model.ask([question], REVIEWING, prompt_tokens=prompt_tokens, allowance=allowance)
             except OutOfTokens:
                 return _no_opinion("No tokens were left for the self-review.", usage)
             usage += answer.usage

@@ -9,14 +9,19 @@ from typing import Any
 from activities.project.installed import Installed
 from activities.project.workbench import Workbench
 from activities.repair.brief.notes import find_notes
+from activities.repair.checks import Checks
+from activities.repair.conversation import Conversation
 from activities.repair.draft import Draft
 from activities.sandbox.files import delete_inside, read_inside, resolve_inside, write_inside
 from activities.sandbox.job import RunResult
-from regreen.brief import changelog, tools
+from regreen.brief import changelog, notes, tools
+from regreen.brief.quoting import quote, word
+from regreen.brief.releases import list_of_releases
 from regreen.digest.log import digest_text
-from regreen.guard.patch import inspect_patch
+from regreen.packages.ecosystems import ECOSYSTEMS
+from regreen.packages.interface import package_key
 from regreen.packages.updates import Update
-from regreen.records.messages import Problem
+from regreen.records.messages import Assignment
 from regreen.text import editing
 from regreen.text.redaction import MASK, redact
 from regreen.text.terminal import printable
@@ -26,6 +31,7 @@ from regreen.values import UserError
 OUTPUT_CHARS = 8_000
 FILE_CHARS = 16_000
 LINE_CHARS = 500
+EVIDENCE_CHARS = 3_000
 SEARCH_SECONDS = 60
 _WORKER_TROUBLE = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENOMEM}  # faults, which spend no attempt
 
@@ -33,18 +39,32 @@ _WORKER_TROUBLE = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.EN
 class Toolbox:
     """A mistake of the model's raises UserError, which it gets to read."""
 
-    def __init__(self, problem: Problem, bench: Workbench, patch: str) -> None:
-        self.case = problem.case
+    def __init__(
+        self, assignment: Assignment, bench: Workbench, talk: Conversation, open_base: Callable[[], Workbench]
+    ) -> None:
+        self.case = assignment.problem.case
         self.bench = bench
         self.repo = bench.job.repo
-        self.draft = Draft(bench.checkout, patch)
+        self.draft = Draft(bench.checkout, talk.patch)
+        self.evidence = talk.evidence
+        self._brief = assignment.brief
+        self._checks = Checks(assignment.problem, bench, self.draft, open_base)
         self._has_installed = False
+        self._last_check = ("", False)  # the patch, and whether it passed
+
+    def objection_to_finishing(self) -> str:
+        """What the checks hold against the patch, if anything. They are not run again for one that has passed."""
+        if self._last_check == (self.draft.patch, True):
+            return ""
+        report = self.use(tools.RunChecks())
+        return "" if self._last_check[1] else report
 
     def use(self, tool: tools.Tool) -> str:
         actions: dict[type[tools.Tool], Callable[[Any], str]] = {
             tools.Search: self._search,
             tools.ReadFile: self._read_file,
             tools.ReadChangelog: self._read_changelog,
+            tools.ListReleases: self._list_releases,
             tools.EditFile: self._edit_file,
             tools.WriteFile: self._write_file,
             tools.DeleteFile: self._delete_file,
@@ -54,11 +74,14 @@ class Toolbox:
             tools.RunChecks: self._run_checks,
         }
         try:
-            return printable(actions[type(tool)](tool))
+            output = printable(actions[type(tool)](tool))
         except OSError as error:
             if error.errno in _WORKER_TROUBLE:
                 raise
             raise UserError(error.strerror or str(error)) from None
+        if package := getattr(tool, "package", ""):  # what upstream says is evidence for the review too
+            self.evidence.append(f"From {word(package)}:\n{quote(clip(output, EVIDENCE_CHARS))}")
+        return output
 
     def _search(self, tool: tools.Search) -> str:
         folders = self._package(tool.package).code if tool.package else ()
@@ -83,13 +106,17 @@ class Toolbox:
         return f"{count(len(lines), 'line')} in all.\n{_first(numbered, FILE_CHARS, 'read on with `start`')}"
 
     def _read_changelog(self, tool: tools.ReadChangelog) -> str:
-        named = (update for update in self.case.updates if update.name.lower() == tool.package.lower())
+        named = (update for update in self.case.updates if package_key(update.name) == package_key(tool.package))
         installed = self._package(tool.package)
         update = next(named, Update(name=tool.package)).but(new=installed.version)
-        passages = map(str, changelog.passages(find_notes(self.case, self.bench.job, update, installed), update))
-        words = [word.lower() for word in tool.words] or [""]
-        found = [clip(text, 1_500) for text in passages if any(word in text.lower() for word in words)]
+        passages = changelog.passages(find_notes(self.case, self.bench.job, update, installed), update)
+        found = [clip(str(passage), 1_500) for passage in notes.lookup(passages, tool.words)]
         return _first(found, OUTPUT_CHARS, "give narrower words") or "Nothing was found. Read the package's source."
+
+    def _list_releases(self, tool: tools.ListReleases) -> str:
+        [command] = (each.lists_releases for each in ECOSYSTEMS if each.name == tool.ecosystem)
+        ran = self.bench.run(f"{command} {shlex.quote(tool.package)}", timeout=SEARCH_SECONDS)
+        return clip(list_of_releases(ran.output), OUTPUT_CHARS) if ran.ok else _outcome(ran)
 
     def _edit_file(self, tool: tools.EditFile) -> str:
         path = self._untainted(tool.path)
@@ -130,20 +157,15 @@ class Toolbox:
         return _lines(*report, _listing("Created, and not in the patch unless you call keep_files", changed.created))
 
     def _run_checks(self, _: tools.RunChecks) -> str:
-        changes = [change for change in self.bench.checkout.changes() if change.path in self.draft.paths]
-        findings = inspect_patch(
-            changes, self.case.updates, len(self.draft.patch.encode()), self.bench.checkout.files()
-        )
-        self._has_installed = False
-        if not (result := self._install_once()):
-            checked = self.bench.check()
-            result = "The checks pass." if checked.ok else f"The checks fail.\n{checked.failure}"
+        verdict, brief = self._checks.run("\n".join([self._brief, *self.evidence]))
+        self.evidence += [brief] if brief else []
+        self._has_installed, self._last_check = True, (self.draft.patch, verdict.passed)
         self.draft.look()
         tainted = [path for path in self.bench.checkout.files() if self.draft.is_tainted(path)]
         return _lines(
-            result,
-            *(f"The gates would reject this: {violation}" for violation in findings.violations[:10]),
-            *(f"A person would have to review this: {concern}" for concern in findings.concerns[:10]),
+            verdict.failure or "The checks pass.",
+            *(f"The gates would reject this: {violation}" for violation in verdict.violations[:10]),
+            *(f"A person would have to review this: {concern}" for concern in verdict.concerns[:10]),
             _listing("The install or the checks changed these, which are not in the patch", tainted),
             _listing("In the patch", self.draft.paths),
         )

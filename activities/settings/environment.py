@@ -29,6 +29,7 @@ USUAL_NAMES = {
     "vertex": ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI"),
     "vertex_project": ("GOOGLE_CLOUD_PROJECT",),
     "vertex_location": ("GOOGLE_CLOUD_LOCATION",),
+    "vertex_credentials_file": ("GOOGLE_APPLICATION_CREDENTIALS",),
 }
 _VARIABLES = {
     name: (PREFIX + name.upper(), *USUAL_NAMES.get(name, ())) for name in (*WORKER_FIELDS, *Policy.model_fields)

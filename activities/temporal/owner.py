@@ -1,5 +1,6 @@
 """How a repair reaches its owner's OwnerState workflow."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from temporalio import activity
@@ -10,6 +11,7 @@ from activities.context import current_settings
 from activities.faults import Paused
 from activities.temporal.pause import if_found, pause_note
 from regreen.names import Queues, owner_of, owner_state_id
+from regreen.records.ledger import key_fingerprint
 from regreen.records.messages import RepairResult
 from regreen.records.owner import Claim, DryRun, DryRunKey, OwnerUsage, Reservation
 from regreen.values import Frozen
@@ -34,14 +36,18 @@ async def settle_tokens(spent: Reservation) -> None:
 
 @activity.defn
 async def remember_dry_run(dry_run: DryRun) -> None:
-    await _update(dry_run.repo, "remember", dry_run.abridged())
+    await _update(dry_run.repo, "remember", _as_of_now(dry_run.abridged()))
 
 
 @activity.defn
 async def recall_dry_run(wanted: DryRunKey) -> RepairResult | None:
     state = activity.client().get_workflow_handle(_state_id(wanted.repo))
-    found = await if_found(state.query("recall", wanted))
+    found = await if_found(state.query("recall", _as_of_now(wanted)))
     return RepairResult.model_validate(found) if found else None
+
+
+def _as_of_now(run: DryRunKey) -> DryRunKey:
+    return run.but(at=datetime.now(UTC), model_key=key_fingerprint(current_settings()))
 
 
 async def _update(repo: str, name: str, argument: Frozen) -> Any:

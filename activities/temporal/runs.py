@@ -23,6 +23,7 @@ TRIAGE, REPAIR, DISCOVERY = "TriageRepository", "RepairPullRequest", "DiscoverRe
 # A live worker polls anew every minute, while the server remembers a dead one for five.
 _POLLED_WITHIN = timedelta(seconds=80)
 _TIME_TO_POLL = timedelta(seconds=10)
+_WORTH_WAITING = timedelta(minutes=10)
 CALLS_AT_ONCE = 8
 _T = TypeVar("_T")
 
@@ -85,6 +86,15 @@ async def end_if_unserved(client: Client, run: WorkflowExecution, reason: str) -
     if not await count_workers(client, run.task_queue):
         await unless_ended(client.get_workflow_handle(run.id, run_id=run.run_id).terminate(reason=reason))
         structlog.get_logger().info("Ended a workflow that no worker serves", workflow=run.id, reason=reason)
+
+
+async def long_wait_of(handle: WorkflowHandle[Any, Any]) -> str:
+    """Why the workflow will do nothing for a long while, if a service has told it to wait."""
+    for pending in (await handle.describe()).raw_description.pending_activities:
+        resumes = pending.next_attempt_schedule_time.ToDatetime(UTC)
+        if resumes > datetime.now(UTC) + _WORTH_WAITING:
+            return f"{pending.last_failure.message} The workers carry on at {resumes:%H:%M} UTC."
+    return ""
 
 
 def cause_of(error: BaseException) -> str:

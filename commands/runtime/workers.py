@@ -11,7 +11,7 @@ from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import CancelledError, TerminatedError
 
 from activities.sandbox.job import check_sandbox
-from activities.temporal.runs import cause_of, count_workers, release_stranded
+from activities.temporal.runs import cause_of, count_workers, long_wait_of, release_stranded
 from commands.runtime.connection import Temporal
 from commands.runtime.session import Session
 from commands.terminal.output import Failure, tell, working
@@ -25,6 +25,10 @@ from regreen.values import UserError
 
 RepairHandle = WorkflowHandle[Any, RepairResult]
 _Result = TypeVar("_Result")
+
+
+class _LongWait(Exception):
+    """The repair stays with the workers, and the command goes on without its result."""
 
 
 class Workers(NamedTuple):
@@ -52,10 +56,19 @@ class Workers(NamedTuple):
         return await self.progress.follow(handle, str(target_of(handle.id)), check)
 
     async def follow_repair(self, handle: RepairHandle, also: Check | None = None) -> RepairResult:
+        async def check() -> None:
+            if self.is_fleet and (reason := await long_wait_of(handle)):
+                raise _LongWait(reason)
+            if also:
+                await also()
+
+        pull = target_of(handle.id)
         try:
-            return await self.follow(handle, *Kind, also=also)
+            return await self.follow(handle, *Kind, also=check)
+        except _LongWait as wait:
+            return RepairResult(repo=pull.path, number=pull.number, outcome=Outcome.DEFERRED, reason=str(wait))
         except WorkflowFailureError as error:
-            pull, was_stopped = target_of(handle.id), isinstance(error.cause, CancelledError | TerminatedError)
+            was_stopped = isinstance(error.cause, CancelledError | TerminatedError)
             outcome = Outcome.CANCELLED if was_stopped else Outcome.CANNOT_RUN
             return RepairResult(repo=pull.path, number=pull.number, outcome=outcome, reason=cause_of(error))
 

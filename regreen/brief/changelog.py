@@ -1,38 +1,28 @@
-"""The few passages of a changelog that concern a repository. A whole changelog makes repairs worse, not better."""
+"""Changelogs, release notes and migration guides, split into passages."""
 
 import html
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from regreen.brief.evidence import Document
-from regreen.brief.failure import is_ordinary
 from regreen.brief.quoting import without_markup
-from regreen.brief.versions import VERSION, brings_in, version_in_name
+from regreen.brief.versions import VERSION, brings_in, leads_up_to, version_in_name
 from regreen.packages.updates import Update
 
-PASSAGE_CHARS = 700
-MAX_PASSAGES = 8
 NOTES_PATH = re.compile(
     r"(?:^|/)[_-]?(?:change(?:s|[-_]?logs?)|history|news|release(?:s|[-_ ]?notes?)|whats[-_]?new|deprecations?"
     r"|breaking[-_]changes|(?:v?[\d.]+[-_])?(?:migrat(?:e|ion|ing)|upgrad(?:e|ing)))(?:[-_./]|$)",
     re.IGNORECASE,
 )
 _GUIDE = re.compile(r"migrat|upgrad|breaking|deprecat|pull request", re.IGNORECASE)
+_DEPRECATION = re.compile("deprecat", re.IGNORECASE)
 _DIRECTIVE = re.compile(rf"\.\. (?:deprecated|versionchanged|versionremoved):: *({VERSION})")
 _PROSE_FILE = re.compile(r"(?:\.(?:md|mdx|markdown|rst|txt|adoc)|(?:^|/)[^./]+)$", re.IGNORECASE)
 _UNDERLINE = re.compile(r"([-=~^+*#\"'`])\1{2,}+\s*")
+_ANNOUNCES = re.compile(r"(?!\.\. _).*:")
+_TABLE = re.compile(r"\||=+ +=|\+[-=]|\.\. (?:list-table|code)")
 _BULLET = re.compile(r" {0,3}(?:[-*+•]|\d{1,3}\.) ")
-_BREAKING = re.compile(
-    r"remov|renam|no longer|incompatib|breaking|instead|replac|dropped|\bmoved\b|\bnow\b|\brequire[ds]\b|\bmust\b",
-    re.IGNORECASE,
-)
-_WARNING_HEADING = re.compile(r"incompatib|breaking|remov|no longer", re.IGNORECASE)
-_TRIVIAL = re.compile(
-    r"\W{0,6}(?:docs?\b|document|bump |chore|ci\b|build\(|tests?[:(]|(?:fix|update) .{0,60}\b(?:typo|docs))",
-    re.IGNORECASE,
-)
 _HTML = {r"<li\b[^<>]*>": "\n- ", r"<h\d\b[^<>]*>": "\n\n## ", r"</h\d>|</?(?:p|ul|pre)>": "\n\n", r"</?code>": "`"}
 
 
@@ -40,6 +30,7 @@ class Passage(NamedTuple):
     release: str
     heading: str
     text: str
+    is_earlier: bool = False  # than the update: a deprecation that it may have carried out
 
     def __str__(self) -> str:
         return f"[{', '.join(filter(None, [self.release, self.heading[:120]])) or 'notes'}] {self.text}"
@@ -62,12 +53,14 @@ def notes_in_description(body: str) -> Document:
 
 
 def passages(documents: Sequence[Document], update: Update) -> list[Passage]:
-    """Those of the releases that the update brings in, and those of a migration guide, which are under no release."""
+    """Those of the releases that the update brings in, those of a guide, and earlier deprecations."""
     unique: dict[str, Passage] = {}
     for document in documents:
-        for release, heading, text in _split(document, update.name):
-            if brings_in(update, release) if release else _GUIDE.search(f"{document.path} {heading}"):
-                passage = Passage(release, without_markup(heading), without_markup(text).strip())
+        for release, heading, text, _ in _split(document, update.name):
+            is_current = brings_in(update, release) if release else _GUIDE.search(f"{document.path} {heading}")
+            is_earlier = not is_current and leads_up_to(update, release)
+            if is_current or (is_earlier and _DEPRECATION.search(f"{heading} {text}")):
+                passage = Passage(release, without_markup(heading), without_markup(text).strip(), is_earlier)
                 unique.setdefault(re.sub(r"\W", "", passage.text)[:200], passage)
     return list(unique.values())
 
@@ -92,7 +85,7 @@ def _split(document: Document, package: str) -> Iterator[Passage]:
 
 
 def _blocks(text: str) -> Iterator[tuple[str, bool]]:
-    """Headings, list items and paragraphs. What is indented or fenced stays with the text that it follows."""
+    """Headings, list items and paragraphs. What is indented, fenced or a table stays with the text that it follows."""
     block: list[str] = []
     in_fence = after_gap = False
     for line in text.splitlines():
@@ -107,7 +100,8 @@ def _blocks(text: str) -> Iterator[tuple[str, bool]]:
         is_heading = not is_code and bool(re.match(r"#{1,6} |\*\*[^*]{1,60}\*\*:?\s*$|\s*:version: ", line))
         is_sphinx_entry = line.lstrip().startswith(".. change::")
         begins = is_heading or is_sphinx_entry or _BULLET.match(line) or (after_gap and not line[0].isspace())
-        if block and begins and not is_code:
+        is_announced = bool(block) and bool(_ANNOUNCES.fullmatch(block[-1])) and not (is_heading or _BULLET.match(line))
+        if block and begins and not (is_code or is_announced or _TABLE.match(line)):
             yield "\n".join(block), False
             block = []
         if is_heading:
@@ -117,53 +111,3 @@ def _blocks(text: str) -> Iterator[tuple[str, bool]]:
         after_gap = False
     if block:
         yield "\n".join(block), False
-
-
-def select(candidates: Sequence[Passage], weights: Mapping[str, int]) -> list[Passage]:
-    """Best first, by the weights of the names that they hold. A name counts for less the more passages have it."""
-    texts = {passage: str(passage) for passage in candidates if not _TRIVIAL.match(passage.text)}
-    shares: dict[Passage, dict[str, float]] = defaultdict(dict)
-    for name, weight in weights.items():
-        found = _mentions(name, texts) if name else []
-        # A guide covers many releases, so it counts only for a name that is known to have changed.
-        for passage in (passage for passage in found if passage.release or weight > 1):
-            if alarm := _alarm(passage) + (weight > 1) + 2 * (name in passage.heading and weight > 1):
-                shares[passage][name] = weight * alarm / len(found) ** 0.5
-    scores = {passage: sum(names.values()) for passage, names in shares.items()}
-    ranked = sorted(scores, key=lambda passage: -scores[passage] / max(len(passage.text) / PASSAGE_CHARS, 1) ** 0.5)
-    worthwhile = [passage for passage in ranked if scores[passage] >= scores[ranked[0]] / 8][:MAX_PASSAGES]
-    # The best one is often a long entry that lists a whole redesign.
-    return [
-        _around(passage, max(shares[passage], key=weights.__getitem__), PASSAGE_CHARS * (1 if rank else 2))
-        for rank, passage in enumerate(worthwhile)
-    ]
-
-
-def breaking(candidates: Sequence[Passage]) -> list[Passage]:
-    """The start of upstream's own list of breaking changes, for a failure that names nothing."""
-    listed = [passage for passage in candidates if _WARNING_HEADING.search(passage.heading)]
-    return [_around(passage, "", PASSAGE_CHARS) for passage in listed[: MAX_PASSAGES // 2]]
-
-
-def _alarm(passage: Passage) -> int:
-    return bool(_BREAKING.search(passage.text)) + 2 * bool(_WARNING_HEADING.search(passage.heading))
-
-
-def _mentions(name: str, texts: Mapping[Passage, str]) -> list[Passage]:
-    """An ordinary word counts where it is written as code, and failing that, in a list of breaking changes."""
-    word = re.escape(name)
-    having = [item for item, text in texts.items() if name in text and re.search(rf"\b{word}\b", text)]
-    as_code = [
-        item for item in having if not is_ordinary(name) or re.search(rf"[`.]{word}\b|\b{word}[`(=]", texts[item])
-    ]
-    return as_code or [item for item in having if _WARNING_HEADING.search(item.heading)]
-
-
-def _around(passage: Passage, name: str, size: int) -> Passage:
-    text = passage.text
-    if len(text) <= size:
-        return passage
-    start = max(text.find(name) - size // 2, 0)
-    part = text[start : start + size]
-    part = re.sub(r"^\S*+\s", "... ", part) if start else part
-    return passage._replace(text=f"{part.rsplit(maxsplit=1)[0]} ..." if start + size < len(text) else part)

@@ -27,6 +27,7 @@ class Relevance(IntEnum):
     BLAMED = 0  # the failure names it, or a failing line uses it
     BROKEN = 1  # the repository uses it in a way that is gone
     CHANGED = 2  # the repository uses it, and may be unaffected
+    NOTED = 3  # likewise, and only its documentation tells of a change
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class ApiChange:
     relevance: Relevance
     description: str
     uses: tuple[Place, ...] = ()
+    is_removed: bool = False
+    owner: str = ""  # the class or module that has it
+    lost: tuple[str, ...] = ()  # the keywords that the repository passes and that it no longer takes
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ _SETTING = any_of(
     r"'(?:str|bytes|int|float|list|tuple|dict|set|NoneType)' object .*",  # a built-in type never lost an attribute
     r"'[\w.]+' (?:object )?has no|(?:from|test module|on type) '[^']*'",
     r"Did you mean.*",
+    r"[\w.]+\(\)(?= got an unexpected keyword)",
 )
 _ABSENT = any_of(
     r"module '(?P<owner>[\w.]+)' has no attribute '(?P<name>\w+)'",
@@ -94,9 +95,13 @@ def error_lines(failure: str) -> list[str]:
     return list(dict.fromkeys(line.strip() for line in lines if _ERROR_LINE.search(line)))
 
 
-def _complaints(failure: str) -> list[str]:
+def is_expectation(error: str) -> bool:
     """A failed comparison quotes data, not names."""
-    return [line for line in error_lines(failure) if not _EXPECTATION.search(line)]
+    return bool(_EXPECTATION.search(error))
+
+
+def _complaints(failure: str) -> list[str]:
+    return [line for line in error_lines(failure) if not is_expectation(line)]
 
 
 def names_in(failure: str) -> list[str]:
@@ -134,3 +139,8 @@ def classes_in(failure: str) -> list[str]:
 def packages_in(failure: str) -> list[str]:
     """The installed packages that a traceback passes through."""
     return list(dict.fromkeys(_PACKAGE_FOLDER.findall(without_warnings(failure))))
+
+
+def refused_keywords(failure: str) -> list[tuple[str, str]]:
+    """Each function that Python says takes no such keyword, as it spells it, and that keyword."""
+    return list(dict.fromkeys(re.findall(r"([\w.]{1,200})\(\) got an unexpected keyword argument '(\w+)'", failure)))

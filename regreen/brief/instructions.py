@@ -1,5 +1,9 @@
 """What the model is told besides the brief. The gates enforce the rules; stating them only saves attempts."""
 
+from collections.abc import Sequence
+from itertools import accumulate
+
+from regreen.brief.layout import without_commands
 from regreen.brief.quoting import TAG, quote
 from regreen.packages.files import is_lock_file
 from regreen.records.messages import Assignment, ReviewRequest
@@ -22,7 +26,8 @@ How to work
 3. If the repository declares support for older versions of the dependency, keep the code and its tests working
    with them, or raise the lower bound. Widen a declared range that excludes the new version. Regenerate lock files and
    bundles with their own tools.
-4. Call run_checks. One failure often hides the next, so repeat until the checks pass, then call finish.
+4. Call finish in the same turn as your edits: a simple fix takes one turn. finish runs the checks itself. One failure
+   often hides the next, so if they fail you get a brief for the new failure, and go on.
 5. Call give_up if an honest fix is out of reach: it needs a redesign, a decision by the maintainers, or a release that
    does not exist. A precise diagnosis is worth more than a doubtful patch.
 
@@ -49,8 +54,9 @@ lines out of your edits.
 """
 
 FOR_REVIEWING = f"""\
-You review a patch that is meant to repair a repository after a dependency update. You get the brief that its author
-had, and the diff. The repository's checks already pass with it; your job is what they cannot see.
+You review a patch that is meant to repair a repository after a dependency update. You get the evidence that its
+author had, the author's account, which is a claim to check against it, and the diff.
+The repository's checks already pass with it; your job is what they cannot see.
 
 - correctness: It fixes the cause, at every use that the brief lists, and keeps the behaviour. It does not hide an
   error, special-case the tests, or change an expected value that the update does not explain.
@@ -65,6 +71,19 @@ that were there before, are no grounds. Approve if and only if you have no objec
 """
 
 
+SENT_BACK = """\
+The patch was not handed in. Mend this and call finish again, or call give_up. An unchanged patch would go to the gates
+as it is, which uses up the attempt unless the failure lies only in this checkout."""
+EVIDENCE_CHARS = 20_000
+
+
+def latest_evidence(evidence: Sequence[str]) -> list[str]:
+    """As much as fits. What was seen last is nearest to the final patch."""
+    latest = list(dict.fromkeys(reversed(evidence)))
+    sizes = accumulate(map(len, latest))
+    return [piece for piece, size in zip(latest, sizes, strict=True) if size <= EVIDENCE_CHARS][::-1]
+
+
 def assignment_message(assignment: Assignment) -> str:
     """The brief comes first, so that every attempt shares a prefix in Gemini's cache."""
     parts = [assignment.brief, f"# Attempt {assignment.number}"]
@@ -73,13 +92,22 @@ def assignment_message(assignment: Assignment) -> str:
             "The brief shows the repository as it was before this patch, which is already applied:",
             quote(_readable(assignment.patch, 12_000)),
         ]
+    if assignment.evidence:
+        parts += ["Earlier attempts saw this:", *assignment.evidence]
     if assignment.feedback:
         parts += ["This is what became of the work so far. Fix what it reports:", quote(assignment.feedback)]
     return "\n\n".join([*parts, "Repair the repository."])
 
 
 def review_message(request: ReviewRequest) -> str:
-    parts = [request.brief, "# The patch", quote(_readable(request.patch, len(request.patch)))]
+    parts = [without_commands(request.brief)]
+    if request.feedback:
+        parts += ["# What became of earlier attempts", quote(clip(request.feedback, 8_000))]
+    if request.evidence:
+        parts += ["# What the author saw later", *request.evidence]
+    if request.cause:
+        parts += ["# The author's account", quote(f"{request.cause}\n{request.change}")]
+    parts += ["# The patch", quote(_readable(request.patch, len(request.patch)))]
     if request.concerns:
         parts += ["The gates allowed these points. Judge whether the update calls for them:"]
         parts += [quote("\n".join(request.concerns))]

@@ -1,25 +1,21 @@
 """The brief: all that the model is told about one failure, in a fixed amount of room."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import NamedTuple
 
-from regreen.brief import changelog, code
+from regreen.brief import changelog, code, notes
 from regreen.brief.evidence import Evidence, Relevance
-from regreen.brief.failure import Place, error_lines, jargon_in, names_in, places_in, warnings_in, without_warnings
-from regreen.brief.quoting import quote, word
+from regreen.brief.failure import Place, error_lines, places_in, warnings_in
+from regreen.brief.quoting import TAG, quote, word
 from regreen.brief.reading import is_source
-from regreen.digest.log import digest_text
 from regreen.packages.files import is_manifest, is_test, name_of
 from regreen.records.messages import Case, Recipe, Step
 from regreen.text.wording import clip, listing, shorten
 
-BRIEF_CHARS = 16_000
-_USED = 1  # how much a name counts in the search for upstream's notes
-_WEIGHTS = {Relevance.CHANGED: 2, Relevance.BROKEN: 6, Relevance.BLAMED: 10}
-_WAY_TO_PACKAGES = re.compile(r"(?<![\w~./-])[\w~./-]*/(?=site-packages/)")
+BRIEF_CHARS = 12_000
+_CODE_CHARS, _CONFLICT_CHARS = 3_000, 6_000
+_COMMANDS = "How it is installed and checked"
 _FRAME_CHARS = 40  # around a section's title and its quoted text
 
 
@@ -27,30 +23,83 @@ _FRAME_CHARS = 40  # around a section's title and its quoted text
 class Material:
     case: Case
     recipe: Recipe
-    failure: str
+    failure: str  # condensed
     paths: Sequence[str] = ()  # every tracked file
     files: Mapping[str, str] = field(default_factory=dict)  # the text of those that could be read
     evidence: Sequence[Evidence] = ()
     other_packages: Mapping[str, str] = field(default_factory=dict)  # the versions of other packages in the traceback
-
-
-class Section(NamedTuple):
-    title: str
-    weight: int
-    fill: Callable[[int], str]  # given the room that there is
+    digest: str = ""  # of the whole log, which has the warnings and the places of repeated errors
 
 
 def compose(material: Material) -> str:
-    """Each section gets its share of the room, and then, in order, what the others left unused."""
-    head = _head(material)
-    sections = [section for section in _sections(material) if section.fill(BRIEF_CHARS)]
-    room = BRIEF_CHARS - len(head) - sum(len(section.title) + _FRAME_CHARS for section in sections)
-    total = sum(section.weight for section in sections)
-    texts = [section.fill(room * section.weight // total) for section in sections]
-    for position, section in enumerate(sections):
-        texts[position] = section.fill(room - sum(map(len, texts)) + len(texts[position]))
-    bodies = (f"## {section.title}\n{quote(text)}" for section, text in zip(sections, texts, strict=True) if text)
-    return "\n\n".join([head, *bodies])
+    case = material.case
+    sources = code.Sources(material.files)
+    conflicts = code.shown_lines(code.conflict_spans(case.conflicts, sources), sources, _CONFLICT_CHARS)
+    sections = {
+        "The update": _fitting(_about_the_update(material), 700),
+        _COMMANDS: _fitting(_commands(material.recipe), 1_000),
+        "Conflicted files": _fitting(case.conflicts, 2_000),
+        "The conflicts": code.excerpts(conflicts),
+        **dict(_about_the_failure(material, sources)),
+        "Other errors in CI": _fitting(_only_in_ci(case, f"{material.failure}\n{material.digest}"), 1_000),
+    }
+    return _joined(_head(material), sections)
+
+
+def compose_follow_up(material: Material, said: str) -> str:
+    """For a failure that shows once another is mended. It leaves out what the model has been told."""
+    sections = dict(_about_the_failure(material, code.Sources(material.files), said))
+    return _joined("The checks fail in a new way. Line numbers are those of the patched files.", sections)
+
+
+def without_commands(brief: str) -> str:
+    """For the review, which runs nothing."""
+    return re.sub(rf"\n\n## {_COMMANDS}\n<{TAG}>.*?</{TAG}>", "", brief, count=1, flags=re.DOTALL)
+
+
+def _joined(head: str, sections: Mapping[str, str]) -> str:
+    """Each section has a limit of its own, and few briefs fill them all."""
+    parts, room = [head], BRIEF_CHARS - len(head)
+    for title, text in sections.items():
+        if text and len(text) + len(title) + _FRAME_CHARS <= room:
+            parts.append(f"## {title}\n{quote(text)}")
+            room -= len(parts[-1]) + 2
+    return "\n\n".join(parts)
+
+
+def _about_the_failure(material: Material, sources: code.Sources, said: str = "") -> Iterator[tuple[str, str]]:
+    failure, evidence = material.failure, material.evidence
+    broken = code.uses_of_what_broke(failure, material.files, evidence)
+    shown = code.shown_lines(code.spans(failure, sources, evidence, broken), sources, _CODE_CHARS)
+    repeats = places_in("\n".join(error_lines(material.digest)), material.paths)
+    unshown = [*broken, *(place for place in repeats if not _is_test_code(place))]
+    if not broken:  # a change of behaviour may lie in any use, or call for new expected output
+        unshown += [place for place in places_in(material.digest, material.paths) if not is_source(place.path)]
+        unshown += [
+            Place(use.place.path) for item in evidence for use in item.references if not is_test(use.place.path)
+        ]
+
+    def news(items: Sequence[str]) -> list[str]:
+        return [item for item in items if item not in said]
+
+    yield "The failure", clip(failure, 4_000)
+    yield "The failing lines, and uses of what broke", code.excerpts(shown)
+    yield "API changes that it touches", _fitting(news(_api_changes(evidence)), 2_200)
+    yield "Upstream's notes on those names", _fitting(news(_notes(failure, evidence)), 1_700)
+    yield "Further uses, by file and line", _fitting(code.index(unshown, shown), 700)
+    yield "Warnings", _fitting(news(_warnings(material)), 500)
+
+
+def _api_changes(evidence: Sequence[Evidence]) -> list[str]:
+    """Once something is known to be gone, a mere note on another name is not worth the room."""
+    changes = sorted((change for item in evidence for change in item.changes), key=lambda change: change.relevance)
+    is_explained = any(change.is_removed or change.lost for change in changes)
+    return [change.description for change in changes if not (is_explained and change.relevance is Relevance.NOTED)]
+
+
+def _warnings(material: Material) -> list[str]:
+    """Python's own were there before the update."""
+    return [message for message in warnings_in(material.digest) if not re.search(r"\bPython 3\.\d", message)]
 
 
 def _head(material: Material) -> str:
@@ -68,38 +117,9 @@ def _head(material: Material) -> str:
     return "\n\n".join(lines)
 
 
-def _sections(material: Material) -> Iterator[Section]:
-    case, failure, evidence, files = material.case, material.failure, material.evidence, material.files
-    broken = code.uses_of_what_broke(failure, files, evidence)
-    conflicts = list(code.conflict_windows(case.conflicts, files))
-    windows = list(code.windows(failure, files, evidence, broken))
-    changes = sorted((change for item in evidence for change in item.changes), key=lambda change: change.relevance)
-    mentioned = [place for place in places_in(failure, material.paths) if not _is_test_code(place)]
-    changed = [place for change in changes for place in change.uses if not _is_test_code(place)]
-    users = sorted({Place(use.place.path) for item in evidence for use in item.references}, key=_sources_first)
-
-    yield Section("The update", 2, partial(_fitting, _about_the_update(material), 1_200))
-    yield Section("How it is installed and checked", 2, partial(_fitting, _commands(material.recipe), 1_500))
-    yield Section("Conflicted files", 2, partial(_fitting, case.conflicts, 2_000))
-    yield Section("The conflicts", 12, partial(code.excerpts, conflicts, files))
-    yield Section("The failure", 9, partial(_shortened, without_warnings(failure)))
-    yield Section("Its warnings", 1, partial(_fitting, warnings_in(failure), 800))
-    yield Section("Other errors in CI", 2, partial(_fitting, _only_in_ci(case, failure), 1_500))
-    yield Section(
-        "The failing lines, and uses of what broke", 10, lambda room: code.excerpts(windows, files, min(room, 8_500))
-    )
-    yield Section("API changes that it touches", 5, partial(_fitting, [item.description for item in changes], 3_500))
-    yield Section("Upstream's notes on those names", 5, partial(_fitting, _notes(failure, evidence), 3_500))
-    yield Section(
-        "Lines that fail or name what changed (some may be namesakes), and other files that import the package",
-        5,
-        partial(_fitting, code.index([*broken, *mentioned, *changed, *users]), 3_500),
-    )
-
-
-def _fitting(items: Sequence[str], most: int, room: int) -> str:
+def _fitting(items: Sequence[str], room: int) -> str:
     """Whole items, in order of rank, for as long as they fit."""
-    room, kept = min(room, most) - len("(999,999 more)"), []
+    kept = []
     for item in items:
         if len(item) < room:
             kept.append(item)
@@ -108,17 +128,8 @@ def _fitting(items: Sequence[str], most: int, room: int) -> str:
     return "\n".join([*kept, *([f"({left_out:,} more)"] if kept and left_out else [])])
 
 
-def _shortened(failure: str, room: int) -> str:
-    room, failure = min(room, 5_000), _WAY_TO_PACKAGES.sub("", failure)
-    return failure if len(failure) <= room else digest_text(failure, room)
-
-
 def _is_test_code(place: Place) -> bool:
     return is_test(place.path) and is_source(place.path)
-
-
-def _sources_first(place: Place) -> tuple[bool, str]:
-    return is_test(place.path), place.path
 
 
 def _about_the_update(material: Material) -> list[str]:
@@ -159,14 +170,10 @@ def _letters(text: str) -> str:
 
 
 def _notes(failure: str, evidence: Sequence[Evidence]) -> list[str]:
-    notes: list[str] = []
+    found: list[str] = []
     for item in evidence:
-        weights = {name: _USED for use in item.references for name in (use.name.rpartition(".")[2], *use.keywords)}
-        weights.pop(item.update.name.lower(), None)
-        weights |= {change.name: _WEIGHTS[change.relevance] for change in reversed(item.changes)}
-        weights |= dict.fromkeys([*names_in(failure), *jargon_in(failure)], _WEIGHTS[Relevance.BLAMED])
         passages = changelog.passages(item.documents, item.update)
-        notes += map(str, changelog.select(passages, weights) or ([] if item.changes else changelog.breaking(passages)))
-    if evidence and not notes:
-        return ["None were found. Behaviour may have changed all the same."]
-    return notes
+        is_explained = any(change.relevance <= Relevance.BROKEN for change in item.changes)
+        listed = [] if is_explained else notes.breaking(passages)[: notes.MAX_PASSAGES]
+        found += map(str, dict.fromkeys([*notes.select(passages, notes.topics(failure, item)), *listed]))
+    return found or (["None were found. Behaviour may have changed all the same."] if evidence else [])

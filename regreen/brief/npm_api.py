@@ -1,15 +1,19 @@
 """The part of the difference between two versions of an npm package that a repository touches."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from regreen.brief.evidence import ApiChange, Reference, Relevance
 from regreen.brief.failure import Place
+from regreen.brief.quoting import on_one_line
 from regreen.text.javascript import imports_in
 from regreen.text.source import Language, SourceFile
 from regreen.values import Frozen
 
 _ITSELF = "the module itself"
+_DEPRECATED = re.compile(r"@deprecated((?:(?!\*/).){0,600}+)\*/\s*(.{0,100})", re.DOTALL)
+_LOADS = re.compile(r"import .* from ['\"]|(?:const|let|var) .*= require\(")
 _NAMES = ("identifier", "type_identifier", "shorthand_property_identifier")
 _DECLARATIONS = """
     function_signature function_declaration class_declaration abstract_class_declaration interface_declaration
@@ -24,6 +28,7 @@ class Surface(Frozen):
     exports: dict[str, str] = {}  # what each export is, with the module itself under ""; empty if it would not load
     entry_points: str = ""  # the fields of package.json that decide how it loads
     declarations: str = ""
+    readme: str = ""
 
 
 def npm_references(files: Mapping[str, str], package: str) -> list[Reference]:
@@ -54,9 +59,13 @@ def npm_changes(
         if lines := [*(_export_change(name, old, new) if is_gone else ()), *_declared_change(was[name], now[name])]:
             is_blamed = name in blamed or any(place in failing for place in places)
             relevance = Relevance.BLAMED if is_blamed else Relevance.BROKEN if is_gone else Relevance.CHANGED
-            changes.append(ApiChange(name, relevance, "\n  ".join([f"{name or _ITSELF}:", *lines]), tuple(places)))
-    if new.exports and any(change.relevance <= Relevance.BROKEN for change in changes):
-        changes.append(ApiChange("", Relevance.BROKEN, f"exports now: {', '.join(filter(None, new.exports))[:800]}"))
+            description = "\n  ".join([f"{name or _ITSELF}:", *lines, *(_deprecation(name, old) if is_gone else ())])
+            changes.append(ApiChange(name, relevance, description, tuple(places), is_gone and name not in new.exports))
+    fails_to_load = any(not use.name and use.is_at(failing) for use in references)
+    if new.exports and (fails_to_load or any(change.relevance <= Relevance.BROKEN for change in changes)):
+        changes.append(ApiChange("", Relevance.BROKEN, f"exports now: {', '.join(filter(None, new.exports))[:500]}"))
+        if examples := [line for line in _examples(new) if line not in old.readme][:3]:
+            changes.append(ApiChange("", Relevance.BROKEN, "\n  ".join(["its README now has:", *examples])))
     if old.entry_points != new.entry_points:
         description = f"how it loads, and what it requires:\n  was {old.entry_points}\n  now {new.entry_points}"
         changes.append(ApiChange("", Relevance.CHANGED, description))
@@ -68,9 +77,31 @@ def _export_change(name: str, old: Surface, new: Surface) -> Iterator[str]:
     yield f"now {new.exports.get(name, 'not exported')}"
 
 
+def _deprecation(name: str, old: Surface) -> list[str]:
+    """From the comment above its old declaration."""
+    for found in _DEPRECATED.finditer(old.declarations) if name else ():
+        if re.match(rf"(?:\w+ )*{re.escape(name)}\b", found[2]):
+            return [f"the old version said: deprecated {on_one_line(found[1].replace('*', ''), 240)}"]
+    return []
+
+
+def _examples(surface: Surface) -> list[str]:
+    """The lines of its README that load it, or call an export."""
+    lines = (line.strip() for line in surface.readme.splitlines() if len(line) < 160)
+    return list(
+        dict.fromkeys(
+            line
+            for line in lines
+            if _LOADS.match(line) or set(re.findall(r"\w\.(\w+)\(", line)) & surface.exports.keys()
+        )
+    )
+
+
 def _declared_change(before: list[str], after: list[str]) -> Iterator[str]:
-    yield from [f"was declared: {line}" for line in before if line not in after][:3]
-    yield from [f"now declared: {line}" for line in after if line not in before][:3]
+    """A formatter's spaces and trailing commas change nothing."""
+    was, now = ({re.sub(r"[\s,;]", "", line): line for line in lines} for lines in (before, after))
+    yield from [f"was declared: {line}" for key, line in was.items() if key not in now][:3]
+    yield from [f"now declared: {line}" for key, line in now.items() if key not in was][:3]
 
 
 def _declarations(surface: Surface) -> defaultdict[str, list[str]]:
@@ -82,4 +113,7 @@ def _declarations(surface: Surface) -> defaultdict[str, list[str]]:
         text, name = " ".join(text.split())[:400].rstrip(";"), source.field(node, "name")
         if (name or text.startswith(("export =", "export default "))) and text not in found[name][:50]:
             found[name].append(text)
+    for name, texts in list(found.items()):  # `const glob: typeof glob_` says nothing by itself
+        if alias := re.search(rf"const {re.escape(name)}: typeof (\w+)", "".join(texts[:1])):
+            found[name] = found.get(alias[1]) or texts
     return found

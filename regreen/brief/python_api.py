@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 
 import griffe
 
+from regreen.brief import python_hints as hints
 from regreen.brief import signatures
 from regreen.brief.evidence import ApiChange, Reference, Relevance
-from regreen.brief.failure import Place, absent_in, classes_in, names_in
+from regreen.brief.failure import Place, absent_in, classes_in, is_ordinary, names_in, refused_keywords
 from regreen.brief.python_package import Absent, Found, PythonPackage
 from regreen.brief.python_usage import PythonUsage
 from regreen.brief.quoting import on_one_line, without_markup
@@ -21,7 +22,6 @@ _BUILT_IN = {name for kind in (str, bytes, list, dict, set) for name in dir(kind
 _VERSION_NOTE = re.compile(
     rf"^( *)\.\. (?:versionchanged|deprecated|versionremoved):: *({VERSION}).*(?:\n(?:\1 +.*)?$)*", re.MULTILINE
 )
-_DEPRECATION = re.compile(r"deprecat|will be removed", re.IGNORECASE)
 _MOST_NAMES = 25  # that are listed in full
 
 
@@ -39,6 +39,10 @@ class _Subject:
     def leaf(self) -> str:
         return self.name.rpartition(".")[2]
 
+    @property
+    def owner_name(self) -> str:
+        return self.name.rpartition(".")[0].rpartition(".")[2]
+
 
 class ApiComparison:
     def __init__(self, update: Update, old: PythonPackage, new: PythonPackage, failure: str) -> None:
@@ -47,18 +51,23 @@ class ApiComparison:
         self.new = new
         self.failure = failure
         self.blamed = names_in(failure)
+        self.lacks_a_name = bool(absent_in(failure) or classes_in(failure))
+        self.refused = refused_keywords(failure)
 
     def changes(self, usage: PythonUsage, failing: Collection[Place]) -> list[ApiChange]:
         """What the failure points at is looked up first, in case time runs out."""
         named = _by_name(usage.references, also=absent_in(self.failure))
-        members = _by_name(usage.members, also=self.blamed)
+        members = _by_name(usage.members, also=set(self.blamed) - {keyword for _, keyword in self.refused})
         order = sorted(named, key=lambda name: not any(use.is_at(failing) for use in named[name]))
         subjects = [self._named(name, named[name]) for name in order]
         classes = [subject.name for subject in subjects if isinstance(subject.old, griffe.Class)]
+        classes += [made.path for item in subjects if isinstance(made := self.new.result_of(item.new), griffe.Class)]
         classes += [path for name in classes_in(self.failure) for path in self.old.homes_of(name)[:1]]
-        subjects += [subject for name in classes for subject in self._members(name, members)]
+        subjects += [subject for name in dict.fromkeys(classes) for subject in self._members(name, members)]
         subjects += self._telling_methods(members, {*usage.own_names, *(subject.leaf for subject in subjects)})
-        return _merged(change for subject in subjects if (change := self._change(subject, failing)))
+        changes = [change for subject in subjects if (change := self._change(subject, failing))]
+        untraced = self._refusers({keyword for change in changes for keyword in change.lost})
+        return _merged([*changes, *(change for subject in untraced if (change := self._change(subject, failing)))])
 
     def _named(self, name: str, uses: Sequence[Reference]) -> _Subject:
         """Of a name inside a module that is gone, the module is the news."""
@@ -84,12 +93,22 @@ class ApiComparison:
                 if isinstance(subject.new, griffe.Function) or not self.new.homes_of(name):
                     yield subject
 
+    def _refusers(self, traced: Collection[str]) -> Iterator[_Subject]:
+        """A keyword may reach a function by way of `**kwargs`, or from another package."""
+        for function, keyword in (refusal for refusal in self.refused if refusal[1] not in traced):
+            name = function.removesuffix(".__init__")
+            homes = [home for home in self.old.homes_of(name.rpartition(".")[2]) if home.endswith(f".{name}")]
+            yield from (self._named(home, [Reference(home, Place(""), (keyword,), 1)]) for home in homes[:1])
+
     def _change(self, subject: _Subject, failing: Collection[Place]) -> ApiChange | None:
-        """What still exists can make a line fail only where it is called."""
+        """What still exists can make a line fail only where it is called, and not for want of a name."""
         is_gone = subject.new is Absent.MISSING
-        at_fault = [use for use in subject.uses if (is_gone or use.last_line) and use.is_at(failing)]
+        at_fault = [
+            use for use in subject.uses if (is_gone or (use.last_line and not self.lacks_a_name)) and use.is_at(failing)
+        ]
         is_blamed = subject.leaf in self.blamed or bool(at_fault)
         change = self._removal(subject) if is_gone else self._alteration(subject, is_blamed)
+        is_blamed |= bool(change and set(change.lost) & set(self.blamed))
         return replace(change, relevance=Relevance.BLAMED) if change and is_blamed else change
 
     def _removal(self, subject: _Subject) -> ApiChange | None:
@@ -97,51 +116,89 @@ class ApiComparison:
         if isinstance(old, Absent) and not is_named:
             return None  # the old version lacked it too: it is made at run time, or its import is guarded
         present = [] if isinstance(owner, Absent) else self.new.names_of(owner)
-        warning = self._last_warning(name, old)
+        home, definition = subject.name.rpartition(".")[0], self.old.source_of(old)
+        warning = hints.deprecation_in(definition) or hints.said_of(name, home, self.old)
+        notice = hints.said_of(name, home, self.new)
         is_top_level = not isinstance(owner, griffe.Class)
-        if "__getattr__" in present and not (is_named or warning or is_top_level):
-            return None  # most likely it is served at run time now
+        if "__getattr__" in present and not is_named and self._may_be_served(name, owner, was_deprecated=bool(warning)):
+            description = f"{subject.name}: still served by `__getattr__`, which says: {notice}"
+            return ApiChange(name, Relevance.CHANGED, description, _places(subject.uses)) if notice else None
         public = [item for item in present if not item.startswith("_" if is_top_level else "__")]
+        body = hints.body_of(definition)
         facts = {
             "was": signatures.spell(old) if isinstance(old, griffe.Function) else "",
             "the old version said:": warning,
+            "the new version says:": notice if notice != warning else "",
+            "its old code:": body.replace("\n", "\n    "),
+            "which imports": ", ".join(hints.imports_in(body, old)),
             "now defined as": ", ".join(self.new.homes_of(name, top_level=True)[:3]) if is_top_level else "",
             "similar names now:": ", ".join(difflib.get_close_matches(name, public, n=4, cutoff=0.75)),
-            "beside it now:": ", ".join(public) if is_named and len(public) <= _MOST_NAMES else "",
+            "beside it now:": ", ".join(public) if is_named and len(public) <= _MOST_NAMES and not warning else "",
         }
         lines = [f"{subject.name}: removed", *(f"{label} {fact}" for label, fact in facts.items() if fact)]
-        return ApiChange(name, Relevance.BROKEN, "\n  ".join(lines), _places(subject.uses))
+        lines += self._replacements(f"{warning} {notice}", subject)
+        return ApiChange(name, Relevance.BROKEN, "\n  ".join(lines), _places(subject.uses), True, subject.owner_name)
+
+    def _may_be_served(self, name: str, owner: Found, *, was_deprecated: bool) -> bool:
+        """A module that serves a name mostly spells it out, or else imports whatever it is asked for."""
+        if not isinstance(owner, griffe.Module):
+            return not was_deprecated
+        is_spelt = bool(re.search(rf"['\"]{name}['\"]", self.new.source_of(owner)))
+        server = self.new.source_of(self.new.member(owner, "__getattr__"))
+        return is_spelt or (not was_deprecated and bool(re.search(r"\bgetattr\(|import_module", server)))
 
     def _alteration(self, subject: _Subject, is_blamed: bool) -> ApiChange | None:
-        before, after = self.old.callable_of(subject.old), self.new.callable_of(subject.new)
-        notes = list(dict.fromkeys([*self._version_notes(subject.new), *self._version_notes(after)]))
-        points, broken = _clashes(before, after, subject.uses) if before and after else ([], [])
-        spelt = {"was": before and signatures.spell(before), "now": after and signatures.spell(after)}
+        before, after = self._callables(subject)
+        notes = list(dict.fromkeys([*self._version_notes(subject.new), *self._version_notes(after)]))[:3]
+        keywords = {keyword for use in subject.uses for keyword in use.keywords}
+        points, broken = _clashes(before, after, subject.uses) if before and after else _as_method(subject)
+        lost = signatures.lost(before, after, keywords) if before and after else []
+        warnings = [hints.deprecation_in(self.old.source_of(before), keyword) for keyword in lost if before]
+        telling = signatures.differences(before, after, keywords) if before and after else set()
+        telling |= set(re.findall(r"\w+", " ".join(warnings)))
+        spelt = {"was": before and signatures.spell(before, telling), "now": after and signatures.spell(after, telling)}
         is_suspect = is_blamed and after and spelt["was"] != spelt["now"]
         if not (points or notes or is_suspect):
             return None
-        lines = [f"{subject.name.removesuffix('.__init__')}: {'; '.join(points) or 'changed'}"]
-        lines += [f"{label} {text}" for label, text in spelt.items() if text and (points or is_suspect)]
-        relevance = Relevance.BROKEN if broken else Relevance.CHANGED
-        return ApiChange(subject.leaf, relevance, "\n  ".join(lines + notes[:3]), _places(broken or subject.uses))
+        lines = [
+            f"{subject.name.removesuffix('.__init__')}: {'; '.join(points) or 'changed'}",
+            *(f"{label} {text}" for label, text in spelt.items() if text and (points or is_suspect)),
+            *(f"the old version said: {warning}" for warning in dict.fromkeys(warnings) if warning),
+            *self._replacements(" ".join(warnings), subject),
+            *notes,
+        ]
+        relevance = Relevance.BROKEN if broken else Relevance.CHANGED if points else Relevance.NOTED
+        description, uses = "\n  ".join(lines), _places(broken or subject.uses)
+        return ApiChange(subject.leaf, relevance, description, uses, owner=subject.owner_name, lost=tuple(lost))
+
+    def _replacements(self, advice: str, subject: _Subject) -> list[str]:
+        """How to call what the advice names, if the new version has it beside the old name."""
+        owner, found = subject.owner, []
+        if isinstance(owner, Absent):
+            return []
+        for name in dict.fromkeys(re.findall(r"\w{3,}", advice)):
+            is_code = not is_ordinary(name) or re.search(rf"[.'\"`]{name}\b|\b{name}\(|(?i:use|or) {name}\b", advice)
+            if is_code and name not in subject.name.split("."):
+                function = self.new.callable_of(self.new.member(owner, name))
+                found += [f"{name} takes {signatures.spell(function)}"] if function else []
+        return found[:2]
+
+    def _callables(self, subject: _Subject) -> tuple[griffe.Function | None, griffe.Function | None]:
+        """A keyword that a class hands on with `**kwargs` is lost in the constructor of one of its bases."""
+        if isinstance(subject.old, griffe.Class) and isinstance(subject.new, griffe.Class):
+            keywords = {keyword for use in subject.uses for keyword in use.keywords}
+            now = self.new.constructors_of(subject.new)
+            keywords -= {name for each in now for name in signatures.names_of(each)}
+            for before in self.old.constructors_of(subject.old)[1:]:
+                after = next((each for each in now if each.path == before.path), None)
+                if after and signatures.lost(before, after, keywords):
+                    return before, after
+        return self.old.callable_of(subject.old), self.new.callable_of(subject.new)
 
     def _version_notes(self, item: Found | None) -> list[str]:
         text = item.docstring.value if isinstance(item, griffe.Class | griffe.Function) and item.docstring else ""
         notes = (found[0] for found in _VERSION_NOTE.finditer(text) if brings_in(self.update, found[2]))
         return [on_one_line(without_markup(note), 240) for note in notes]
-
-    def _last_warning(self, name: str, old: Found) -> str:
-        """The old version's warning usually names the replacement, and the new version no longer has it."""
-        if not isinstance(old, Absent):
-            lines = self.old.source_of(old)[:60]
-            start = next((number for number, line in enumerate(lines) if _DEPRECATION.search(line)), len(lines))
-            start -= 0 < start < len(lines) and lines[start - 1].strip().endswith('"')  # a message in two pieces
-            return _as_said(lines[start : start + 4])
-        for lines in (text.split("\n") for text in self.old.sources.values() if name in text):
-            for number, line in enumerate(lines):
-                if re.search(rf"['\"]{name}['\"]", line) and _DEPRECATION.search("".join(lines[number : number + 8])):
-                    return _as_said(lines[number : number + 8])
-        return ""
 
 
 def _clashes(
@@ -162,6 +219,14 @@ def _clashes(
     return [f"{verb} {', '.join(names[:12])}" for verb, names in points.items() if names], broken
 
 
+def _as_method(subject: _Subject) -> tuple[list[str], list[Reference]]:
+    """A decorator may be a library's own kind of property."""
+    was_property = isinstance(subject.old, griffe.Attribute) and "property" in subject.old.labels
+    is_method = isinstance(subject.new, griffe.Function) and not subject.new.decorators
+    broken = [use for use in subject.uses if was_property and is_method and not use.last_line]
+    return ["was a property, and is now a method"] if broken else [], broken
+
+
 def _by_name(uses: Iterable[Reference], also: Iterable[str]) -> dict[str, list[Reference]]:
     grouped: dict[str, list[Reference]] = defaultdict(list, {name: [] for name in also})
     for use in uses:
@@ -170,21 +235,16 @@ def _by_name(uses: Iterable[Reference], also: Iterable[str]) -> dict[str, list[R
 
 
 def _places(uses: Iterable[Reference]) -> tuple[Place, ...]:
-    return tuple(use.place for use in uses)
-
-
-def _as_said(lines: Sequence[str]) -> str:
-    """Without the quotes between a string's pieces, and without the code after it."""
-    text = re.sub(r"\" f?\"", "", " ".join(" ".join(lines).split()))
-    return on_one_line(re.sub(r"(?:, \w+Warning\b| \"\"\").*", "", text), 300)
+    return tuple(use.place for use in uses if use.place.path)
 
 
 def _merged(changes: Iterable[ApiChange]) -> list[ApiChange]:
     """One change can be reached by many names: an inherited member, or anything inside a module that is gone."""
     merged: dict[tuple[str, str], ApiChange] = {}
     for change in sorted(changes, key=lambda change: change.relevance):
-        name, _, news = change.description.partition("\n")[0].partition(":")
-        key = (name.rpartition(".")[2], news)
+        news = change.description.partition("\n")[0].partition(":")[2]
+        key = (change.name, news)
         first = merged.setdefault(key, change)
         merged[key] = replace(first, uses=tuple(dict.fromkeys(first.uses + change.uses)))
-    return list(merged.values())
+    removed = {change.name for change in merged.values() if change.is_removed}
+    return [change for change in merged.values() if change.is_removed or change.name not in removed]  # a namesake

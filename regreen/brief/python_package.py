@@ -17,6 +17,7 @@ _MODULE_FILE = re.compile(r"([\w/]+?)(?:/__init__)?(?:\.pyi?|(?:\.[\w-]+)?\.so)"
 _NOT_INDEXED = re.compile(r"/(?:tests/|conftest)|\.pyi$")
 _DEFINITION = re.compile(r"\n( {4})?(?:class|def|async def) (\w+)")
 _REFERS_ON = re.compile(r"([A-Za-z_][\w.]*)(\(.*\)|\[.*\])?", re.DOTALL)
+_KWARGS = griffe.ParameterKind.var_keyword
 
 
 class Absent(Enum):
@@ -55,8 +56,24 @@ class PythonPackage:
         found = self.member(item, "__init__") if isinstance(item, griffe.Class) else item
         return found if isinstance(found, griffe.Function) else None
 
-    def source_of(self, item: griffe.Object) -> list[str]:
-        return self.sources.get(item.module.path, "").split("\n")[(item.lineno or 1) - 1 : item.endlineno]
+    def constructors_of(self, item: griffe.Class) -> list[griffe.Function]:
+        """Its own, and those of its bases for as long as `**kwargs` hands keywords on."""
+        found = [
+            own for owner in self._lineage(item) if isinstance(own := owner.members.get("__init__"), griffe.Function)
+        ]
+        closed = (at for at, own in enumerate(found) if not any(p.kind is _KWARGS for p in own.parameters))
+        return found[: next(closed, len(found)) + 1]
+
+    def result_of(self, item: Found) -> Found:
+        """The class that a function says it returns."""
+        named = re.search(r"[A-Z]\w+", str(item.returns)) if isinstance(item, griffe.Function) else None
+        return self._named_in(item.module, named[0]) if named and not isinstance(item, Absent) else Absent.UNKNOWN
+
+    def source_of(self, item: Found) -> str:
+        if isinstance(item, Absent):
+            return ""
+        lines = self.sources.get(item.module.path, "").split("\n")
+        return "\n".join(lines[(item.lineno or 1) - 1 : item.endlineno])
 
     @cached_property
     def _index(self) -> dict[str, list[str]]:
@@ -64,13 +81,13 @@ class PythonPackage:
         index: dict[str, list[str]] = {}
         for module in [name for name, path in self.modules.items() if not _NOT_INDEXED.search(path)]:
             outer = ""
-            for indent, name in _DEFINITION.findall(f"\n{self._text(module) or ''}"):
+            for indent, name in _DEFINITION.findall(f"\n{self.text_of(module) or ''}"):
                 outer = outer if indent else name
                 homes, home = index.setdefault(name, []), f"{module}.{outer}" + (f".{name}" if indent else "")
                 homes += [] if home in homes[-1:] else [home]  # an overload repeats it
         return index
 
-    def _text(self, module: str) -> str | None:
+    def text_of(self, module: str) -> str | None:
         path = self.modules[module]
         return self.read(path) if path.endswith((".py", ".pyi")) else None
 
@@ -83,17 +100,20 @@ class PythonPackage:
 
     def names_of(self, owner: griffe.Object) -> list[str]:
         """Inherited ones too, but not what a module merely imports from other packages."""
-        lineage = [owner]
-        for item in lineage:
-            lineage += [donor for donor in self._donors(item) if not isinstance(donor, Absent) and donor not in lineage]
         return list(
             dict.fromkeys(
                 name
-                for item in lineage
+                for item in self._lineage(owner)
                 for name, member in item.members.items()
                 if name.isidentifier() and not self._is_foreign(member)
             )
         )
+
+    def _lineage(self, owner: griffe.Object) -> list[griffe.Object]:
+        lineage = [owner]
+        for item in lineage:
+            lineage += [donor for donor in self._donors(item) if not isinstance(donor, Absent) and donor not in lineage]
+        return lineage
 
     def _is_foreign(self, member: griffe.Object | griffe.Alias) -> bool:
         return isinstance(member, griffe.Alias) and not any(
@@ -154,7 +174,7 @@ class PythonPackage:
         return Absent.UNKNOWN if module is None else module
 
     def _parse(self, name: str) -> griffe.Module | None:
-        text = self._text(name)
+        text = self.text_of(name)
         if text is None:
             return None
         self.sources[name] = text

@@ -13,7 +13,7 @@ _MARKUP = {
     r":(?:issue|pr|pull):`(\d+)`": r"#\1",
     r":(?:py:)?\w{2,12}:`[~.]{0,2}": "`",
     r" by\s+@[\w-]+(?: in \S+)?|\.\. change::|:(?:tags|tickets): .*": "",
-    r"(?m)^[ =]{20,}\n|^[ -]{20,}\n": "",  # the rules of a table
+    r"(?m)^(?:[ =]{20,}|[ -]{20,})$\n?": "",  # the rules of a table
     r" {2,}": " ",
 }
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import groupby
 
 import griffe
 
@@ -11,17 +12,35 @@ _STARS: dict[griffe.ParameterKind | None, str] = {
     griffe.ParameterKind.var_positional: "*",
     griffe.ParameterKind.var_keyword: "**",
 }
+_LONGEST = 160
 _LITERAL = re.compile(r"True|False|-?[\d.]+|b?['\"].*")
 
 
-def spell(function: griffe.Function) -> str:
-    words: list[str] = []
+def spell(function: griffe.Function, telling: Collection[str] = ()) -> str:
+    """A long one is cut down to the `telling` parameters and the first."""
+    words: dict[str, str] = {}
     for item in _parameters(function):
-        if item.kind is griffe.ParameterKind.keyword_only and not any(word.startswith("*") for word in words):
-            words.append("*")
-        default = "" if item.required or item.kind in _STARS else f"={item.default}"
-        words.append(f"{_STARS.get(item.kind, '')}{item.name}{default}")
-    return f"({on_one_line(', '.join(words), 240)})" + (f" -> {function.returns}" if function.returns else "")
+        if item.kind is griffe.ParameterKind.keyword_only and not any(word.startswith("*") for word in words.values()):
+            words["*"] = "*"
+        default = "" if item.required or item.kind in _STARS else f"={on_one_line(str(item.default), 40)}"
+        words[item.name] = f"{_STARS.get(item.kind, '')}{item.name}{default}"
+    if len(", ".join(words.values())) > _LONGEST:
+        kept = {*telling, "*", *list(words)[: 1 if telling else 8]}
+        runs = groupby(words, key=kept.__contains__)
+        words = {
+            name: words[name] if is_kept else "..."
+            for is_kept, run in runs
+            for name in list(run)[: None if is_kept else 1]
+        }
+    return f"({', '.join(words.values())})" + (
+        f" -> {on_one_line(str(function.returns), 80)}" if function.returns else ""
+    )
+
+
+def differences(old: griffe.Function, new: griffe.Function, keywords: Collection[str]) -> set[str]:
+    """The parameters to show: the first that came or went, those that a caller passes, and those with a new default."""
+    came, went = ([name for name in names_of(a) if name not in names_of(b)] for a, b in ((new, old), (old, new)))
+    return {*came[:8], *went[:4], *lost(old, new, keywords), *newly_required(old, new), *new_defaults(old, new)}
 
 
 def names_of(function: griffe.Function) -> list[str]:

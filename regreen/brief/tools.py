@@ -1,7 +1,7 @@
 """The model's tools. Each class is a declaration that the model reads and the check on the arguments that it sends."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 from pydantic.alias_generators import to_snake
@@ -43,7 +43,16 @@ class ReadChangelog(Tool):
     """Shows what an updated package's changelog, release notes and migration guides say about this update."""
 
     package: _Said
-    words: list[str] = Field(default=[], description="Only the passages that hold one of these. Empty for all.")
+    words: list[str] = Field(
+        default=[], description="Names to look for, as whole words. Empty for all, breaking changes first."
+    )
+
+
+class ListReleases(Tool):
+    """Lists the releases of any package in the registry, newest first, as when another must be raised or added."""
+
+    package: str = Field(pattern=r"^[\w@][\w@./-]{0,200}$")
+    ecosystem: Literal["python", "node", "go"]
 
 
 class EditFile(Tool):
@@ -90,11 +99,12 @@ class KeepFiles(Tool):
 
 
 class RunChecks(Tool):
-    """Runs the repository's install and checks as the gates will, and says which rules the patch breaks."""
+    """Runs the install and the checks, and says which rules the patch breaks. finish does so too."""
 
 
 class Finish(Tool):
-    """Hands in the patch. The pull request's reviewer reads these words."""
+    """Runs the checks and, if they pass, hands in the patch. If not, you are told why and go on. Call it in the same
+    turn as your edits, after them. The pull request's reviewer reads these words."""
 
     cause: Annotated[_Said, Field(description="What changed upstream and why that broke this code, in two sentences.")]
     change: Annotated[_Said, Field(description="What the patch does, and what a reviewer should check.")]
@@ -112,7 +122,7 @@ TOOLS: dict[str, type[Tool]] = {to_snake(tool.__name__): tool for tool in Tool._
 def declaration(name: str) -> dict[str, Any]:
     schema = TOOLS[name].model_json_schema()
     properties = {
-        field: {key: value for key, value in rules.items() if key in ("type", "items", "description")}
+        field: {key: value for key, value in rules.items() if key in ("type", "items", "enum", "description")}
         for field, rules in schema["properties"].items()
     }
     parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}

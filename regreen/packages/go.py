@@ -35,4 +35,5 @@ ECOSYSTEM = Ecosystem(
     programs=("go",),
     setup_actions={"setup-go": ("go", "go-version")},
     read_log=_read_log,
+    lists_releases="go list -m -versions",
 )

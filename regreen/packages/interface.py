@@ -102,6 +102,8 @@ class Ecosystem:
     reach: int = 0  # how many releases older than CI's a stand-in may be
     env: Mapping[str, str] = field(default_factory=dict)  # for running unattended
 
+    lists_releases: str = ""  # a command that prints a package's versions, given its name as the last word
+
     read_log: Callable[[list[str]], Iterable[Result]] = lambda _: ()  # the tests in its runners' output
 
     @property

@@ -208,4 +208,5 @@ ECOSYSTEM: Ecosystem = Ecosystem(
         "HUSKY": "0",  # .git is read-only
     },
     read_log=_marked,
+    lists_releases="sh -c 'npm view --json --workspaces=false -- \"$0\" versions'",
 )

@@ -295,4 +295,5 @@ ECOSYSTEM = Ecosystem(
         "UV_LINK_MODE": "copy",  # through a hard link, an edit to an installed file would change the cache
         "POETRY_KEYRING_ENABLED": "false",
     },
+    lists_releases="uv --no-config --quiet tool run pip index versions",
 )

@@ -17,7 +17,7 @@ from regreen.values import Frozen
 
 MARKER = "<!-- regreen-ledger "
 _RECORD = re.compile(rf"\A{MARKER}([A-Za-z0-9+/=]+) -->")
-_WAITS_FOR_SETTINGS = {Outcome.NEEDS_MODEL, Outcome.CANNOT_RUN, Outcome.GAVE_UP}
+_WAITS_FOR_SETTINGS = {Outcome.CANNOT_RUN, Outcome.GAVE_UP}
 _FIRST_DEFERRAL = timedelta(minutes=30)
 
 # GitHub allows a comment 65,536 characters, and Renovate can keep one PR open through many versions.
@@ -78,9 +78,11 @@ class Record(Frozen):
             return head not in self.commits  # a head of ours stays ours to fix, should it conflict or turn red
         if self.outcome == Outcome.BASE_RED:
             return self.base == base
-        if self.retry_after:
-            return now < self.retry_after
-        return self.outcome not in _WAITS_FOR_SETTINGS or self.circumstances == circumstances
+        if self.retry_after and now >= self.retry_after:
+            return False
+        if self.outcome == Outcome.NEEDS_MODEL:
+            return self.circumstances == circumstances
+        return self.outcome not in _WAITS_FOR_SETTINGS or without_key(self.circumstances) == without_key(circumstances)
 
     def opened(self, source: Source, circumstances: str) -> Self:
         return self.but(
@@ -105,9 +107,10 @@ class Record(Frozen):
         return self.but(fixes=(), concerns=())
 
     def closed(self, outcome: Outcome, reason: str, now: datetime) -> Self:
-        """Each deferral in a row waits twice as long, up to 16 hours, so a lasting fault costs little."""
+        """What may be mended unseen is tried again, after twice as long each time, so a lasting fault costs little."""
         reason = clip(reason, 1_500)
-        if outcome != Outcome.DEFERRED:
+        was_key_refused = outcome == Outcome.NEEDS_MODEL and self.circumstances != without_key(self.circumstances)
+        if outcome not in (Outcome.DEFERRED, Outcome.CANNOT_RUN) and not was_key_refused:
             return self.but(outcome=outcome, reason=reason, deferrals=0)
         retry_after = now + _FIRST_DEFERRAL * 2 ** min(self.deferrals, 5)
         return self.but(outcome=outcome, reason=reason, deferrals=self.deferrals + 1, retry_after=retry_after)
@@ -125,7 +128,20 @@ def circumstances_of(settings: Settings, policy: Policy) -> str:
         policy.max_attempts,
         policy.token_budget,
     )
-    return hashlib.sha256(repr(relevant).encode()).hexdigest()[:12]
+    return hashlib.sha256(repr(relevant).encode()).hexdigest()[:12] + key_fingerprint(settings)
+
+
+def key_fingerprint(settings: Settings) -> str:
+    """Enough to notice another way to the model, and far too short to give a key away in a public comment."""
+    key = settings.gemini_api_key and settings.gemini_api_key.get_secret_value()
+    vertex = (settings.vertex, settings.vertex_project, settings.vertex_location, settings.vertex_credentials_file)
+    digest = hashlib.sha256(repr((key, settings.gemini_base_url, vertex)).encode()).hexdigest()
+    return f"+{digest[:6]}" if settings.has_model else ""
+
+
+def without_key(circumstances: str) -> str:
+    """A new key mends only what the old one stopped."""
+    return circumstances.partition("+")[0]
 
 
 def write_comment(record: Record, story: str) -> str:

@@ -188,6 +188,7 @@ class Assignment(Frozen):
     brief: str
     patch: str = ""  # earlier work to build on
     feedback: str = ""  # what became of the earlier attempts
+    evidence: tuple[str, ...] = ()  # what they learnt
     token_allowance: int
     number: int = 1  # of this attempt, counted over the update's whole budget
 
@@ -204,6 +205,7 @@ class Attempt(Frozen):
     patch: str = ""
     cause: str = ""  # the model's diagnosis, or why it broke off
     change: str = ""  # the model's account of its patch
+    evidence: tuple[str, ...] = ()  # the briefs of later failures, and what it read of upstream's
     usage: Usage = Usage()
     transcript: str = ""
 
@@ -212,6 +214,10 @@ class ReviewRequest(Frozen):
     pause_of: str = ""  # the repository whose pause holds the review
     model: str
     brief: str
+    feedback: str = ""
+    evidence: tuple[str, ...] = ()
+    cause: str = ""
+    change: str = ""
     patch: str
     concerns: tuple[str, ...] = ()
     token_allowance: int
@@ -257,6 +263,7 @@ class Trial(Frozen):
     patch: str = ""
     cause: str = ""
     change: str = ""
+    evidence: tuple[str, ...] = ()
     verdict: Verdict | None = None
     objections: tuple[str, ...] = ()  # from the self-review, CI or reviewers
     is_unjudged: bool = False  # the objection is not to the patch: the attempt or its review did not finish

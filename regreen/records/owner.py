@@ -1,12 +1,13 @@
 """What belongs to no pull request: an owner's tokens for the day, and the results of its dry runs."""
 
-from datetime import date
+from datetime import date, datetime, timedelta
 
-from regreen.records.messages import RepairResult
+from regreen.records.messages import Outcome, RepairResult
 from regreen.values import Frozen
 
 # The state passes to the next run as one payload, and Temporal allows 2 MB.
 MAX_REMEMBERED_BYTES = 1_000_000
+_RECHECK_AFTER = timedelta(hours=4)
 
 
 class Reservation(Frozen):
@@ -25,6 +26,8 @@ class DryRunKey(Frozen):
     repo: str
     number: int
     key: str  # whatever would change the result
+    at: datetime | None = None
+    model_key: str = ""  # its fingerprint
 
     @property
     def pull(self) -> str:
@@ -33,6 +36,13 @@ class DryRunKey(Frozen):
 
 class DryRun(DryRunKey):
     result: RepairResult
+
+    def may_be_mended(self, now: DryRunKey) -> bool:
+        """A new key shows, but new credit or a new toolchain does not."""
+        is_old = bool(now.at and (not self.at or now.at - self.at >= _RECHECK_AFTER))
+        if self.result.outcome == Outcome.NEEDS_MODEL:
+            return self.model_key != now.model_key or (is_old and bool(self.model_key))
+        return self.result.outcome == Outcome.CANNOT_RUN and is_old
 
     def abridged(self) -> "DryRun":
         """Without what only explains the result; the repair's own history keeps that."""
@@ -59,7 +69,7 @@ class OwnerUsage(Frozen):
 
     def recall(self, wanted: DryRunKey) -> RepairResult | None:
         found = self.dry_runs.get(wanted.pull)
-        return found.result if found and found.key == wanted.key else None
+        return found.result if found and found.key == wanted.key and not found.may_be_mended(wanted) else None
 
     def remembering(self, newest: DryRun) -> "OwnerUsage":
         """When room runs out, the largest patches go first: an outcome alone still saves paying again."""

@@ -1,35 +1,25 @@
-"""What model calls cost. These are estimates from prices quoted in December 2026; Google's invoice is the truth."""
+"""What model calls cost, by the prices that genai-prices lists for the day. Google's invoice is the truth."""
 
-from typing import NamedTuple
+from datetime import datetime
+
+import genai_prices
 
 from regreen.records.messages import Usage
 
-
-class Price(NamedTuple):
-    """Dollars per million tokens."""
-
-    input: float
-    cached: float
-    output: float
+# Dollars per million tokens, above any Gemini's price, so that a model that is not listed looks dear rather than free.
+_UNLISTED_INPUT, _UNLISTED_OUTPUT = 5, 25
 
 
-PRICES = {
-    "gemini-3.8-flash": Price(0.75, 0.075, 3.75),
-    "gemini-4-hydrogen": Price(1.50, 0.075, 7.50),
-}
-# Above every listed price, so that a model we do not know looks dear rather than free.
-UNLISTED = Price(4.00, 0.40, 18.00)
-
-
-def usage_of_call(model: str, *, input_tokens: int, cached_tokens: int, output_tokens: int) -> Usage:
-    price = PRICES.get(model.rpartition("/")[2].lower(), UNLISTED)
-    millionths = (
-        (input_tokens - cached_tokens) * price.input + cached_tokens * price.cached + output_tokens * price.output
-    )
+def usage_of_call(model: str, at: datetime, *, input_tokens: int, cached_tokens: int, output_tokens: int) -> Usage:
+    cached_tokens = min(cached_tokens, input_tokens)
+    billed = genai_prices.Usage(input_tokens=input_tokens, cache_read_tokens=cached_tokens, output_tokens=output_tokens)
+    name = model.rpartition("/")[2].lower()
+    try:
+        dollars = float(
+            genai_prices.calc_price(billed, name, provider_id="google", genai_request_timestamp=at).total_price
+        )
+    except LookupError:
+        dollars = (input_tokens * _UNLISTED_INPUT + output_tokens * _UNLISTED_OUTPUT) / 1_000_000
     return Usage(
-        calls=1,
-        input_tokens=input_tokens,
-        cached_tokens=cached_tokens,
-        output_tokens=output_tokens,
-        dollars=millionths / 1_000_000,
+        calls=1, input_tokens=input_tokens, cached_tokens=cached_tokens, output_tokens=output_tokens, dollars=dollars
     )

@@ -4,6 +4,7 @@ import hashlib
 
 from regreen.names import OUR_BRANCH_PREFIX
 from regreen.packages.updates import budget_key
+from regreen.records.ledger import without_key
 from regreen.records.messages import Case, CiFailure, Outcome, Purpose, Source
 from regreen.records.owner import DryRunKey
 from regreen.repair.wording import commit_message
@@ -56,7 +57,7 @@ def case_for(view: PullView, plan: Plan, failures: tuple[CiFailure, ...]) -> Cas
 
 
 def dry_run_key(view: PullView, plan: Plan) -> DryRunKey:
-    facts = (plan.budget_key, plan.is_broken, view.circumstances, view.policy.hint)
+    facts = (plan.budget_key, plan.is_broken, without_key(view.circumstances), view.policy.hint)
     return DryRunKey(repo=view.repo, number=view.pull.number, key=_short_hash(repr(facts)))
 
 

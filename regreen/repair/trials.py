@@ -52,7 +52,7 @@ def diagnosis(trials: Sequence[Trial]) -> str:
 
 
 def abridged(trial: Trial) -> Trial:
-    return trial.but(patch=clip(trial.patch, _MAX_REPORTED_PATCH_CHARS))
+    return trial.but(patch=clip(trial.patch, _MAX_REPORTED_PATCH_CHARS), evidence=())
 
 
 def _score(tests: Tally | None) -> int:

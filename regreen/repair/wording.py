@@ -10,6 +10,8 @@ from regreen.repair.trials import complaints, is_accepted
 from regreen.text.markdown import block, inline
 from regreen.text.wording import clip, count
 
+# No reply tells a key's tier in advance, so this is said wherever a key is asked for.
+FREE_TIER_NOTICE = "On Gemini's free tier Google may train on your code, so use a key of a project with billing."
 MAX_STORY_CHARS = 25_000
 _HEADLINES = {
     None: "repairing",

@@ -53,6 +53,7 @@ class Settings(Frozen):
     vertex: bool = False
     vertex_project: str = ""
     vertex_location: str = "global"
+    vertex_credentials_file: Path | None = None
     daily_token_budget: int | None = Field(default=None, ge=0)
 
     # The sandbox

@@ -248,7 +248,7 @@ def _settled(view: PullView, commit: str) -> Decision | None:
     if not record.settles(commit, view.base.tip, view.circumstances, view.now):
         return None
     reason = record.reason or f"The last repair ended as {record.outcome}. `regreen retry` starts another."
-    return wait(reason) if record.retry_after else hold(reason)
+    return wait(reason) if record.outcome == Outcome.DEFERRED else hold(reason)
 
 
 # When it is green

@@ -48,3 +48,11 @@ def worker(shared_settings):
 @pytest.fixture
 def folder(worker, tmp_path):
     return tmp_path / "project"
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """What an activity would have waited, in place of the waiting."""
+    asked = []
+    monkeypatch.setattr("temporalio.activity.wait_for_cancelled_sync", asked.append)
+    return asked

@@ -39,6 +39,7 @@ def test_without_a_model_there_is_only_a_warning(regreen, inline):
     ran = inline("doctor", "--json")
     assert ran.code == 0
     assert "GEMINI_API_KEY" in dict(details(ran, "warning"))["model"]
+    assert "may train on your code" in dict(details(ran, "warning"))["model"]
 
 
 def test_each_missing_permission_is_named(regreen, inline, settings):

@@ -3,6 +3,9 @@
 import json
 import time
 
+import pytest
+
+from rehearsal.replies import daily_quota
 from tests.support.broken_update import add_broken_update, right, wrong
 
 
@@ -38,3 +41,14 @@ def test_a_repair_is_followed_from_giving_up_to_its_review(fleet, inline, eventu
     lines = [json.loads(line) for log in fleet.folder.glob("*.err") for line in log.read_text().splitlines()]
     assert ("repaired/api", 1, 1) in [(line.get("repo"), line.get("pr"), line.get("attempt")) for line in lines]
     assert "gave_up" in [line.get("outcome") for line in lines]
+
+
+@pytest.mark.slow
+def test_triage_leaves_a_daily_quota_to_the_workers(fleet, inline):
+    add_broken_update(fleet.stand_ins, "spent/api")
+    fleet.stand_ins.gemini.script("spent/api", attempts=[[daily_quota()]])
+
+    [pull] = inline("triage", "spent/api", "--json").json["pulls"]
+
+    assert pull["repair"]["outcome"] == "deferred"
+    assert "daily quota is used up" in pull["repair"]["reason"]

@@ -75,12 +75,15 @@ async def _attempt(repair: Repair, problem: Problem, number: int, allowance: int
         brief=repair.result.brief,
         patch=kept.patch if kept else "",
         feedback=feedback(repair.trials, kept),
+        evidence=repair.trials[-1].evidence if repair.trials else (),
         token_allowance=allowance,
         number=number,
     )
     attempt = await repair.work(attempt_fix, assignment, f"Attempt {number}")
     _pay(repair, attempt.usage)
-    trial = Trial(author=f"attempt {number}", **attempt.model_dump(include={"patch", "cause", "change", "transcript"}))
+    trial = Trial(
+        author=f"attempt {number}", **attempt.model_dump(include={"patch", "cause", "change", "evidence", "transcript"})
+    )
 
     # Even unfinished work is tested, since the next attempt may build on it.
     if trial.patch and all(trial.patch != earlier.patch for earlier in repair.trials):
@@ -92,16 +95,20 @@ async def _attempt(repair: Repair, problem: Problem, number: int, allowance: int
     elif trial.verdict is None:
         trial = trial.but(objections=("The patch is the same as an earlier one.",))
     elif trial.verdict.passed:
-        trial = await _review(repair, problem, trial, allowance - attempt.usage.tokens)
+        trial = await _review(repair, assignment, trial, allowance - attempt.usage.tokens)
     return attempt.ending, trial
 
 
-async def _review(repair: Repair, problem: Problem, trial: Trial, allowance: int) -> Trial:
+async def _review(repair: Repair, assignment: Assignment, trial: Trial, allowance: int) -> Trial:
     await repair.step(f"Reviewing the patch of {trial.author}.")
     request = ReviewRequest(
         pause_of=repair.pause_of,
-        model=problem.case.policy.model,
-        brief=repair.result.brief,
+        model=assignment.problem.case.policy.model,
+        brief=assignment.brief,
+        feedback=assignment.feedback,
+        evidence=trial.evidence,
+        cause=trial.cause,
+        change=trial.change,
         patch=trial.patch,
         concerns=trial.concerns,
         token_allowance=allowance,

@@ -78,4 +78,6 @@ def _surface(job: Job, installed: Installed) -> Surface:
         report.unlink()
     typings = [file for file in files_under(folder) if file.name.endswith((".d.ts", ".d.mts", ".d.cts"))]
     typings.sort(key=lambda file: len(file.parts))
-    return surface.but(declarations="\n".join(text_in(job, file) or "" for file in typings[:MAX_DECLARATION_FILES]))
+    declarations = "\n".join(text_in(job, file) or "" for file in typings[:MAX_DECLARATION_FILES])
+    readmes = (text_in(job, folder / name) for name in ("README.md", "readme.md", "Readme.md"))
+    return surface.but(declarations=declarations, readme=next(filter(None, readmes), ""))

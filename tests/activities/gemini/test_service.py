@@ -1,5 +1,6 @@
 """The real client library against the stand-in, by way of the self-review, which needs no checkout."""
 
+import dataclasses
 import json
 import threading
 from datetime import UTC, datetime, timedelta
@@ -8,9 +9,13 @@ import pytest
 from google.genai import errors
 from temporalio.exceptions import ApplicationError, CancelledError
 
-from activities.faults import NeedsModel, Wait
-from activities.gemini.service import delay_for
+from activities.faults import Final, NeedsModel, Wait
+from activities.gemini.model import check_model
+from activities.gemini.service import BACKOFF_SECONDS, connect, delay_for
 from activities.repair.review import review_patch
+from activities.settings.loading import load_settings
+from regreen.brief.tools import TOOLS
+from regreen.names import PRIVATE_PREFIX
 from regreen.records.messages import ReviewRequest
 from rehearsal import replies
 
@@ -60,23 +65,40 @@ def test_a_missing_key_a_wrong_key_or_a_wrong_name_needs_a_person(host, changes,
         host.run(review_patch, REQUEST.but(model=model))
 
 
-def test_a_short_rate_limit_is_waited_out_in_place(host, gemini, monkeypatch):
-    waits = []
-    monkeypatch.setattr("temporalio.activity.wait_for_cancelled_sync", waits.append)
-    gemini.fail_once(replies.rate_limited(7), replies.rate_limited(1.5))
+@pytest.mark.parametrize(
+    ("fault", "cause"), [(replies.out_of_credit(), "Add credit"), (replies.account_disabled(), "disabled")]
+)
+def test_spent_credit_or_a_disabled_account_needs_a_person_after_one_request(host, gemini, fault, cause):
+    gemini.fail_once(fault)
+
+    with pytest.raises(NeedsModel, match=cause):
+        host.run(review_patch, REQUEST)
+
+    assert len(gemini.calls) == 1
+
+
+def test_short_trouble_is_waited_out_in_place_ever_longer_and_with_jitter(host, gemini, waits):
+    gemini.fail_once(replies.rate_limited(7), replies.overloaded(), replies.rate_limited(None), replies.overloaded())
 
     review = host.run(review_patch, REQUEST)
 
-    assert waits == [timedelta(seconds=7), timedelta(seconds=1.5)]
-    assert review.approved
-    assert review.usage.calls == 1
+    bounds = [(7.5, 8), (1, 2), (2, 4), (4, 8)]
+    assert all(low < wait.total_seconds() < high for wait, (low, high) in zip(waits, bounds, strict=True))
+    assert (review.approved, review.usage.calls) == (True, 1)
+
+
+def test_a_reply_resets_the_count_of_retries(host, gemini, waits):
+    trouble = [replies.overloaded()] * len(BACKOFF_SECONDS)
+    gemini.fail_once(*trouble, replies.empty(), *trouble)
+
+    assert host.run(review_patch, REQUEST).approved
 
 
 @pytest.mark.parametrize(
     ("faults", "seconds"),
-    [([replies.rate_limited(300)], 300), ([replies.rate_limited(None)], 60), ([replies.rate_limited(0.01)] * 3, 0.01)],
+    [([replies.rate_limited(300)], 300), ([replies.rate_limited(None)] * 9, 60), ([replies.rate_limited(2)] * 9, 2)],
 )
-def test_a_long_or_stubborn_rate_limit_becomes_a_durable_wait(host, gemini, faults, seconds):
+def test_a_long_or_stubborn_rate_limit_becomes_a_durable_wait(host, gemini, waits, faults, seconds):
     gemini.fail_once(*faults)
 
     with pytest.raises(Wait) as raised:
@@ -84,6 +106,43 @@ def test_a_long_or_stubborn_rate_limit_becomes_a_durable_wait(host, gemini, faul
 
     assert raised.value.next_retry_delay == timedelta(seconds=seconds)
     assert len(gemini.calls) == len(faults)
+
+
+@pytest.mark.parametrize("command", [{"workflow_type": "RepairCheckout"}, {"task_queue": f"{PRIVATE_PREFIX}1-repair"}])
+def test_a_command_in_the_foreground_does_not_sit_out_a_daily_quota(host, gemini, command):
+    host.environment.info = dataclasses.replace(host.environment.info, **command)
+    gemini.fail_once(replies.daily_quota("-FreeTier"))
+
+    with pytest.raises(Final, match=r"daily quota is used up.*may train on your code.*Try again in \d"):
+        host.run(review_patch, REQUEST)
+
+
+def test_credentials_named_in_a_dotenv_file_reach_the_library(tmp_path):
+    user = {"type": "authorized_user", "client_id": "the-operator", "client_secret": "s", "refresh_token": "r"}
+    (tmp_path / ".env").write_text(
+        "GOOGLE_GENAI_USE_VERTEXAI=true\nGOOGLE_CLOUD_PROJECT=acme\nGOOGLE_APPLICATION_CREDENTIALS=google.json\n"
+    )
+    settings = load_settings(tmp_path, {})
+    with pytest.raises(NeedsModel, match=r"google\.json was not found"), connect(settings):
+        pass
+
+    (tmp_path / "google.json").write_text(json.dumps(user))
+
+    with connect(settings) as client:
+        assert client._api_client._credentials.client_id == "the-operator"
+
+
+def test_doctor_sends_the_real_tools_and_schema(host, gemini):
+    gemini.script(attempts=[[replies.give_up()]])
+
+    check_model(host.settings, REQUEST.model)
+
+    fixing, reviewing = (call.body for call in gemini.calls)
+    assert [tool["name"] for tool in fixing["tools"][0]["functionDeclarations"]] == list(TOOLS)
+    assert "approved" in reviewing["generationConfig"]["responseJsonSchema"]["properties"]
+    gemini.fail_once(replies.account_disabled())
+    with pytest.raises(NeedsModel, match="disabled"):
+        check_model(host.settings, REQUEST.model)
 
 
 @pytest.mark.parametrize(("hour", "hours_left"), [(5, 3), (9, 23)])
@@ -96,10 +155,8 @@ def test_a_daily_quota_waits_for_its_renewal_whatever_delay_it_names(hour, hours
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        (replies.overloaded(), "overloaded"),
         (replies.not_json(), "Expecting value"),
         (replies.hang_up(), "disconnected"),
-        (replies.error(499, "CANCELLED", "The operation was cancelled."), "499"),
     ],
 )
 def test_a_passing_fault_is_left_to_temporal_after_one_request(host, gemini, fault, cause):

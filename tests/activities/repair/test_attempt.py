@@ -93,6 +93,33 @@ def test_the_model_can_look_around_edit_check_and_finish(play, gemini):
     assert "> edit_file" in attempt.transcript
 
 
+def test_a_simple_fix_takes_one_call(play):
+    attempt = play(FIX + finish())
+
+    assert (attempt.ending, attempt.usage.calls, attempt.evidence) == (Ending.FINISHED, 1, ())
+
+
+def test_finish_goes_on_while_the_checks_fail_and_only_a_new_failure_gets_a_brief(play, gemini):
+    check = "grep -q 'greet()' app.js || { echo 'app.js:1: TypeError: hello is not a function'; exit 1; }\n"
+
+    attempt = play(write("check.sh", check) + finish(), delete("latin.txt") + finish(), FIX + finish())
+
+    new, known = told(gemini, 1)[1], told(gemini, 2)[1]
+    assert all(words in new for words in ("in a new way", "1: module.exports", "Renamed `hello` to `greet`"))
+    assert known.startswith("The checks fail.\n")
+    assert "not handed in" in known
+    assert (attempt.ending, attempt.usage.calls) == (Ending.FINISHED, 3)
+    assert [piece in new for piece in attempt.evidence] == [True]
+
+
+@pytest.mark.parametrize(("package", "ecosystem", "release"), [("ms", "node", "2.1.3"), ("six", "python", "1.16.0")])
+def test_a_package_s_releases_are_listed(play, gemini, package, ecosystem, release):
+    attempt = play(replies.call("list_releases", package=package, ecosystem=ecosystem), give_up())
+
+    assert release in told(gemini, 1)[0].split(", ")
+    assert release in attempt.evidence[0]
+
+
 def test_each_request_only_adds_to_the_one_before_and_keeps_its_signatures(play, gemini):
     attempt = play(
         read("app.js"), replies.say("Hm."), replies.empty(), FIX, finish(), brief="# Repair\n" + "x " * 9_000
@@ -108,7 +135,7 @@ def test_each_request_only_adds_to_the_one_before_and_keeps_its_signatures(play,
 def test_edits_keep_line_endings_encoding_and_mode(play, assignment, tmp_path):
     edits = write("windows.sh", "# old\necho new\necho newer\n") + edit("latin.txt", "old", "new")
 
-    attempt = play(edits + finish())
+    attempt = play(edits + FIX + finish())
 
     git(tmp_path, "clone", assignment.problem.case.source.repo, "copy")
     git(tmp_path / "copy", "apply", patch=attempt.patch.encode())
@@ -195,8 +222,8 @@ def test_the_budget_is_checked_before_each_call(play, gemini):
 
 def test_a_fault_resumes_from_the_checkpoint_with_the_patch_and_repeats_no_call(play, host, gemini):
     turns = (FIX, read("app.js"), finish())
-    gemini.fail_once(replies.overloaded(), when=lambda call: call.turn == 2)
-    with pytest.raises(Exception, match="overloaded"):
+    gemini.fail_once(replies.hang_up(), when=lambda call: call.turn == 2)
+    with pytest.raises(Exception, match="disconnected"):
         play(*turns)
 
     attempt = play(*turns, resume_from=host.checkpoints[-1])
@@ -215,8 +242,8 @@ def test_a_crash_between_a_reply_and_its_tools_runs_them_again(play, host, gemin
     assert resumed.patch == whole.patch != ""
 
 
-def test_a_rate_limit_in_mid_attempt_costs_no_turn(play, gemini):
-    gemini.fail_once(replies.rate_limited(0.01), when=lambda call: call.turn == 2)
+def test_an_overload_or_a_rate_limit_in_mid_attempt_costs_no_turn(play, gemini, waits):
+    gemini.fail_once(replies.overloaded(), replies.rate_limited(None), when=lambda call: call.turn == 2)
 
     attempt = play(FIX, finish())
 

@@ -23,6 +23,14 @@ def test_the_reviewer_sees_the_brief_the_diff_and_the_concerns_and_has_no_tools(
     assert all(text in call.opening for text in (REQUEST.brief, "+new()", "An assertion changed."))
 
 
+def test_the_reviewer_sees_what_the_attempt_saw_and_its_diagnosis(host, gemini):
+    seen = {"feedback": "CI is red.", "cause": "It was renamed.", "change": "Use `new`."}
+
+    host.run(review_patch, REQUEST.but(evidence=("A later failure.",), **seen))
+
+    assert all(text in gemini.calls[0].opening for text in ("A later failure.", *seen.values()))
+
+
 def test_an_objection_comes_back_with_its_aspect(host, gemini):
     gemini.script(attempts=[], reviews=[object_to("It turns off certificate checks.", "security")])
 
@@ -64,8 +72,8 @@ def test_an_unusable_reply_is_asked_for_once_more_and_never_approves(host, gemin
 
 def test_a_retry_still_counts_the_call_made_before_the_fault(host, gemini):
     gemini.script(attempts=[], reviews=[approve()])
-    gemini.fail_once(replies.empty(), replies.overloaded())
-    with pytest.raises(Exception, match="overloaded"):
+    gemini.fail_once(replies.empty(), replies.hang_up())
+    with pytest.raises(Exception, match="disconnected"):
         host.run(review_patch, REQUEST)
 
     review = host.run(review_patch, REQUEST, resume_from=host.checkpoints[-1])

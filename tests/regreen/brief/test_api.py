@@ -34,8 +34,8 @@ class Canvas:
 }
 
 
-def python_changes(files, failure="", failing=()):
-    old, new = PythonPackage(OLD, OLD.get), PythonPackage(NEW, NEW.get)
+def python_changes(files, failure="", failing=(), versions=(OLD, NEW)):
+    old, new = (PythonPackage(sources, sources.get) for sources in versions)
     comparison = ApiComparison(Update(name="paint", old="1.0", new="2.0"), old, new, failure)
     return comparison.changes(python_usage(files, old.roots), failing)
 
@@ -54,6 +54,59 @@ def test_a_change_that_the_repository_touches_is_described_and_no_other(code, wo
     (change,) = python_changes({"app.py": code})
 
     assert all(word in change.description for word in words), change.description
+
+
+MANY = ", ".join(f"option_{at}=None" for at in range(30))
+WARNS = 'warn("`{}` is deprecated. Use `{}` instead.", DeprecationWarning)'
+SERVES = f'def __getattr__(name):\n    if name == "mix":\n        {WARNS.format("mix", "blend")}\n        return blend'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "words"),
+    [
+        pytest.param(
+            "from shlex import quote as q\ndef mix(a):\n    'Mixes.'\n    return q(a)",
+            "",
+            "paint.mix(1)",
+            ["its old code: return q(a)", "shlex.quote"],
+            id="the old body",
+        ),
+        pytest.param(
+            f"def mix(a):\n    {WARNS.format('mix', 'blend')}",
+            "def blend(a, space): ...",
+            "paint.mix(1)",
+            ["Use `blend` instead", "blend takes (a, space)"],
+            id="how to call the replacement",
+        ),
+        pytest.param(
+            f"def mix(a, {MANY}, fast=None):\n    if fast:\n        {WARNS.format('fast', 'speed')}",
+            f"def mix(a, {MANY}, speed=1): ...",
+            "paint.mix(1, fast=True)",
+            ["was (a, ..., fast=None)", "now (a, ..., speed=1)", "Use `speed` instead"],
+            id="a late parameter",
+        ),
+        pytest.param(
+            "class A:\n def __init__(self, fast=0): ...\nclass B(A):\n def __init__(self, **rest): ...",
+            "class A:\n def __init__(self): ...\nclass B(A):\n def __init__(self, **rest): ...",
+            "paint.B(fast=1)",
+            ["paint.B: no longer takes fast"],
+            id="a keyword of a base class",
+        ),
+        pytest.param(
+            "class A:\n @property\n def size(self): ...\ndef make() -> A: ...",
+            "class A:\n def size(self): ...\ndef make() -> A: ...",
+            "paint.make().size + 1",
+            ["was a property, and is now a method"],
+            id="a property of a result",
+        ),
+        pytest.param("def mix(): ...", SERVES, "paint.mix()", ["still served", "Use `blend`"], id="__getattr__"),
+    ],
+)
+def test_a_change_comes_with_what_the_source_says_of_the_way_forward(old, new, code, words):
+    (change,) = python_changes({"app.py": f"import paint\n{code}"}, versions=({"paint.py": old}, {"paint.py": new}))
+
+    assert all(word in change.description for word in words), change.description
+    assert change.is_removed == (": removed" in change.description)
 
 
 def test_a_use_is_followed_through_the_repository_s_own_compat_module():

@@ -49,13 +49,33 @@ def test_the_brief_holds_the_evidence_and_nothing_beside_the_point():
         "check: (in api) pytest",
         "E   AttributeError",
         "3:     return paint.mix_colours(a)",
-        "untested.py: 2",
+        "2:     return canvas.mix_colours()",
         "paint.mix_colours: removed",
         "Removed `mix_colours`.",
     ):
         assert wanted in text
     assert "Faster start" not in text
     assert "prose.py" not in text
+
+
+def test_the_imports_and_the_whole_failing_test_are_shown_and_namesakes_are_not():
+    filler = "\n\nx = 1" * 300
+    files = {
+        "app.py": f"import os\nimport paint{filler}\ndef shade(a):\n    return paint.mix(a)\n",
+        "test_app.py": f"import app{filler}\ndef test_it():\n    app.shade(1)\n"
+        + "    x = 2\n" * 20
+        + "    assert done\n",
+        "dough.py": "def knead(bowl):\n    bowl.mix()\n",
+    }
+    failure = "test_app.py:603: in test_it\napp.py:604: in shade\nE   AttributeError: 'mix'"
+    evidence = Evidence(
+        UPDATE, changes=[ApiChange("mix", Relevance.BLAMED, "paint.mix: removed", (Place("app.py", 604),))]
+    )
+
+    text = brief(failure=failure, files=files, evidence=(evidence,))
+
+    assert all(line in text for line in ("1: import os", "602: def test_it():", "624:     assert done"))
+    assert "dough.py" not in text
 
 
 def test_when_only_behaviour_changed_the_names_in_a_version_note_lead_to_the_code():

@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from activities.github.ledger import MAX_COMMENT_CHARS
+from activities.settings.loading import LocalSettings
 from regreen.packages.updates import Update
-from regreen.records.ledger import MARKER, Budget, Fix, Record, read_comment, story_of, write_comment
+from regreen.records.ledger import MARKER, Budget, Fix, Record, circumstances_of, read_comment, story_of, write_comment
 from regreen.records.messages import Outcome, RepairResult, Source, Trial, Verdict
 from regreen.repair.wording import commit_message, ledger_story
+from regreen.settings.policy import Policy
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 FORGED = write_comment(Record(outcome=Outcome.FIXED), "")
@@ -66,7 +68,7 @@ def test_a_record_from_a_later_release_is_not_guessed_at():
     [
         (Outcome.GAVE_UP, True, False, True),
         (Outcome.NEEDS_MODEL, True, False, True),
-        (Outcome.CANNOT_RUN, True, False, True),
+        (Outcome.CANNOT_RUN, True, False, False),
         (Outcome.NOT_REPRODUCED, True, True, True),
         (Outcome.BASE_RED, True, True, True),
         (Outcome.CANCELLED, True, True, True),
@@ -81,6 +83,18 @@ def test_what_settles_a_head(outcome, as_it_was, with_new_settings, a_day_later)
     assert record.settles("head", "base", "settings", NOW + timedelta(days=1)) == a_day_later
     assert not record.settles("another head", "base", "settings", NOW)
     assert record.settles("head", "another base", "settings", NOW) == (as_it_was and outcome != Outcome.BASE_RED)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "with_another_key", "an_hour_later"),
+    [(Outcome.NEEDS_MODEL, False, False), (Outcome.GAVE_UP, True, True)],
+)
+def test_a_refused_key_heals_once_it_is_replaced_or_its_credit_may_be(outcome, with_another_key, an_hour_later):
+    first, second = (circumstances_of(LocalSettings(gemini_api_key=key), Policy()) for key in ("first", "second"))
+    record = Record().opened(Source(repo="acme/api", head="head", base="base"), first).closed(outcome, "", NOW)
+    assert record.settles("head", "base", first, NOW)
+    assert record.settles("head", "base", second, NOW) == with_another_key
+    assert record.settles("head", "base", first, NOW + timedelta(hours=1)) == an_hour_later
 
 
 def test_deferrals_in_a_row_wait_ever_longer():

@@ -1,7 +1,8 @@
 """The daily token budget and the memory of dry runs."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,6 +37,18 @@ def test_a_new_day_renews_the_budget_and_keeps_dry_runs():
 
 def test_a_dry_run_is_recalled_only_under_its_key():
     assert OwnerUsage().remembering(dry_run(1)).recall(dry_run(1, key="new head")) is None
+
+
+@pytest.mark.parametrize(
+    ("outcome", "with_another_key", "later"),
+    [(Outcome.NEEDS_MODEL, False, False), (Outcome.CANNOT_RUN, True, False), (Outcome.FIXED, True, True)],
+)
+def test_a_dry_run_that_the_worker_stopped_is_tried_again(outcome, with_another_key, later):
+    run = dry_run(1).but(at=datetime(2026, 1, 1, tzinfo=UTC), model_key="+a")
+    usage = OwnerUsage().remembering(run.but(result=run.result.but(outcome=outcome)))
+    assert usage.recall(run)
+    assert bool(usage.recall(run.but(model_key="+b"))) == with_another_key
+    assert bool(usage.recall(run.but(at=datetime(2026, 1, 2, tzinfo=UTC)))) == later
 
 
 def test_a_full_state_drops_patches_before_outcomes():

@@ -1,0 +1,54 @@
+"""Runs the checks on the patch under way, and gives each new failure a small brief of its own."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from activities.project.workbench import Workbench
+from activities.repair.brief.gather import write_follow_up
+from activities.repair.draft import Draft
+from regreen.brief.causes import causes_in, condense
+from regreen.guard.patch import inspect_patch
+from regreen.packages.files import is_test
+from regreen.records.messages import Problem, Verdict
+from regreen.verification.proof import combine, judge_tests
+from regreen.verification.reports import CheckRun
+
+
+class Checked(NamedTuple):
+    verdict: Verdict  # its failure is in words for the model
+    brief: str = ""  # for a new failure; the verdict has it too
+
+
+class Checks:
+    """They foretell the gates, which have the last word, in a checkout that the model never touched."""
+
+    def __init__(self, problem: Problem, bench: Workbench, draft: Draft, open_base: Callable[[], Workbench]) -> None:
+        self.problem = problem
+        self.bench = bench
+        self.draft = draft
+        self._base = cache(open_base)
+
+    def run(self, said: str) -> Checked:
+        """`said` is all that the model has been told of failures so far."""
+        case, checkout = self.problem.case, self.bench.checkout
+        changes = [change for change in checkout.changes() if change.path in self.draft.paths]
+        findings = inspect_patch(changes, case.updates, len(self.draft.patch.encode()), checkout.files())
+        verdict = Verdict(violations=findings.violations, concerns=findings.concerns)
+        installing = self.bench.install()
+        if not installing.ok:
+            return Checked(verdict.but(failure=f"The install fails.\n{condense(installing.output)}"))
+        run = self.bench.check()
+        edits_tests = any(map(is_test, self.draft.paths))
+        verdict = combine(verdict, judge_tests(self.problem.baseline, run, findings, edits_tests=edits_tests))
+        if run.ok or not verdict.failure:
+            return Checked(verdict)
+        brief = self._brief_if_new(run, said)
+        return Checked(verdict.but(failure=brief or f"The checks fail.\n{condense(run.log)}"), brief)
+
+    def _brief_if_new(self, run: CheckRun, said: str) -> str:
+        if causes_in(condense(run.log)) <= causes_in(said):
+            return ""
+        case = self.problem.case
+        base = self._base() if case.updates and case.source.head != case.source.base else None
+        return write_follow_up(case, run, self.bench, base, said)
