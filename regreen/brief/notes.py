@@ -91,7 +91,7 @@ def _best(candidates: Sequence[Passage], topic: Topic, most: int) -> list[tuple[
         (_score(item, topic), item) for item in candidates if topic.name in item.text or topic.name in item.heading
     ]
     scored.sort(key=lambda found: -found[0])
-    least = max(3 if topic.is_broken else 5, scored[0][0] - 2) if scored else 0
+    least = max(0.5 if topic.is_broken else 4.5, scored[0][0] - 2) if scored else 0
     by_wording: dict[object, tuple[float, Passage]] = {}
     for score, passage in reversed([found for found in scored if found[0] >= least]):
         by_wording[tuple(line for line in passage.text.splitlines() if topic.name in line) or passage] = score, passage

@@ -66,7 +66,7 @@ class PythonPackage:
 
     def result_of(self, item: Found) -> Found:
         """The class that a function says it returns."""
-        named = re.search(r"[A-Z]\w+", str(item.returns)) if isinstance(item, griffe.Function) else None
+        named = re.search(r"[A-Z]\w*", str(item.returns)) if isinstance(item, griffe.Function) else None
         return self._named_in(item.module, named[0]) if named and not isinstance(item, Absent) else Absent.UNKNOWN
 
     def source_of(self, item: Found) -> str:
