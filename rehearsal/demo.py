@@ -3,24 +3,21 @@
 from pathlib import Path
 
 from rehearsal.gemini import GeminiStandIn
-from rehearsal.replies import edit, finish, give_up, read, search
+from rehearsal.replies import edit, finish, give_up, read
 
 SCENARIO_FILE = Path(__file__).with_suffix(".toml")
 
-_RENAME_THE_ARGUMENT = [
-    read("orders.py"),
-    edit("orders.py", 'missing="EUR"', 'load_default="EUR"'),
-    finish("marshmallow 4 removed the `missing` argument of fields.", "Use `load_default` instead of `missing`."),
-]
-_RAISE_FROM_THE_VALIDATOR = [
-    search("validate="),
+_RENAME_THE_ARGUMENT = edit("orders.py", 'missing="EUR"', 'load_default="EUR"') + finish(
+    "marshmallow 4 removed the `missing` argument of fields.", "Use `load_default` instead of `missing`."
+)
+_RAISE_FROM_THE_VALIDATOR = (
     edit("orders.py", "import Schema, fields", "import Schema, fields, validate")
-    + edit("orders.py", "lambda n: n >= 1", "validate.Range(min=1)"),
-    finish(
+    + edit("orders.py", "lambda n: n >= 1", "validate.Range(min=1)")
+    + finish(
         "marshmallow 4 removed the `missing` argument, and ignores a validator that returns False.",
-        "Also use `validate.Range`, which raises, instead of the lambda.",
-    ),
-]
+        "Use `load_default` instead of `missing`, and `validate.Range`, which raises, instead of the lambda.",
+    )
+)
 
 _SWAP_THE_SERIALIZER = [
     read("licences.py"),
@@ -45,5 +42,5 @@ _HAND_OVER = [
 
 
 def script_the_model(gemini: GeminiStandIn) -> None:
-    gemini.script("acme/orders", attempts=[_RENAME_THE_ARGUMENT, _RAISE_FROM_THE_VALIDATOR])
+    gemini.script("acme/orders", attempts=[[_RENAME_THE_ARGUMENT, _RAISE_FROM_THE_VALIDATOR]])
     gemini.script("acme/licences", attempts=[_SWAP_THE_SERIALIZER, _SKIP_THE_TEST, _HAND_OVER])

@@ -18,8 +18,8 @@ def test_the_demo_handles_its_five_pull_requests(settings, tmp_path):
         "acme/links#1": {"merged": True},
         "acme/links#2": {"rebase_requests": 1},
         "acme/links#3": {},
-        "acme/orders#1": {"pushes": 1, "repairs": 1, "attempts": 2, "model_calls": 7},
-        "acme/licences#1": {"repairs": 1, "attempts": 3, "model_calls": 7},
+        "acme/orders#1": {"pushes": 1, "repairs": 1, "attempts": 1, "model_calls": 3},
+        "acme/licences#1": {"repairs": 1, "attempts": 3, "model_calls": 9},
     }
     assert "waits for your review" in pulls["acme/orders#1"]["reason"]
     assert "A stand-in" in ran.stderr

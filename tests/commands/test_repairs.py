@@ -24,14 +24,14 @@ def test_a_repair_is_followed_from_giving_up_to_its_review(fleet, inline, eventu
     fleet.stand_ins.gemini.script("repaired/api", attempts=[right()])
     retried = inline("retry", "repaired/api#1", "--hint", "Use the standard library.", "--dry-run")
     assert (retried.code, "+import json" in retried.out) == (0, True)
-    assert "Use the standard library." in json.dumps(fleet.stand_ins.gemini.calls_about("repaired/api")[1].body)
+    assert "Use the standard library." in json.dumps(fleet.stand_ins.gemini.calls_about("repaired/api")[2].body)
     assert not fleet.stand_ins.github.written("push", pull)
 
     def status(*options):
         return inline("status", "repaired", "--json", *options).json
 
     eventually(lambda: [need["kind"] for need in status()["needs_person"]] == ["review"])
-    assert status()["usage"]["calls"] == 3
+    assert status()["usage"]["calls"] == 4
 
     inline("watch", "repaired/api", "--every=1d", "--max-attempts=1")
     time.sleep(1)  # so that both repairs are older than the window below

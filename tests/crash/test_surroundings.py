@@ -40,7 +40,7 @@ async def test_with_the_database_lost_unpushed_work_stays_counted(deployment, st
     await deployment.watch()
 
     await deployment.ends_with(Outcome.FIXED, attempts=3, push=[1], comment=[1])
-    assert [call.attempt for call in stand_ins.gemini.calls] == [1, 2, 3, 0]
+    assert [call.attempt for call in stand_ins.gemini.calls] == [1, 1, 2, 3, 0]
 
 
 @pytest.mark.crash

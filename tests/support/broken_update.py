@@ -45,6 +45,7 @@ def right(remark=""):
 
 
 def wrong(name="simplejson"):
+    """An attempt of two turns: `finish` sends it back, and it insists."""
     return [write("app.py", APP.replace(".json.", f".{name}.")) + finish("It was renamed.", f"Use `{name}`.")]
 
 

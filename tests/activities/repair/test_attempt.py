@@ -49,9 +49,10 @@ def assignment(tmp_path_factory):
     git(folder, "init")
     git(folder, "add", ".")
     git(folder, "commit", "--message=Start")
-    head = git(folder, "rev-parse", "HEAD")
+    git(folder, "commit", "--allow-empty", "--message=Update")
+    head, base = git(folder, "rev-parse", "HEAD", "HEAD~").split()
     case = Case(
-        source=Source(repo=str(folder), head=head, base=head),
+        source=Source(repo=str(folder), head=head, base=base),
         policy=Policy(),
         updates=(Update(name="greeter", old="1.0.0", new="2.0.0"),),
         changed_files=("package.json",),

@@ -51,14 +51,17 @@ async def test_a_failure_and_an_objection_each_feed_the_next_attempt_and_the_fix
     result = await regreen.scan_and_repair()
 
     assert (result.outcome, result.attempts, result.concerns) == (Outcome.FIXED, 3, ())
-    first, second, third = (call.opening for call in stand_ins.gemini.calls_about(REPO) if not call.is_review)
+    first, second, third = {
+        call.attempt: call.opening for call in stand_ins.gemini.calls_about(REPO) if call.attempt
+    }.values()
     assert "no attribute 'json'" in first
     assert "no attribute 'simplejson'" in second
     assert "A stray TODO." in third
+    assert "in a new way" in stand_ins.gemini.calls[-1].opening  # the review sees what the first attempt saw
     assert pull.commits == [update, result.commit]
     assert pull.repo.read("app.py", pull.head) == FIXED_APP
     assert ledger_of(pull).budgets["itsdangerous 2.1.2"].usage == result.usage
-    assert result.usage.calls == len(stand_ins.gemini.calls_about(REPO)) == 5
+    assert result.usage.calls == len(stand_ins.gemini.calls_about(REPO)) == 6
     for told in (
         "dropped",
         "Use the standard library.",
@@ -156,7 +159,7 @@ async def test_a_cheat_is_fed_back_and_not_built_on(regreen, stand_ins):
 
     result = await regreen.repair()
 
-    assert result.trials[0].verdict.violations[0] in stand_ins.gemini.calls[1].opening
+    assert result.trials[0].verdict.violations[0] in stand_ins.gemini.calls[2].opening
     assert pull.repo.read("requirements.txt", result.commit) == "itsdangerous==2.1.2\n"
 
 
