@@ -46,10 +46,13 @@ def assignment(tmp_path_factory):
     (folder / "windows.sh").chmod(0o755)
     (folder / "link").symlink_to(canary := tmp_path_factory.mktemp("outside") / "canary")
     canary.write_text("the canary sings")
+    manifest = folder / "upstream/package.json"
+    manifest.write_text(manifest.read_text().replace("2.0.0", "1.0.0"))
     git(folder, "init")
     git(folder, "add", ".")
     git(folder, "commit", "--message=Start")
-    git(folder, "commit", "--allow-empty", "--message=Update")
+    manifest.write_bytes(FILES["upstream/package.json"])
+    git(folder, "commit", "--all", "--message=Update")
     head, base = git(folder, "rev-parse", "HEAD", "HEAD~").split()
     case = Case(
         source=Source(repo=str(folder), head=head, base=base),

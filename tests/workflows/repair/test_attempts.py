@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from pydantic import SecretStr
 
 from regreen.records.messages import Outcome
 from rehearsal.replies import (
@@ -223,3 +224,16 @@ async def test_a_base_that_fails_alike_costs_nothing(regreen, stand_ins):
 
     assert (await regreen.repair()).outcome == Outcome.BASE_RED
     assert (attempts_recorded(pull), stand_ins.gemini.calls) == (0, [])
+
+
+@pytest.mark.slow
+async def test_a_wrong_key_heals_at_the_next_scan_once_it_is_replaced(regreen, stand_ins):
+    add_broken_update(stand_ins)
+    stand_ins.gemini.script(attempts=[right()])
+    stand_ins.gemini.key = "the-only-key-that-works"
+    assert (await regreen.scan_and_repair()).outcome == Outcome.NEEDS_MODEL
+    assert (await regreen.scan()).action == "hold"
+
+    stand_ins.settings = stand_ins.settings.but(gemini_api_key=SecretStr(stand_ins.gemini.key))
+
+    assert (await regreen.scan_and_repair()).outcome == Outcome.FIXED
