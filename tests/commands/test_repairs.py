@@ -48,7 +48,7 @@ def test_triage_leaves_a_daily_quota_to_the_workers(fleet, inline):
     add_broken_update(fleet.stand_ins, "spent/api")
     fleet.stand_ins.gemini.script("spent/api", attempts=[[daily_quota()]])
 
-    [pull] = inline("triage", "spent/api", "--json").json["pulls"]
+    [pull] = inline("triage", "spent/api", "--json").json["repositories"][0]["pulls"]
 
     assert pull["repair"]["outcome"] == "deferred"
     assert "daily quota is used up" in pull["repair"]["reason"]
