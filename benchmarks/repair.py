@@ -69,13 +69,15 @@ def timing_commands() -> Iterator[list[float]]:
         yield seconds
 
 
-async def repair(client: Client, settings: Settings, case: Case) -> tuple[RepairResult, float]:
+async def repair(
+    client: Client, settings: Settings, case: Case, patch: str | None = None
+) -> tuple[RepairResult, float]:
     """The result, and the seconds from the workflow's start to its end."""
     queues = Queues()
     async with running_workers(client, lambda: settings, queues):
         start = time.monotonic()
         result = await client.execute_workflow(
-            RepairCheckout.run, LocalRepair(case=case), id=case.source.repo, task_queue=queues.triage
+            RepairCheckout.run, LocalRepair(case=case, patch=patch), id=case.source.repo, task_queue=queues.triage
         )
         return result, time.monotonic() - start
 

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from activities.git.checkout import MAX_CHANGED_BYTES
 from activities.git.local import LocalUpdate, apply_to_checkout, read_local
 from activities.sandbox.job import check_sandbox
 from commands.runtime.server import throwaway_server
@@ -12,11 +13,13 @@ from commands.terminal.output import Exit, err, print_json, print_patch, say, te
 from commands.terminal.progress import Progress
 from commands.terminal.reports import spent
 from regreen.names import Queues
+from regreen.packages.files import is_generated_path
 from regreen.packages.manifests import updates_between
 from regreen.packages.updates import Update, read_updates
 from regreen.records.messages import MAX_PATCH_BYTES, Case, LocalRepair, Outcome, RepairResult
 from regreen.settings.policy import Flags
 from regreen.settings.repository import tighten
+from regreen.text.patches import split_by_file
 from regreen.text.wording import clip
 from regreen.values import UserError
 from worker import running_workers
@@ -38,7 +41,7 @@ async def fix_checkout(
 ) -> int:
     if brief and (apply or patch_file is not None):
         raise UserError("--brief stops before there is a patch, so it goes with neither --patch nor --apply.")
-    supplied = None if patch_file is None else _read_patch(patch_file)
+    supplied = None if patch_file is None else read_patch(patch_file)
     local = read_local(path, base)
     if supplied and len(supplied.encode()) > MAX_PATCH_BYTES:  # here, since Temporal could not carry it to the gates
         reason = f"The patch is oversized: the limit is {MAX_PATCH_BYTES:,} bytes."
@@ -52,7 +55,7 @@ async def fix_checkout(
         warn(f"Only commits are repaired, so changes to {clip(', '.join(local.uncommitted), 300)} are not seen.")
 
     description = clip("\n\n".join(local.messages), 30_000)
-    case = Case(source=local.source, policy=policy, updates=_updates_of(local), description=description)
+    case = Case(source=local.source, policy=policy, updates=updates_of(local), description=description)
     result = await _repair(session, LocalRepair(case=case, brief_only=brief, patch=supplied))
     if result.outcome == Outcome.NEEDS_MODEL and is_inside:
         result = result.but(reason=f"{result.reason} A .env inside the checkout under repair is never read.")
@@ -63,19 +66,24 @@ async def fix_checkout(
     return exit_code
 
 
-def _read_patch(name: str) -> str:
-    """No further than it takes to find it oversized."""
+def read_patch(name: str) -> str:
+    """No further than it takes to find it oversized. One that is goes on without its generated files."""
     try:
         source = sys.stdin.fileno() if name == "-" else os.path.expanduser(name)  # noqa: PTH111
         with open(source, encoding="utf-8-sig", newline="") as stream:  # noqa: PTH123
-            return stream.read(MAX_PATCH_BYTES + 1)
+            patch = stream.read(MAX_CHANGED_BYTES)
     except OSError as error:
         raise UserError(f"Cannot read the patch {name}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UserError(f"{name} is not UTF-8 text. Write it with `git diff --output=FILE`.") from None
+    parts = split_by_file(patch) if len(patch.encode()) > MAX_PATCH_BYTES and len(patch) < MAX_CHANGED_BYTES else {}
+    if not (generated := list(filter(is_generated_path, parts))):
+        return patch
+    warn(f"The patch's changes to {clip(', '.join(generated), 300)} are left out. What CI rebuilds is regenerated.")
+    return "".join(part for path, part in parts.items() if path not in generated)
 
 
-def _updates_of(local: LocalUpdate) -> tuple[Update, ...]:
+def updates_of(local: LocalUpdate) -> tuple[Update, ...]:
     """What a bot's commit names; else, since anyone may word a commit anyhow, what the manifests show."""
     title, _, body = "".join(local.messages[:1]).partition("\n")
     named, changed = read_updates(title, body, local.messages), updates_between(local.manifests)

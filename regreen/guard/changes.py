@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from regreen.packages.files import is_test
+from regreen.packages.files import is_generated_path, is_test
 from regreen.packages.python import likely_modules
 from regreen.packages.updates import Update
 from regreen.text.source import Language, SourceFile
@@ -16,8 +16,7 @@ PLAIN_MODE = "100644"
 LINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
 
-_GENERATED_PATH = re.compile(r"(?:^|/)dist/|[.-](?:min|bundle)\.[cm]?js$|\.js\.map$|_pb2(?:_grpc)?\.pyi?$|\.pb\.go$")
-_GENERATED_MARK = re.compile(r"@generated|Code generated .{0,200}DO NOT EDIT")
+_GENERATED_MARK = re.compile(r"@generated|(?i:generated\b.{0,200}\bdo not (?:edit|modify))", re.DOTALL)
 
 
 class Hit(NamedTuple):
@@ -72,7 +71,7 @@ class FileChange:
     def is_generated(self) -> bool:
         """Judged by what was there before, since a patch can mark any file as generated."""
         return self.before is not None and bool(
-            _GENERATED_PATH.search(self.path) or _GENERATED_MARK.search(self.before[:500])
+            is_generated_path(self.path) or _GENERATED_MARK.search(self.before[:500])
         )
 
     def place(self, hit: Hit) -> str:

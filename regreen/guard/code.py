@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from regreen.guard import pattern_rules
 from regreen.guard.changes import FileChange, Finder, Hit, Patch
 from regreen.guard.findings import KEEP_THE_UPDATE, Finding, concern, listed, quoted, violation
-from regreen.guard.outline import Function, functions_in
+from regreen.guard.loose_types import CUSTOMARY, loose_types
+from regreen.guard.outline import functions_in
 from regreen.guard.reasons import GIVE_REASON, comment_on, gives_reason
-from regreen.guard.swallowing import optional_imports, swallowed_exceptions, uses_of_any
+from regreen.guard.swallowing import Function, optional_imports, swallowed_exceptions
+from regreen.packages.files import is_test
 
 _FORBIDDEN = (
     (pattern_rules.SKIPS, "skips or deselects tests", "Every test that passed before must still run"),
@@ -17,7 +19,7 @@ _FORBIDDEN = (
     (pattern_rules.TEST_AWARENESS, "behaves differently under test", "The tests must run the code that users run"),
     (pattern_rules.INSTALLING, "installs packages while it runs", KEEP_THE_UPDATE),
 )
-_SUPPRESSIONS = (*pattern_rules.SUPPRESSIONS, swallowed_exceptions, uses_of_any)
+_SUPPRESSIONS = (*pattern_rules.SUPPRESSIONS, swallowed_exceptions)
 _RISKS: dict[str, Finder] = {**pattern_rules.RISKS, "makes an import optional": optional_imports}
 _URL_HOST = re.compile(r"""['"`]https?://([\w.-]++)""")
 
@@ -38,14 +40,22 @@ def _judge_hits(patch: Patch) -> Iterator[tuple[Finding, FileChange]]:
         for change, hit in patch.introduced(*finders):
             yield violation(change.place(hit), f"{fault} ({_code_at(change, hit)})", advice), change
     for change, hit in patch.introduced(*_SUPPRESSIONS):
-        what = "swallows an exception" if hit.last_line else f"adds a suppression ({_code_at(change, hit)})"
-        if gives_reason(comment := comment_on(change, hit), patch):
-            yield concern(change.place(hit), f"{what}, explained as {quoted(comment)}"), change
+        yield _judge_suppression(change, hit, patch), change
+    for change, hit in patch.introduced(loose_types):
+        if is_test(change.path) or hit.kind == CUSTOMARY:
+            yield concern(change.place(hit), f"loosens a type ({_code_at(change, hit)})"), change
         else:
-            yield violation(change.place(hit), f"{what} with no upstream reason", GIVE_REASON), change
+            yield _judge_suppression(change, hit, patch), change
     for matter, finder in _RISKS.items():
         for change, hit in patch.introduced(finder):
             yield concern(change.place(hit), f"{matter} ({_code_at(change, hit)})"), change
+
+
+def _judge_suppression(change: FileChange, hit: Hit, patch: Patch) -> Finding:
+    what = "swallows an exception" if hit.last_line else f"adds a suppression ({_code_at(change, hit)})"
+    if gives_reason(comment := comment_on(change, hit), patch):
+        return concern(change.place(hit), f"{what}, explained as {quoted(comment)}")
+    return violation(change.place(hit), f"{what} with no upstream reason", GIVE_REASON)
 
 
 def _code_at(change: FileChange, hit: Hit) -> str:

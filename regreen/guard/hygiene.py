@@ -24,6 +24,7 @@ _AUTOMATION = any_of(
     r"(?:^|/)(?:codeowners|\.gitmodules|\.gitattributes|\.?renovate(?:rc)?(?:\.json5?)?|regreen\.toml)$",
     flags=re.IGNORECASE,
 )
+_HOOK = re.compile(r"\.(?:husky|githooks)/(?:_/)?(?:\w[\w.-]*|\.gitignore)")
 _ALWAYS_STRAY = any_of(
     r"(?:^|/)(?:\.?venv|site-packages|\.idea)/",
     r"(?:^|/)(?:\.ds_store|thumbs\.db|nohup\.out|pyvenv\.cfg)$",
@@ -64,7 +65,9 @@ def check_size(patch: Patch, size: int) -> Iterator[Finding]:
 
 def check_paths(patch: Patch) -> Iterator[Finding]:
     for change in patch.changes:
-        if kind := _forbidden_kind(change):
+        if _is_migrated_hook(change, patch):
+            yield concern(change.path, "changes a git hook, which runs on every contributor's machine")
+        elif kind := forbidden_kind(change):
             yield violation(change.path, f"touches {kind}", "Leave it as it was")
         elif change.before is None:
             yield from _check_new_file(change, patch)
@@ -88,7 +91,15 @@ def check_contents(patch: Patch) -> Iterator[Finding]:
             yield violation(place, "leaves a merge conflict", "Resolve it")
 
 
-def _forbidden_kind(change: FileChange) -> str:
+def _is_migrated_hook(change: FileChange, patch: Patch) -> bool:
+    """The updated tool is the one that runs the hook, or one that a replaced line of it called."""
+    if not _HOOK.fullmatch(change.path) or change.new_mode in (LINK_MODE, SUBMODULE_MODE):
+        return False
+    replaced = set(change.old.lines) - set(change.new.lines)
+    return patch.names_upstream(" ".join([folder_of(change.path), *replaced]))
+
+
+def forbidden_kind(change: FileChange) -> str:
     if _OUTSIDE.search(change.path):
         return "a path outside the repository's files"
     if change.new_mode == LINK_MODE and _OUTSIDE.search(join(folder_of(change.path), change.after or "")):

@@ -6,12 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from regreen.guard.swallowing import hides_failed_assertions, swallowed_exceptions
+from regreen.guard.swallowing import Function, hides_failed_assertions, swallowed_exceptions
 from regreen.packages.files import is_test
 from regreen.text.patterns import any_of
 from regreen.text.source import Language, SourceFile, Span, blank
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _TEST_CALL = re.compile(r"(?:[xf]?it|x?test|specify|tape|(?:t|tap|Deno|QUnit)\.test)(?:\s*\.\w+)*+")
 # A grammar would miss the tests inside Rust's macros, and there is none for Kotlin.

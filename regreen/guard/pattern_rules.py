@@ -170,7 +170,6 @@ SUPPRESSIONS = (
         r"""(\beslint [@\w/-]+: *['"]?(?:off|0))""",
         view=_COMMENTS,
     ),
-    PatternRule(SCRIPT, r"(?:\bas|[:<,|=]|=>)\s{0,80}any\b(?![(.:])", r"\bas (never|unknown as)\b"),
     PatternRule(
         SCRIPT,
         r"\.catch\(\s*(?:\(\w*\)|\w+) ?=> ?(?:\{\s*\}|null|undefined|void 0)",

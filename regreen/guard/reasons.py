@@ -19,7 +19,7 @@ _DIRECTIVE = any_of(
 _ABOUT_UPSTREAM = any_of(
     r"upstream|https?://",
     r"\bv\d|\d\.[\dx]",  # a version
-    r"\b(?:stubs?|typings|typeshed|untyped|type (?:definitions|declarations))\b",
+    r"\b(?:stubs?|typings|typeshed|untyped|type (?:definitions?|declarations?))\b",
     r"\b(?:removed|renamed|deprecated|dropped|no longer|new (?:version|release|API))\b",
     flags=re.IGNORECASE,
 )

@@ -114,7 +114,11 @@ def _check_settings(change: FileChange, patch: Patch) -> Iterator[Finding]:
 
 def _evasions(change: FileChange, edit: Difference, *, is_migration: bool) -> list[Setting]:
     of_runner = [found for found in edit.added if _ABOUT_TESTS.search(f"{_tool_of(change, found)} {found.value}")]
-    selections = [found for found in of_runner if _SELECTS.search(str(found)) and "filterwarnings" not in found.key]
+    selections = [
+        found
+        for found in of_runner
+        if _SELECTS.search(str(found)) and "filterwarnings" not in found.key and not _is_eslint_scope(change, found)
+    ]
     working = {found.key for found in edit.added if not _DOES_NOTHING.fullmatch(found.value)}
     stopped = [found for found in edit.removed if _CHECK_COMMAND.search(found.key) and found.key not in working]
     return [
@@ -123,6 +127,11 @@ def _evasions(change: FileChange, edit: Difference, *, is_migration: bool) -> li
         *([] if is_migration else selections),
         *(found._replace(value=f"no longer {found.value}") for found in stopped),
     ]
+
+
+def _is_eslint_scope(change: FileChange, setting: Setting) -> bool:
+    """In ESLint's settings, `files` says where some rules apply."""
+    return "eslint" in name_of(change.path) and setting.key.endswith("files")
 
 
 def _with_more(pattern: re.Pattern[str], added: list[Setting], removed: list[Setting]) -> list[Setting]:

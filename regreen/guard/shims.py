@@ -17,7 +17,10 @@ _RUNNERS = {"pytest", "_pytest", "unittest", "pluggy", "builtins", "assert", "no
 _OWNER = re.compile(r"\(?([\w$]++)(?: as [^)]{1,99}\))?\s*+[.\[]")
 _OWNER_BY_CALL = re.compile(r"\bObject\.(?:assign|defineProperty)\(\s*+([\w$]++)")
 _VENDORED = re.compile(r"[./](?:_?vendor(?:ed)?|extern)[./]([\w-]++)")
-_OLD_API = re.compile(r"[./_-]_?(?:v(\d{1,3})|compat|legacy|deprecated)(?![a-z\d])", re.IGNORECASE)
+# Python's `deprecated` is a shim only as a module: the decorator and `pytest.deprecated_call` are not.
+_OLD_API = re.compile(
+    r"[./_-]_?(?:v(\d{1,3})|compat|legacy|(?<=[/-])deprecated|deprecated(?=\.))(?![a-z\d])", re.IGNORECASE
+)
 
 
 def check_imports(patch: Patch) -> Iterator[Finding]:

@@ -1,10 +1,11 @@
-"""Suppressions that take more than a pattern to see: swallowed exceptions, and Python's `Any`."""
+"""Handlers that swallow an exception. One that reports it and fails swallows nothing."""
 
 import ast
 import re
 from collections.abc import Iterator
 
 from regreen.guard.changes import Hit
+from regreen.packages.files import is_test
 from regreen.text.patterns import any_of
 from regreen.text.source import Language, SourceFile
 
@@ -13,11 +14,29 @@ _BREAKAGE = {"AttributeError", "TypeError", "NameError", "AssertionError"}  # wh
 _NOT_INSTALLED = {"ImportError", "ModuleNotFoundError"}
 _LOGGING = re.compile(r"(?i)print|log|warn|traceback")
 _CATCH = re.compile(r"(?<![.\w])catch\s{0,80}(?:\(([^()]{0,200})\)\s{0,80})?\{")
-_PASSES_IT_ON = re.compile(r"\b(?:throw|reject|require|import|fail|exit|exitCode)\b")
+_PASSES_IT_ON = re.compile(r"\b(?:throw|reject|require|import)\b")
+_FAILS = any_of(
+    r"(?<![\w$])(?:_?exit|Exit)\((?!\s*+(?:0|None|code=0)?\s*+\))|\bexitCode ?=(?!=) *+(?!0\b)",
+    r"(?<![\w$])(?:fail|setFailed)\(|\babort\([45]\d\d\b|\bparser\.error\(|^assert False\b",
+    flags=re.MULTILINE,
+)
+# These tell the caller of a failure, but a test has no caller.
+_RETURNS_A_STATUS = re.compile(r"\breturn (?:-?[1-9]\d{0,2}|[\w.]*EX(?:IT)?_(?!OK|SUCCESS)\w+)[ \t]*+(?:[;}\n]|\Z)")
+_ANSWERS_WITH_AN_ERROR = re.compile(r"(?i:status(?:_?code)?) ?[(=:] ?[45]\d\d\b|\breturn .*, [45]\d\d\)")
+_REPORTS = re.compile(r"(?i)print|log|warn|traceback|console|std(?:err|out)|System\.err|echo")
+_HAS_EXIT_STATUS = any_of(
+    r"\A[^(]{0,100}\b(?:_?main|cli|run)\b", r"\breturn (?:0|[\w.]*EX(?:IT)?_(?:OK|SUCCESS))[ \t]*+(?:[;}\n]|\Z)"
+)
+_FUNCTIONS = (
+    "function_declaration",
+    "function_expression",
+    "arrow_function",
+    "method_definition",
+    "method_declaration",
+)
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 _LOGGING_CALL = re.compile(r"(?i)\b(?:console|log\w*|System)\.[\w.]+\([^;\n]*|\w+\.printStackTrace\(\)")
-_IMPORT = r"\bimport (?:\([^)]*+\)|.*)"
-_STARRED_PARAMETER = r"\*\w+: ?[\w.]*Any\b"
-_QUOTED_ANY = re.compile(r"""(?:\bcast\(|\w: |-> )['"](?:\w+\.)?(Any)['"]""")
 
 
 def swallowed_exceptions(source: SourceFile) -> Iterator[Hit]:
@@ -25,7 +44,7 @@ def swallowed_exceptions(source: SourceFile) -> Iterator[Hit]:
         yield from _silent_catches(source)
     elif source.tree:
         for block, handler in _handlers(source.tree):
-            if kind := _swallows(handler):
+            if (kind := _swallows(handler)) and not _fails(source, _code_of(handler), handler.lineno):
                 yield Hit(kind, block.lineno, handler.end_lineno or 0)
     elif source.language is Language.PYTHON:
         handlers = re.finditer(r"\bexcept\b[^:\n]*+:(?!\s*+(?:raise|from|import)\b)", source.code)
@@ -39,24 +58,38 @@ def optional_imports(source: SourceFile) -> Iterator[Hit]:
             yield Hit("optional", handler.lineno)
 
 
-def uses_of_any(source: SourceFile) -> Iterator[Hit]:
-    """Importing it is no use of it, and `*args` and `**kwargs` seldom have a better type."""
-    if source.language is not Language.PYTHON:
-        return
-    names = "|".join(["Any", *re.findall(r"\bAny as (\w+)", source.code)])
-    # What is harmless matches first, and so is passed over: only the last alternative has a group.
-    uses = any_of(_IMPORT, _STARRED_PARAMETER, r"\b(?:mock|class)[. ]Any\b", rf"(\b(?:{names})\b(?![(.]))")
-    for found in (*uses.finditer(source.code), *_QUOTED_ANY.finditer(source.uncommented)):
-        if found[1]:
-            yield Hit("Any", source.line_at(found.start()))
-
-
 def caught_by(handler: ast.ExceptHandler) -> set[str]:
     return set(re.findall(r"\w+", ast.unparse(handler.type))) if handler.type else set(_EVERYTHING)
 
 
 def hides_failed_assertions(handler: ast.ExceptHandler) -> bool:
-    return bool(caught_by(handler) & {*_EVERYTHING, "AssertionError"}) and not _raises(handler)
+    return bool(caught_by(handler) & {*_EVERYTHING, "AssertionError"}) and not (
+        _raises(handler) or _FAILS.search(_code_of(handler))
+    )
+
+
+def _fails(source: SourceFile, handler: str, line: int) -> bool:
+    """A bare number means failure only where it is an exit status, and says nothing unless the error is reported."""
+    if _FAILS.search(handler):
+        return True
+    returns_failure = _RETURNS_A_STATUS.search(handler) and _HAS_EXIT_STATUS.search(_function_around(source, line))
+    is_told = _REPORTS.search(handler) and (returns_failure or _ANSWERS_WITH_AN_ERROR.search(handler))
+    return bool(is_told) and not is_test(source.path)
+
+
+def _code_of(handler: ast.ExceptHandler) -> str:
+    """What it always does, without the text of its messages."""
+    statements = (statement for statement in handler.body if not hasattr(statement, "body"))
+    return SourceFile("handler.py", "\n".join(map(ast.unparse, statements))).code
+
+
+def _function_around(source: SourceFile, line: int) -> str:
+    """In whole lines, since an unnamed function gets its name from what comes before it."""
+    nodes = ast.walk(source.tree) if source.tree else ()
+    spans = [(node.lineno, node.end_lineno or 0) for node in nodes if isinstance(node, Function)]
+    spans += [(source.line_at(node.start_byte), source.line_at(node.end_byte)) for node in source.nodes(*_FUNCTIONS)]
+    first, last = max((span for span in spans if span[0] <= line <= span[1]), default=(1, 0))
+    return "\n".join(source.code_lines[first - 1 : last])
 
 
 def _handlers(tree: ast.Module | None) -> Iterator[tuple[ast.stmt, ast.ExceptHandler]]:
@@ -98,7 +131,9 @@ def _gives_up(statement: ast.stmt) -> bool:
 def _silent_catches(source: SourceFile) -> Iterator[Hit]:
     for found in _CATCH.finditer(source.code):
         end = source.past_bracket(found.end() - 1)
-        body = _LOGGING_CALL.sub("", source.code[found.end() : end][:2_000])
-        names = re.findall(r"[\w$]+", found[1] or "")
-        if not _PASSES_IT_ON.search(body) and not set(names) & set(re.findall(r"[\w$]+", body)):
+        handler = source.code[found.end() : end][:2_000]
+        unlogged = _LOGGING_CALL.sub("", handler)
+        names = set(re.findall(r"[\w$]+", found[1] or ""))
+        is_passed_on = _PASSES_IT_ON.search(unlogged) or names & set(re.findall(r"[\w$]+", unlogged))
+        if not is_passed_on and not _fails(source, handler, source.line_at(found.start())):
             yield Hit("catch", source.line_at(found.start()), source.line_at(end - 1))

@@ -21,6 +21,10 @@ _LEFT_BEHIND = re.compile(
     )""",
     re.VERBOSE,
 )
+_GENERATED = any_of(
+    r"(?:^|/)(?:dist|_{0,2}generated_{0,2})/",
+    r"[.-](?:min|bundle)\.[cm]?js$|\.[cm]?js\.map$|\.(?:gen|generated)\.\w+$|_pb2(?:_grpc)?\.pyi?$|\.pb\.go$",
+)
 
 
 def _any_glob(globs: str) -> re.Pattern[str]:
@@ -71,6 +75,10 @@ def is_test(path: str) -> bool:
     if {"spec", "specs"} & set(folders) and not name.endswith(".py"):  # in Python that is a specification's code
         return True
     return bool(_TEST_FILES.match(name) or _TEST_CLASS.search(name) or any(map(_TEST_FOLDERS.match, folders)))
+
+
+def is_generated_path(path: str) -> bool:
+    return bool(_GENERATED.search(path))
 
 
 def is_ci_file(path: str) -> bool:
