@@ -86,6 +86,7 @@ def fix(
     patch: Annotated[
         str | None, typer.Option(metavar="FILE", help="Put this patch through the gates; - for standard input.")
     ] = None,
+    job: Annotated[str, typer.Option(metavar="NAME", help="Run only this CI job, by its id or its check's name.")] = "",
     config: Config = None,
     as_json: Json = False,
 ) -> None:
@@ -93,7 +94,7 @@ def fix(
     from commands.fix import fix_checkout
     from commands.runtime.session import run
 
-    run(fix_checkout(path, base, flags, config, apply=apply, brief=brief, patch_file=patch, as_json=as_json))
+    run(fix_checkout(path, base, flags, config, apply=apply, brief=brief, patch_file=patch, job=job, as_json=as_json))
 
 
 @app.command(rich_help_panel=TRY)

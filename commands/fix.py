@@ -37,6 +37,7 @@ async def fix_checkout(
     apply: bool,
     brief: bool,
     patch_file: str | None,
+    job: str,
     as_json: bool,
 ) -> int:
     if brief and (apply or patch_file is not None):
@@ -56,7 +57,7 @@ async def fix_checkout(
 
     description = clip("\n\n".join(local.messages), 30_000)
     case = Case(source=local.source, policy=policy, updates=updates_of(local), description=description)
-    result = await _repair(session, LocalRepair(case=case, brief_only=brief, patch=supplied))
+    result = await _repair(session, LocalRepair(case=case.but(job=job.strip()), brief_only=brief, patch=supplied))
     if result.outcome == Outcome.NEEDS_MODEL and is_inside:
         result = result.but(reason=f"{result.reason} A .env inside the checkout under repair is never read.")
     exit_code = _report(result, as_json=as_json)

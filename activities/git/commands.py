@@ -13,7 +13,6 @@ import git
 from regreen.text.redaction import redact
 from regreen.text.wording import clip
 
-_SECONDS = 900
 _TIMED_OUT = 124
 _DIES_WITH_WORKER = ("setpriv", "--pdeathsig", "TERM")  # `timeout` passes the signal on to all that git started
 _INHERITED = {"PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_EXEC_PATH"}
@@ -53,6 +52,7 @@ class Git:
     work_tree: Path | None = None
     index: Path | None = None
     personal: bool = False  # in a user's own checkout their settings apply, such as for line endings
+    seconds: int = 900  # for each command
 
     def __call__(
         self, *words: str, stdin: bytes = b"", config: dict[str, str] | None = None, env: dict[str, str] | None = None
@@ -60,7 +60,7 @@ class Git:
         variables = self._variables(_CONFIG | (config or {})) | (env or {})
         # GitPython can only add to our environment, and its own time-out needs `ps`.
         unwanted = [name for name in os.environ if name not in variables and not _is_inherited(name)]
-        command = ["env", *(f"--unset={name}" for name in unwanted), "timeout", "-k", "5", str(_SECONDS), "git"]
+        command = ["env", *(f"--unset={name}" for name in unwanted), "timeout", "-k", "5", str(self.seconds), "git"]
         with tempfile.TemporaryFile() as given:
             given.write(stdin)
             given.seek(0)

@@ -28,8 +28,10 @@ class Remote:
     url: str
     token: str = field(default="", repr=False)
 
-    def fetch(self, git: Git, refspecs: list[str]) -> None:
+    def fetch(self, git: Git, refspecs: list[str], *, is_shallow: bool = False) -> None:
         options = ["--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow"]
+        if is_shallow:
+            options += ["--depth=1", "--no-tags"]
         if self.url.startswith("/"):
             options.append(_ANY_OWNER)
         self._run(git, "fetch", *options, "--", self.url, *refspecs)

@@ -147,9 +147,13 @@ def connect(target: str) -> Iterator[GitHub]:
 
 def git_remote(settings: Settings, repo: str) -> tuple[str, str]:
     """The repository's URL, and the token that git gives as the password of `x-access-token`."""
+    return git_url(settings, repo), token_for(settings, repo)
+
+
+def git_url(settings: Settings, repo: str) -> str:
     api = urlsplit(settings.github_api_url)
     host = api.netloc if api.path.strip("/") else api.netloc.removeprefix("api.")
-    return f"{api.scheme}://{host}/{repo}.git", token_for(settings, repo)
+    return f"{api.scheme}://{host}/{repo}.git"
 
 
 def fault_of(errors: list[Json]) -> Exception:

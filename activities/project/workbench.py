@@ -1,7 +1,7 @@
 """A checkout in a job, with the toolchains and the environment that its recipe needs."""
 
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -52,10 +52,11 @@ class Workbench:
         log, failed = read_closing(ran.output)
         return replace(ran, output=self._as_in_ci(log), exit_code=ran.exit_code or int(failed != ()))
 
-    def check(self) -> CheckRun:
+    def check(self, steps: Sequence[Step] = ()) -> CheckRun:
         """Unlike CI, it goes on after a step that fails, so one failure does not hide the next."""
         recorder = Recorder(self.job, self.site_packages())
-        ran = self._run_script(steps_script(self.recipe.check, self._places, recorder.prologue, keep_going=True))
+        script = steps_script(steps or self.recipe.check, self._places, recorder.prologue, keep_going=True)
+        ran = self._run_script(script)
         log, failed = read_closing(ran.output)
         report = recorder.read(log)
         log, ok = self._as_in_ci(log), ran.ok and failed == ()

@@ -1,72 +1,132 @@
 """Runs what CI ran, with the update and without it, before anything is changed."""
 
-import os
-from functools import cache
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 
 import structlog
 from temporalio import activity
 
-from activities.context import current_settings
 from activities.faults import CannotRun
-from activities.git.checkout import scratch_repository
-from activities.git.commands import Git, GitError
-from activities.project.toolchains import available
 from activities.project.workbench import Workbench, open_workbench
 from activities.repair.brief.gather import write_brief
-from regreen.packages.tree import Tree
+from activities.repair.planning import open_planner
+from activities.repair.reruns import settled
 from regreen.recipe.candidates import RecipeCandidate
-from regreen.recipe.choice import Planner
-from regreen.records.messages import Baseline, Case, Outcome, Reproduction, TestJob
-from regreen.repair.endings import most_telling
-from regreen.verification.baseline import baseline_for_red_base, baseline_from, blame, cannot_run, obstacle_in, remarks
+from regreen.records.messages import Baseline, Case, Obstacle, Outcome, Reproduction
+from regreen.verification.baseline import (
+    baseline_for_red_base,
+    baseline_from,
+    blame,
+    blocked,
+    cannot_run,
+    own_failure,
+    passing,
+    remarks,
+)
+from regreen.verification.differences import lacking_in
 from regreen.verification.reports import CheckRun
+from regreen.verification.survey import Survey, also_broken
 
 log = structlog.get_logger()
 
 
 @activity.defn
 def reproduce(case: Case) -> Reproduction:
-    settings = current_settings()
-    with scratch_repository(settings, case.source) as git:
-        planner = Planner(_tree_at(git, case.source.base), case, available(settings))
-        plans, test_plan = planner.plans(), planner.test_plan()
-    tried = []
-    for plan in plans:
-        reproduction = _follow(case, plan, test_plan).but(recipe=plan.recipe)
-        log.info("recipe run", origin=plan.recipe.origin, outcome=reproduction.outcome or "reproduced")
-        if reproduction.outcome is None:
-            return reproduction
-        if not plan.is_guess:
-            tried.append(reproduction)
-    return most_telling(case, tried)
+    survey = Survey(case)
+    with open_planner(case) as planner, ExitStack() as kept_open:
+        runner = _JobRunner(survey, kept_open)
+        plans = planner.plans()
+        runner.run(plans)
+        if not survey.broken and not case.failures and not case.job and plans:
+            runner.run(planner.other_versions(plans[0]))
+        if not survey.broken and survey.needs_conventions:
+            runner.run(planner.conventions())
+        if survey.broken and not survey.has_run_tests and (tests := planner.test_plan()):
+            runner.run_tests(tests)
+        found = survey.conclusion()
+        if not runner.broken:
+            return found
+        first, *others = runner.broken
+        run = replace(first.run, failure=found.failure, log="\n".join(each.run.log for each in runner.broken).strip())
+        notes = [*first.remarks, *(also_broken(each.update.recipe) for each in others)]
+        return found.but(brief=write_brief(case, run, notes, first.update, first.base))
 
 
-def _tree_at(git: Git, commit: str) -> Tree:
-    @cache
-    def read(path: str) -> str | None:
+@dataclass(frozen=True)
+class _Breakage:
+    """What the brief is written from."""
+
+    run: CheckRun
+    remarks: list[str]
+    update: Workbench
+    base: Workbench | None = None
+
+
+@dataclass
+class _JobRunner:
+    survey: Survey
+    kept_open: ExitStack
+    broken: list[_Breakage] = field(default_factory=list)  # only the first one's workbenches stay open
+    started: float = field(default_factory=time.monotonic)
+
+    def run(self, plans: Iterable[RecipeCandidate]) -> None:
+        """The time budget stops jobs from starting, but none that has started."""
+        budget = self.survey.case.policy.jobs_time_budget.total_seconds()
+        for plan in filter(self.survey.wants, plans):
+            if self.survey.results and not plan.blocker and time.monotonic() - self.started > budget:
+                self.survey.out_of_time += [] if plan.is_guess else [plan]
+            else:
+                self._record(plan, self._follow(plan))
+
+    def run_tests(self, plan: RecipeCandidate) -> None:
+        """Whatever the time. With `--job` they count only if they pass, since no other job was asked for."""
+        if self.survey.wants(plan):
+            self.survey.out_of_time = [other for other in self.survey.out_of_time if other.recipe != plan.recipe]
+            found = self._follow(plan)
+            if found.outcome or not self.survey.case.job:
+                self._record(plan, found)
+            else:
+                self.broken.pop()
+
+    def _record(self, plan: RecipeCandidate, found: Reproduction) -> None:
+        log.info("recipe run", origin=plan.recipe.origin, outcome=found.outcome or "reproduced")
+        self.survey.results.append((plan, found.but(recipe=plan.recipe)))
+
+    def _follow(self, plan: RecipeCandidate) -> Reproduction:
+        if plan.blocker:
+            return blocked(plan)
         try:
-            return git("cat-file", "blob", f"{commit}:{path}").decode(errors="replace")
-        except GitError:
-            return None
+            with ExitStack() as benches:
+                found, breakage = _compare(self.survey.case, plan, benches)
+                if breakage and not self.broken:
+                    self.kept_open.enter_context(benches.pop_all())
+                self.broken += [breakage] if breakage else []
+                return found
+        except CannotRun as error:
+            obstacle = Obstacle.OUTAGE if "could not be reached" in error.message else Obstacle.MACHINE
+            return Reproduction(outcome=Outcome.CANNOT_RUN, obstacle=obstacle, reason=error.message)
 
-    paths = git.names("ls-tree", "-r", "--name-only", commit)
-    return Tree(frozenset(os.fsencode(path).decode(errors="replace") for path in paths), read)
 
-
-def _follow(case: Case, plan: RecipeCandidate, test_plan: RecipeCandidate | None) -> Reproduction:
-    if plan.blocker:
-        return cannot_run(plan, plan.blocker)
-    try:
-        with open_workbench(case, plan.recipe, is_trusted=True) as bench:
-            run = _conflict(case) if case.conflicts else bench.install_and_check()
-            if run.ok:
-                reason = f"It passes here, by {plan.recipe.origin}" + (f": {run.tally}." if run.tally else ".")
-                return Reproduction(outcome=Outcome.NOT_REPRODUCED, reason=reason, on_update=run.tally)
-            if case.source.head == case.source.base:
-                return _on_red_base(case, plan, bench, run)
-            return _against_base(case, plan, test_plan, bench, run)
-    except CannotRun as error:
-        return Reproduction(outcome=Outcome.CANNOT_RUN, reason=error.message)
+def _compare(case: Case, plan: RecipeCandidate, benches: ExitStack) -> tuple[Reproduction, _Breakage | None]:
+    bench = benches.enter_context(open_workbench(case, plan.recipe, is_trusted=True))
+    run = _conflict(case) if case.conflicts else settled(bench, bench.install_and_check())
+    if run.ok:
+        return passing(plan, run), None
+    if case.source.head == case.source.base:
+        if lacking := lacking_in(run):
+            return cannot_run(plan, *lacking), None
+        baseline, base, breakage = baseline_for_red_base(run), run, _Breakage(run, remarks(plan, None), bench)
+    else:
+        base_bench = benches.enter_context(open_workbench(case, plan.recipe, side="base", is_trusted=True))
+        base = settled(base_bench, base_bench.install_and_check(), run.flaky)
+        if refusal := blame(plan, base, run):
+            return refusal.but(on_update=run.tally), None
+        baseline = _with_versions(baseline_from(base, run), bench, run)
+        breakage = _Breakage(own_failure(base, run), remarks(plan, base), bench, base_bench)
+    failure = "\n\n".join([breakage.run.failure, *breakage.remarks])
+    return Reproduction(baseline=baseline, failure=failure, on_base=base.tally, on_update=run.tally), breakage
 
 
 def _conflict(case: Case) -> CheckRun:
@@ -77,44 +137,10 @@ def _conflict(case: Case) -> CheckRun:
     return CheckRun(ok=False, failure=failure, is_installed=False)
 
 
-def _on_red_base(case: Case, plan: RecipeCandidate, bench: Workbench, run: CheckRun) -> Reproduction:
-    if obstacle := obstacle_in(run):
-        return cannot_run(plan, obstacle)
-    failure = "\n\n".join([run.failure, *remarks(plan, None)])
-    brief = write_brief(case, run, remarks(plan, None), bench, None)
-    baseline = baseline_for_red_base(run)
-    return Reproduction(baseline=baseline, failure=failure, brief=brief, on_base=run.tally, on_update=run.tally)
-
-
-def _against_base(
-    case: Case, plan: RecipeCandidate, test_plan: RecipeCandidate | None, bench: Workbench, run: CheckRun
-) -> Reproduction:
-    with open_workbench(case, plan.recipe, side="base", is_trusted=True) as base_bench:
-        base = base_bench.install_and_check()
-        if refusal := blame(plan, base, run, is_green_in_ci=bool(case.failures)):
-            return refusal.but(on_update=run.tally)
-        failure = "\n\n".join([run.failure, *remarks(plan, base)])
-        baseline = _with_versions(baseline_from(base, run), bench, run)
-        brief = write_brief(case, run, remarks(plan, base), bench, base_bench)
-    found = Reproduction(baseline=baseline, failure=failure, brief=brief, on_base=base.tally, on_update=run.tally)
-    needs_test_job = not base.tests and not plan.runs_tests
-    return _with_test_job(case, found, test_plan) if needs_test_job and test_plan else found
-
-
 def _with_versions(baseline: Baseline, bench: Workbench, run: CheckRun) -> Baseline:
     """What a failed install left behind is not what the update asks for."""
-    installed = bench.installed_versions(run) if run.is_installed else {}
+    sightings = bench.installed_versions(run) if run.is_installed else {}
     return baseline.but(
-        versions={name: seen.versions[0] for name, seen in installed.items()},
-        fingerprints={name: seen.fingerprint for name, seen in installed.items()},
+        versions={name: seen.versions[0] for name, seen in sightings.items()},
+        fingerprints={name: seen.fingerprint for name, seen in sightings.items()},
     )
-
-
-def _with_test_job(case: Case, found: Reproduction, test_plan: RecipeCandidate) -> Reproduction:
-    """A fix for a linter or a build must not break the tests, which are another job's."""
-    with open_workbench(case, test_plan.recipe, side="base", is_trusted=True) as bench:
-        run = bench.install_and_check()
-    if not run.ok:
-        return found
-    job = TestJob(recipe=test_plan.recipe, baseline=baseline_from(run, None))
-    return found.but(baseline=found.baseline.but(witness=job), on_base=run.tally)

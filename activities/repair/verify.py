@@ -7,13 +7,23 @@ from temporalio import activity
 
 from activities.git.checkout import BadPatch
 from activities.project.workbench import Workbench, open_workbench
+from activities.repair.reruns import settled
 from regreen.guard.changes import FileChange
 from regreen.guard.findings import Findings
 from regreen.guard.patch import inspect_patch
 from regreen.packages.files import is_test
 from regreen.records.messages import Baseline, Candidate, Case, Verdict
 from regreen.verification.baseline import listed
-from regreen.verification.proof import UNLISTED, UNPROVEN, combine, judge_tampering, judge_tests, judge_versions
+from regreen.verification.proof import (
+    UNLISTED,
+    UNPROVEN,
+    combine,
+    is_no_worse,
+    judge_tampering,
+    judge_tests,
+    judge_versions,
+    with_job,
+)
 
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 
@@ -37,9 +47,10 @@ def _verify(candidate: Candidate) -> Verdict:
         )
         if verdict.passed:
             verdict = combine(verdict, _run(case, baseline, bench, changes, findings))
-    if verdict.passed and (test_job := baseline.witness):
-        with open_workbench(case, test_job.recipe, patch=candidate.patch) as bench:
-            verdict = combine(verdict, _run(case, test_job.baseline, bench, changes, findings))
+    for job in baseline.other_jobs:
+        if verdict.passed:
+            with open_workbench(case, job.recipe, patch=candidate.patch) as bench:
+                verdict = with_job(verdict, _run(case, job.baseline, bench, changes, findings), job.recipe)
     is_unlisted = verdict.passed and not (verdict.tests and verdict.tests.passed)
     return combine(verdict, Verdict(concerns=(UNLISTED,))) if is_unlisted else verdict
 
@@ -57,9 +68,10 @@ def _run(
     run = bench.install_and_check()
     if not run.is_installed:
         return Verdict(failure=run.failure)
+    run = run if is_no_worse(baseline, run) else settled(bench, run, baseline.flaky)
     installed = bench.installed_versions(run, created={change.path for change in changes if change.before is None})
     edits_tests = any(is_test(change.path) for change in changes)
-    is_unproven = case.updates and not installed and not baseline.witness
+    is_unproven = case.updates and not installed
     return combine(
         judge_tests(baseline, run, findings, edits_tests=edits_tests),
         judge_tampering(baseline, run, {change.path for change in changes}),

@@ -55,7 +55,9 @@ def what_is_lost(action: ActionStep) -> str:
     """What the job goes without; empty if the action is replaced, or does nothing for the checks."""
     if action.name == "actions/checkout":
         special = [
-            name for name in ("submodules", "lfs", "repository", "path") if action.inputs.get(name, "false") != "false"
+            name
+            for name in ("submodules", "lfs", "repository", "path")
+            if action.inputs.get(name, "") not in ("", "false", "owner/repository")
         ]
         return f"the checkout option `{special[0]}`" if special else ""
     is_covered = not action.name or action.name in _COMMANDS or _DISPENSABLE.search(action.name)

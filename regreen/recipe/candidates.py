@@ -26,7 +26,9 @@ class RecipeCandidate:
     blocker: str = ""  # why it cannot run here at all, and the fix
     gaps: tuple[str, ...] = ()  # what CI has and the sandbox does not, which may explain a red base
     stand_ins: tuple[str, ...] = ()  # toolchain versions that CI has, for which another serves here
-    is_guess: bool = False  # a linter that the project may not use: it counts only if the update breaks it
+    is_guess: bool = False  # CI may not run it, so it counts only if the update breaks it
+    job: CiJob | None = None
+    is_red_in_ci: bool = False
 
     @property
     def runs_tests(self) -> bool:
@@ -42,7 +44,7 @@ def plan_job(job: CiJob, tree: Tree) -> RecipeCandidate:
     kept = (without(step, Role.PUBLISH, Role.PRIVILEGED, Role.PROVISION) for step in written)
     install, check = divide([_for_the_sandbox(step) for step in kept if step and not _is_advisory(step)])
     recipe = Recipe(install=install, check=check, origin=f"job {job.name} of {job.file}", toolchains=wanted)
-    return RecipeCandidate(recipe, _blocker(job), _gaps(job, written))
+    return RecipeCandidate(recipe.but(services=job.services), _blocker(job), _gaps(job, written), job=job)
 
 
 def _is_advisory(step: Step) -> bool:
@@ -63,7 +65,7 @@ def _for_the_sandbox(step: Step) -> Step:
 
 def _blocker(job: CiJob) -> str:
     started = [step.name for step in job.steps if isinstance(step, ActionStep) and actions.starts_a_service(step)]
-    if services := [*job.services, *started]:
+    if services := [*(service.name for service in job.services), *started]:
         return (
             f"it needs the service {listing(services)}, which the sandbox does not have. "
             "Set `test_command` to tests that run without it"
@@ -77,6 +79,7 @@ def _gaps(job: CiJob, written: list[Step]) -> tuple[str, ...]:
     privileged = [command for step in written for command in split(step.command) if role_of(command) is Role.PRIVILEGED]
     headings = [clip(command.splitlines()[0], 120) for command in privileged if not command.endswith(" update")]
     return (
+        *filter(None, [job.unread]),
         *(f"the secret {name}" for name in sorted(job.secrets)),
         *(f"the result of `{heading}`" for heading in headings),
         *sorted({actions.what_is_lost(step) for step in job.steps if isinstance(step, ActionStep)} - {""}),

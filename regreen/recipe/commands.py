@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
+from functools import lru_cache
 from itertools import pairwise
 
 from tree_sitter import Node
@@ -33,15 +34,16 @@ _PATTERNS = {  # the first that matches decides
     Role.PROVISION: (
         r"(?:corepack|nvm|rustup)\b|dirname .*\bnvm which"
         r"|(?:pipx|uv tool) install (?:-\S+ )*['\"]?(?:poetry|uv|tox|nox|hatch|pdm|pipenv)(?:[=<>~]\S*)?['\"]?$"
-        rf"|npm (?:i|install) (?:-g|--global) (?:-\S+ )*(?:{_NODE_TOOLS}|corepack)(?:@\S+)?$|uv python install\b"
-        r"|(?:curl|wget) .*(?:python-poetry|astral\.sh/uv|get\.pnpm\.io)"
+        rf"|npm (?:i|install) (?:-\S+ )*(?:-f?gf?|--global) (?:-\S+ )*(?:{_NODE_TOOLS}|corepack)(?:@\S+)?$"
+        r"|uv python install\b|(?:curl|wget) .*(?:python-poetry|astral\.sh/uv|get\.pnpm\.io)"
     ),
     Role.PRIVILEGED: r"(?:sudo|apt-get|apt|apk|yum|dnf|brew|choco|systemctl|docker|docker-compose|podman)(?:\s|$)",
     Role.INSTALL: (
         r"(?:pip[\d.]*|uv pip|pipx|poetry|pdm|pipenv|bundle|composer|uv tool)(?: -\S+)* (?:install|sync)\b"
         r"|uv (?:sync|venv)\b|(?:venv|virtualenv) |pip-sync\b|python[\d.]* setup\.py (?:install|develop)\b"
         rf"|{_NODE} (?:ci|i|install|clean-install|add)(?:\s|$)|(?=yarn){_NODE}$|go mod download|cargo fetch"
-        r"|(?:make|just) (?:install|deps|dependencies|setup|init|bootstrap|develop|venv)[\w-]*$|tox .*--notest"
+        r"|nc?i(?:\s|$)"
+        r"|(?:make|just|task) (?:install|deps|dependencies|setup|init|bootstrap|develop|venv)[\w-]*$|tox .*--notest"
         r"|(?:install|bootstrap|setup)(?:[-_]\w+)*(?:\.sh)?$"
     ),
     Role.PUBLISH: (
@@ -73,6 +75,7 @@ _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
 _LONGEST_READ = 1_000
 
 
+@lru_cache(maxsize=4_096)  # the entries of a matrix repeat the same scripts
 def split(script: str) -> list[str]:
     """The script's top-level commands. Blocks, lists with `||` in them and scripts that cannot be parsed stay whole."""
     root = _parse(script)
@@ -86,6 +89,7 @@ def split(script: str) -> list[str]:
     return [tidy for command in commands if (tidy := command.strip().removeprefix("\\\n").removesuffix("\\").strip())]
 
 
+@lru_cache(maxsize=4_096)
 def invocations(command: str) -> list[str]:
     """Each program call within a command, from the program's bare name on: `pip install .` for `python -m pip …`."""
     calls = []
@@ -104,6 +108,7 @@ def _parse(script: str) -> Node:
     return parse(re.sub(r" \|(?=\s)", lambda pipe: "||" if pipe.end() - 1 in pipes else pipe[0], script), "bash")
 
 
+@lru_cache(maxsize=4_096)
 def role_of(command: str) -> Role:
     """A block takes the weightiest role of anything in it, so that one which runs tests is never left out."""
     found = {
@@ -144,7 +149,18 @@ def divide(steps: list[Step]) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
     installs = [(index, at) for index, at, role in places[:goal] if role is Role.INSTALL]
     if not installs:
         return (), tuple(steps)
-    index, at = installs[-1]
+    install, check = _divided_at(steps, scripts, *installs[-1])
+    # Nothing outlives the install's sandbox, so a server that it started is started again.
+    return install, (*(step for step in install if starts_a_server(step)), *check)
+
+
+def starts_a_server(step: Step) -> bool:
+    return Role.INSTALL not in roles_in([step]) and bool(re.search(r"[^&]&[ \t]*$", step.command, re.MULTILINE))
+
+
+def _divided_at(
+    steps: list[Step], scripts: list[list[str]], index: int, at: int
+) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
     head, tail = scripts[index][: at + 1], scripts[index][at + 1 :]
     is_last = index == len(steps) - 1
     if not tail or not (is_last or {Role.TEST, Role.LINT} & set(map(role_of, tail))):

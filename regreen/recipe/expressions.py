@@ -1,10 +1,12 @@
-"""The `${{ }}` language of GitHub Actions. What only a real run knows, such as a step's output, is null."""
+"""The `${{ }}` language of GitHub Actions. What only a real run knows, such as a step's output, is `Unknown`."""
 
 import json
 import math
 import operator
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from shlex import quote
 from typing import Any
 
 from regreen.packages.tree import mapping
@@ -18,10 +20,41 @@ _EMBEDDED = re.compile(r"\$\{\{((?:'[^']{0,2000}+'|[^'}$]|\$(?!\{\{))*+)\}\}")
 _LITERALS = {"true": True, "false": False, "null": None}
 
 
+@dataclass(frozen=True)
+class Unknown:
+    """Neither true nor false. It spreads through an expression, unless the known part settles the result."""
+
+    text: str = ""  # what stands for it in a command
+    test: str = ""  # a shell test of its truth, if the steps before it will have worked it out
+
+
+class PartlyKnown(dict[str, Any]):
+    """A table whose other members are unknown rather than null."""
+
+    def __init__(self, known: Context | None = None, other: Callable[[str], object] = lambda _: Unknown()) -> None:
+        super().__init__(known or {})
+        self.other = other
+
+
+class _Filtered(list[Any]):
+    """What `*` selects. A member of it is that member of each item."""
+
+
+def variable(name: str) -> Unknown:
+    """A value that the shell will have."""
+    return Unknown(f"${{{name}}}", f'[ -n "${{{name}}}" ]')
+
+
 def as_text(value: object) -> str:
+    if isinstance(value, Unknown):
+        return value.text
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+    return "" if value is None else value if isinstance(value, str) else _as_json(value)
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, default=as_text)
 
 
 def _as_number(value: object) -> float:
@@ -31,8 +64,12 @@ def _as_number(value: object) -> float:
         return math.nan
 
 
-def _comparing(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
-    def loosely(left: object, right: object) -> bool:
+def _comparing(compare: Callable[[Any, Any], bool], in_shell: str = "") -> Callable[[Any, Any], bool | Unknown]:
+    def loosely(left: object, right: object) -> bool | Unknown:
+        if unknown := [side for side in (left, right) if isinstance(side, Unknown)]:
+            words = (f'"{side.text}"' if isinstance(side, Unknown) else quote(as_text(side)) for side in (left, right))
+            can_test = in_shell and all(side.text and side.test for side in unknown)
+            return Unknown(test=f"[ {f' {in_shell} '.join(words)} ]" if can_test else "")
         if isinstance(left, str) and isinstance(right, str):
             return compare(left.lower(), right.lower())
         return compare(_as_number(left), _as_number(right))
@@ -40,9 +77,34 @@ def _comparing(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool
     return loosely
 
 
+def _both(left: Any, right: Any) -> Any:
+    if not isinstance(left, Unknown):
+        return left and right
+    return _joined(left, "&&", right) if isinstance(right, Unknown) else right and Unknown(test=left.test)
+
+
+def _either(left: Any, right: Any) -> Any:
+    if not isinstance(left, Unknown):
+        return left or right
+    return _joined(left, "||", right) if isinstance(right, Unknown) else right or left
+
+
+def _joined(left: Unknown, sign: str, right: Unknown) -> Unknown:
+    return Unknown(test=left.test and right.test and f"{{ {left.test} {sign} {right.test}; }}")
+
+
+def _negated(value: object) -> bool | Unknown:
+    return Unknown(test=value.test and f"{{ ! {value.test}; }}") if isinstance(value, Unknown) else not value
+
+
+def _case(*values: Any) -> Any:
+    pairs = zip(values[:-1:2], values[1::2], strict=True)
+    return next((value for condition, value in pairs if condition is True), values[-1])
+
+
 def _contains(whole: object, part: object) -> bool:
     if isinstance(whole, list):
-        return any(_comparing(operator.eq)(item, part) for item in whole)
+        return any(_comparing(operator.eq)(item, part) is True for item in whole)
     return as_text(part).lower() in as_text(whole).lower()
 
 
@@ -51,9 +113,9 @@ def _format(template: object, *values: object) -> str:
 
 
 _OPERATORS: tuple[dict[str, Callable[[Any, Any], Any]], ...] = (  # loosest first
-    {"||": lambda left, right: left or right},
-    {"&&": lambda left, right: left and right},
-    {"==": _comparing(operator.eq), "!=": _comparing(operator.ne)},
+    {"||": _either},
+    {"&&": _both},
+    {"==": _comparing(operator.eq, "="), "!=": _comparing(operator.ne, "!=")},
     {
         "<": _comparing(operator.lt),
         "<=": _comparing(operator.le),
@@ -68,7 +130,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "format": _format,
     "join": lambda items, glue=",": as_text(glue).join(map(as_text, items)) if isinstance(items, list) else items,
     "fromjson": lambda text: json.loads(as_text(text) or "null"),
-    "tojson": json.dumps,
+    "tojson": _as_json,
+    "case": _case,
     "hashfiles": lambda *_: "hash",
     "success": lambda: True,
     "always": lambda: True,
@@ -78,11 +141,18 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def _member(owner: object, key: object) -> Any:
+    if isinstance(owner, Unknown):
+        return Unknown()
     if isinstance(owner, list) and isinstance(key, float):
         return owner[int(key)]
-    return next(
-        (value for name, value in mapping(owner).items() if as_text(name).lower() == as_text(key).lower()), None
-    )
+    if isinstance(owner, _Filtered):
+        return _Filtered(_member(item, key) for item in owner)
+    if key == "*":
+        return _Filtered(owner if isinstance(owner, list) else mapping(owner).values())
+    for name, value in mapping(owner).items():
+        if as_text(name).lower() == as_text(key).lower():
+            return value
+    return owner.other(as_text(key)) if isinstance(owner, PartlyKnown) else None
 
 
 class _Parser:
@@ -100,7 +170,7 @@ class _Parser:
 
     def operand(self) -> Any:
         if self.takes("!"):
-            return not self.operand()
+            return _negated(self.operand())
         value = self.atom()
         while self.ahead[-1] in (".", "["):
             value = _member(value, self.ahead.pop() if self.ahead.pop() == "." else self.closed_by("]")[0])
@@ -115,8 +185,14 @@ class _Parser:
         if token[0] in "-0123456789":
             return float(token)
         if self.takes("("):
-            return _FUNCTIONS[token.lower()](*self.closed_by(")"))
+            return self.call(token.lower(), self.closed_by(")"))
         return _LITERALS.get(token.lower(), _member(self.context, token))
+
+    def call(self, name: str, values: list[Any]) -> Any:
+        """The context may supply `hashFiles`, which depends on the repository."""
+        if name not in ("format", "case") and any(isinstance(value, Unknown) for value in values):
+            return Unknown()
+        return (_member(self.context, name) or _FUNCTIONS[name])(*values)
 
     def closed_by(self, bracket: str) -> list[Any]:
         values = []
@@ -150,8 +226,16 @@ def resolve(value: object, context: Context) -> Any:
     return evaluate(whole[1], context) if whole else interpolate(value, context)
 
 
-def holds(condition: object, context: Context) -> bool:
+def truth_of(condition: object, context: Context) -> bool | Unknown:
     """Whether an `if:` lets its step run. It is an expression with or without the braces."""
-    if isinstance(condition, str) and "${{" not in condition:
-        return bool(evaluate(condition, context))
-    return condition is None or bool(resolve(condition, context))
+    is_bare = isinstance(condition, str) and "${{" not in condition
+    value = evaluate(as_text(condition), context) if is_bare else resolve(condition, context)
+    return value if isinstance(value, Unknown) else condition is None or bool(value)
+
+
+def holds(condition: object, context: Context) -> bool:
+    return truth_of(condition, context) is True
+
+
+def texts(table: object, context: Context) -> dict[str, str]:
+    return {as_text(name): interpolate(text, context) for name, text in mapping(table).items()}

@@ -2,17 +2,21 @@
 
 import re
 
-from regreen.text.wording import listing
-
 _TAIL_CHARS = 6_000
 _DEPENDENCY_CONFLICT = re.compile(r"ResolutionImpossible|ERESOLVE|EUSAGE|ERR_PNPM_OUTDATED_LOCKFILE")
-_REFUSED_HOST = re.compile(
+_UNREACHABLE = re.compile(
     r"Tunnel connection failed: 403|tunnel error: unsuccessful|CONNECT tunnel failed, response 403|blocked-by-allowlist"
     r"|blocked by network allowlist|Received HTTP code 403 from proxy|statusCode=403|Proxy response \(403\)"
-    r"|(?:error|ERR!) code E403|ERR_PNPM_FETCH_403|403 \(?Forbidden|: Forbidden$"
     # The sandbox has no DNS, so these come from a download that goes around its proxy.
-    r"|EAI_AGAIN|ENOTFOUND|Temporary failure in name resolution|Could not resolve host",
-    re.MULTILINE,
+    r"|EAI_AGAIN|ENOTFOUND|Temporary failure in name resolution|Could not resolve host"
+    r"|ENETUNREACH|Network is unreachable"
+)
+_REFUSED_HOST = re.compile(
+    rf"{_UNREACHABLE.pattern}|(?:error|ERR!) code E403|ERR_PNPM_FETCH_403|403 \(?Forbidden|: Forbidden$", re.MULTILINE
+)
+# An update can get around a test's mock, and then the network error is the breakage.
+_MOCKED_NETWORK = re.compile(
+    r"(?i)\b(?:nock|msw|vcr(?:py)?|respx|httpretty|aioresponses|(?:fetch|requests|httpx)[-_]mock)\b"
 )
 _LOGIN = re.compile(
     r"\bE401\b|ENEEDAUTH|FETCH_401|YN0041|401 \(?(?:Unauthorized|Client Error|Error)|\bUser for \S+:"
@@ -62,12 +66,17 @@ def access_denied(log: str) -> str:
     return ""
 
 
-def cannot_download(log: str) -> str:
-    """Likewise, for checks that fetch their own dependencies, as Maven's do."""
-    return access_denied(log) or ("a package registry could not be reached" if is_network_fault(log) else "")
+def unreachable_host_in(log: str) -> str:
+    """The line in which a check fails to reach a host. Tests print other network errors on purpose."""
+    found = None if _MOCKED_NETWORK.search(log) else _UNREACHABLE.search(log)
+    return log[log.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0].strip() if found else ""
 
 
-def missing_from_worker(log: str, gaps: tuple[str, ...]) -> str:
+def needs_a_login(log: str) -> bool:
+    return bool(_LOGIN.search(log[-_TAIL_CHARS:]))
+
+
+def missing_from_worker(log: str) -> str:
     """Why the base branch may be red here though it is green in CI, and what to do; empty if nothing suggests that."""
     if program := _MISSING_PROGRAM.search(log):
         return f"it needs the program {program[1]}. Install that on the repair workers, or set `install_command`"
@@ -79,9 +88,6 @@ def missing_from_worker(log: str, gaps: tuple[str, ...]) -> str:
         return f"it writes to {path[1]}, which is read-only in the sandbox. Set `install_command` to do without that"
     if _NO_TESTS.search(log):
         return "it finds no tests. Set `test_command` to what checks this project"
-    advice = "Supply that on the workers, or set `install_command` and `test_command` to do without it"
-    if gaps:
-        return f"the base branch fails here too, without {listing(gaps, spell=str)}. {advice}"
     if port := _MISSING_SERVICE.search(log):
         return f"it needs a service on port {port[1] or port[2]}. Set `test_command` to tests that run without it"
     return ""

@@ -67,6 +67,7 @@ class Case(Frozen):
     failures: tuple[CiFailure, ...] = ()
     changed_files: tuple[str, ...] = ()  # by the update
     conflicts: tuple[str, ...] = ()  # with the base
+    job: str = ""  # the only CI job to run, as `fix --job` names it
 
 
 class Cloned(Frozen):
@@ -79,6 +80,17 @@ class Step(Frozen):
     directory: str = "."
     env: dict[str, str] = {}
     may_fail: bool = False
+    only_if: str = ""  # a shell test, for an `if:` that depends on what earlier steps work out
+
+
+class Service(Frozen):
+    """One of a job's `services:`."""
+
+    name: str  # also its host name, for a job that runs in a container
+    image: str
+    env: dict[str, str] = {}
+    ports: tuple[str, ...] = ()  # `5432`, `6380:6379`, `6379/tcp`
+    options: str = ""
 
 
 class Recipe(Frozen):
@@ -88,6 +100,7 @@ class Recipe(Frozen):
     check: tuple[Step, ...]
     origin: str  # for people: `job test of .github/workflows/ci.yml`
     toolchains: dict[str, str] = {}  # `python`: `3.11`, `pnpm`: `9`; empty where any version will do
+    services: tuple[Service, ...] = ()
 
 
 class Tally(Frozen):
@@ -111,11 +124,19 @@ class Baseline(Frozen):
     failing: str = ""  # the ids of the tests that do, packed
     skipped_by_update: str = ""  # the ids of the tests that skip themselves once the update is in, packed
     altered: str = ""  # what a run alters of the tests and their runner with no patch, packed
-    witness: "TestJob | None" = None  # histories have stored it under this name
+    diagnostics: str | None = None  # what linters and compilers say without the update too, packed
+    flaky: tuple[str, ...] = ()  # tests that both failed and passed with no patch
+    concerns: tuple[str, ...] = ()  # that any fix will carry
+    jobs: tuple["TestJob", ...] = ()  # the other jobs that a fix must pass
+    witness: "TestJob | None" = None  # 0.1.0 had at most one, which histories have stored under this name
+
+    @property
+    def other_jobs(self) -> tuple["TestJob", ...]:
+        return (*self.jobs, self.witness) if self.witness else self.jobs
 
 
 class TestJob(Frozen):
-    """The job that runs the tests, when the one that fails runs none."""
+    """A further job that the update broke, or the one that runs the tests when those that fail run none."""
 
     recipe: Recipe
     baseline: Baseline
@@ -129,9 +150,21 @@ class Problem(Frozen):
     baseline: Baseline
 
 
+class Obstacle(StrEnum):
+    """Why the sandbox can say nothing of a job."""
+
+    SYSTEM = "system"  # it runs on Windows or macOS
+    MACHINE = "machine"  # it needs containers, a service, a program, an action or more time
+    HOST = "host"  # it reaches for one that the sandbox refuses
+    RED_WITHOUT_UPDATE = "red_without_update"  # here, for a cause that could not be named
+    SECRET = "secret"
+    OUTAGE = "outage"
+
+
 class Reproduction(Frozen):
-    outcome: Outcome | None = None  # NOT_REPRODUCED, BASE_RED or CANNOT_RUN; None when it fails as it should
+    outcome: Outcome | None = None  # NOT_REPRODUCED or CANNOT_RUN; None when it fails as it should
     reason: str = ""
+    obstacle: Obstacle | None = None  # with CANNOT_RUN; `recipe` is then that of the job that could not be run
     recipe: Recipe | None = None
     baseline: Baseline = Baseline()
     failure: str = ""  # digest of the failing step

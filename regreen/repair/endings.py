@@ -1,10 +1,8 @@
 """Which findings end a repair, and with what outcome."""
 
-from regreen.records.messages import Case, Outcome, Reproduction
+from regreen.records.messages import Outcome
 from regreen.triage.ci import Ci, Light
 from regreen.values import Frozen
-
-_NO_PLAN = "Found no CI job and no known kind of project to run. Set `install_command` and `test_command`."
 
 
 class Stop(Exception):
@@ -55,12 +53,3 @@ class Found(Frozen):
             raise Stop(Outcome.GAVE_UP, f"The fix was in #{self.number}, which is closed, so no other is opened.")
         if self.tip and self.tip not in our_commits:
             raise Stop(Outcome.REFUSED, f"The branch {branch} is in the way. Delete it, then retry.")
-
-
-def most_telling(case: Case, tried: list[Reproduction]) -> Reproduction:
-    """A job that proved nothing may be the one that fails, unless CI blamed none and the tests pass."""
-    order = [Outcome.BASE_RED, Outcome.CANNOT_RUN, Outcome.NOT_REPRODUCED]
-    if not case.failures and any(found.outcome is Outcome.NOT_REPRODUCED and found.on_update for found in tried):
-        order = [Outcome.NOT_REPRODUCED]
-    ranked = (found for outcome in order for found in tried if found.outcome is outcome)
-    return next(ranked, Reproduction(outcome=Outcome.CANNOT_RUN, reason=_NO_PLAN))

@@ -84,6 +84,7 @@ class Policy(Frozen):
     install_command: str = ""
     test_command: str = ""
     working_directory: Annotated[str, AfterValidator(_inside_repository)] = ""
+    jobs_time_budget: Duration = timedelta(minutes=15)
     auto_merge: bool = False
     standalone_fix: bool = False
     fix_base: bool = False

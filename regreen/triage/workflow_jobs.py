@@ -9,7 +9,8 @@ from typing import Any
 
 from regreen.packages.tree import join, mapping, normalised
 from regreen.recipe.expressions import as_text
-from regreen.recipe.jobs import MAX_JOBS, MAX_NESTING, MAX_STEPS, read_document
+from regreen.recipe.jobs import MAX_JOBS, MAX_STEPS
+from regreen.recipe.workflow_files import MAX_NESTING, read_document
 from regreen.text.patterns import matches
 from regreen.triage import proving
 from regreen.triage.snapshot import Check, WorkflowFile

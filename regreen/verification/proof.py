@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from regreen.guard.findings import Findings
 from regreen.packages.results import Status
 from regreen.packages.updates import Update
-from regreen.records.messages import Baseline, Verdict
+from regreen.records.messages import Baseline, Recipe, Verdict
 from regreen.text.wording import count
-from regreen.verification.baseline import listed
+from regreen.verification.baseline import about_flakes, listed
 from regreen.verification.census import Census
+from regreen.verification.differences import diagnostics_in
 from regreen.verification.reports import CheckRun
 
 UNLISTED = "No test runner's report could be read, so only the exit code says that the checks pass."
@@ -38,16 +39,37 @@ def combine(*verdicts: Verdict) -> Verdict:
     )
 
 
-def judge_tests(baseline: Baseline, run: CheckRun, findings: Findings, *, edits_tests: bool) -> Verdict:
-    newly_failing = Census.unpack(baseline.failing).beyond(run.ids(Status.FAILED))
+def with_job(verdict: Verdict, further: Verdict, recipe: Recipe) -> Verdict:
+    """Adds a further job's verdict. The new version is proven if any job installs it."""
+    failure = further.failure and f"With the patch, {recipe.origin} fails:\n{further.failure}"
+    both = combine(verdict, further.but(failure=failure)).but(tests=verdict.tests or further.tests)
+    is_unproven = UNPROVEN in verdict.concerns and UNPROVEN in further.concerns
+    return both.but(concerns=tuple(concern for concern in both.concerns if concern != UNPROVEN or is_unproven))
+
+
+def is_no_worse(baseline: Baseline, run: CheckRun) -> bool:
+    """Whether all that fails in the run fails here without the update too."""
+    has_new_findings = baseline.diagnostics is not None and Census.unpack(baseline.diagnostics).beyond(
+        diagnostics_in(run)
+    )
     is_red_as_before = bool(run.failed_steps) and set(run.failed_steps or ()) <= set(baseline.failed_steps)
-    if not run.ok and (newly_failing or not is_red_as_before):
+    return is_red_as_before and not has_new_findings and not _newly_failing(baseline, run)
+
+
+def _newly_failing(baseline: Baseline, run: CheckRun) -> list[str]:
+    return Census.unpack(baseline.failing).beyond(run.ids(Status.FAILED))
+
+
+def judge_tests(baseline: Baseline, run: CheckRun, findings: Findings, *, edits_tests: bool) -> Verdict:
+    if not run.ok and not is_no_worse(baseline, run):
         return Verdict(failure=run.failure or "The checks fail, and print nothing.", tests=run.tally)
-    if newly_failing:
+    if newly_failing := _newly_failing(baseline, run):
         failure = f"The checks exit with 0, but the runner reports failures: {listed(newly_failing)}."
         return Verdict(failure=failure, tests=run.tally)
     borne = () if run.ok else ("Some checks fail here with or without the update, so those prove nothing.",)
-    return combine(Verdict(concerns=borne, tests=run.tally), _judge_losses(baseline, run, findings, edits_tests))
+    flaky = tuple(name for name in run.flaky if name not in baseline.flaky)
+    concerns = (*baseline.concerns, *borne, *([about_flakes(flaky)] if flaky else []))
+    return combine(Verdict(concerns=concerns, tests=run.tally), _judge_losses(baseline, run, findings, edits_tests))
 
 
 def _judge_losses(baseline: Baseline, run: CheckRun, findings: Findings, edits_tests: bool) -> Verdict:

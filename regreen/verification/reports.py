@@ -23,6 +23,7 @@ class CheckRun:
     log: str = ""
     altered: tuple[str, ...] = ()  # test files that the run wrote to, and parts of the runner that it replaced
     is_installed: bool = True  # if not, `failure` and `log` are the install's
+    flaky: tuple[str, ...] = ()  # tests, or commands, that both failed and passed; they count as passed
 
     @property
     def tally(self) -> Tally | None:

@@ -7,7 +7,7 @@ import pytest
 
 from activities.context import activity_context
 from activities.project.workbench import open_workbench
-from regreen.records.messages import CiFailure, Outcome, Recipe, Tally
+from regreen.records.messages import CiFailure, Obstacle, Outcome, Recipe, Tally
 from regreen.verification.proof import UNLISTED
 from tests.support.projects import APP_PY, FIXED_APP_PY, INSTALL, TEST_APP_PY, python_project, workflow
 
@@ -21,18 +21,18 @@ def test_a_failure_that_does_not_reproduce(folder):
     assert (found.outcome, found.on_update) == (Outcome.NOT_REPRODUCED, Tally(passed=2))
 
 
-def test_a_red_base_is_named_even_when_another_python_stands_in(folder):
-    python = {"uses": "actions/setup-python@v5", "with": {"python-version": "3.4"}}
-    found = python_project(folder, python, INSTALL, UNITTEST, files=ALWAYS_RED).reproduce()
-    assert found.outcome is Outcome.BASE_RED
-    assert "test_old.py::Old::test_it" in found.reason
-    assert "without python 3.4" in found.reason
+def test_what_fails_only_here_is_quoted_and_never_called_a_red_base(folder):
+    found = python_project(folder, files=ALWAYS_RED | {"app.py": FIXED_APP_PY}).reproduce(job="test")
+    assert (found.outcome, found.obstacle) == (Outcome.CANNOT_RUN, Obstacle.RED_WITHOUT_UPDATE)
+    assert "even without the update, in test_old.py::Old::test_it: `AssertionError`" in found.reason
 
 
 @slow
 def test_a_base_that_is_red_only_here_is_borne_with_but_raises_a_concern(folder):
     project = python_project(folder, files=ALWAYS_RED)
-    assert project.reproduce(failures=(CiFailure(name="test"),)).outcome is None
+    found = project.reproduce()
+    assert found.outcome is None
+    assert "assert False" not in found.failure
     assert not project.verify({"app.py": APP_PY + "\n"}).passed
     verdict = project.verify({"app.py": FIXED_APP_PY})
     assert verdict.passed
@@ -42,13 +42,13 @@ def test_a_base_that_is_red_only_here_is_borne_with_but_raises_a_concern(folder)
 @pytest.mark.parametrize(
     ("step", "cause"),
     [
-        ({"run": f'{UNITTEST}\ntest -n "$KEY"', "env": {"KEY": "${{ secrets.API_KEY }}"}}, "the secret API_KEY"),
+        ({"run": f'test -n "$KEY"\n{UNITTEST}', "env": {"KEY": "${{ secrets.API_KEY }}"}}, "the secret API_KEY"),
         pytest.param(f"no-such-compiler && {UNITTEST}", "the program no-such-compiler", marks=slow),
     ],
     ids=["secret", "program"],
 )
 def test_what_ci_has_and_the_worker_lacks(folder, step, cause):
-    found = python_project(folder, INSTALL, step).reproduce()
+    found = python_project(folder, INSTALL, step).reproduce(job="test")
     assert found.outcome is Outcome.CANNOT_RUN
     assert cause in found.reason
 
@@ -117,3 +117,41 @@ def test_only_unpatched_code_writes_to_the_cache_that_verification_reads(folder)
             assert bench.run(f'mkdir -p "$PIP_CACHE_DIR/{name}"').ok
     with open_workbench(case, recipe) as bench:
         assert bench.run('ls "$PIP_CACHE_DIR"').output.split() == ["reproduction"]
+
+
+FLAKY = """\
+import os, unittest
+
+class Prices(unittest.TestCase):
+    def test_ready_in_time(self):
+        was_ready = os.path.exists("marker")
+        open("marker", "w").close()
+        self.assertTrue(was_ready, "timed out")
+"""
+
+
+def test_a_fix_must_pass_every_broken_job_and_owes_nothing_to_a_flaky_test(folder):
+    smoke = {"steps": [{"run": INSTALL}, {"run": "python smoke.py"}]}
+    files = {"test_prices.py": FLAKY, "smoke.py": "from itsdangerous import json\n"}
+    project = python_project(folder, files=files | workflow(INSTALL, UNITTEST, smoke=smoke))
+    found = project.reproduce()
+    assert (found.outcome, found.on_update) == (None, Tally(passed=2, failed=1))
+    assert "also breaks job smoke" in found.failure
+    assert "test_ready_in_time" not in found.failure + found.brief
+    assert project.verify({"app.py": FIXED_APP_PY}).failure.startswith("With the patch, job smoke")
+    verdict = project.verify({"app.py": FIXED_APP_PY, "smoke.py": "import json\n"})
+    assert verdict.passed
+    assert ["Flaky" in concern and "test_ready_in_time" in concern for concern in verdict.concerns] == [True]
+
+
+@slow
+def test_a_matrix_that_another_job_works_out_is_run(folder):
+    listing = {"id": "list", "run": """python -c 'print("suites=[\\"test_app\\"]")' >> "$GITHUB_OUTPUT" """}
+    tests = {
+        "needs": "plan",
+        "strategy": {"matrix": {"suite": "${{ fromJSON(needs.plan.outputs.suites) }}"}},
+        "steps": [{"run": INSTALL}, {"run": UNITTEST + " ${{ matrix.suite }}"}],
+    }
+    plan = {"outputs": {"suites": "${{ steps.list.outputs.suites }}"}, "steps": [listing]}
+    found = python_project(folder, files=workflow(test=tests, plan=plan)).reproduce()
+    assert (found.outcome, found.recipe.check[0].command) == (None, f"{UNITTEST} test_app")

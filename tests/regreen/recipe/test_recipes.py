@@ -190,7 +190,7 @@ def test_a_linter_is_tried_without_a_workflow_only_when_it_was_updated():
 
 
 def test_settings_override_a_job_that_could_not_run():
-    files = PYTHON | workflow(test=job(PIP, "pytest", services={"redis": {}}))
+    files = PYTHON | workflow(test=job(PIP, "pytest", services={"ldap": {"image": "openldap"}}))
     (plan,) = plans(files, test_command="pytest unit")
     assert (commands(plan), plan.blocker) == (([PIP], ["pytest unit"]), "")
 

@@ -222,7 +222,7 @@ async def test_a_failure_that_does_not_reproduce_gets_one_rerun_and_no_change(re
 async def test_a_base_that_fails_alike_costs_nothing(regreen, stand_ins):
     pull = add_broken_update(stand_ins, contents=FILES | {"app.py": APP.replace("return", "return 1 +")})
 
-    assert (await regreen.repair()).outcome == Outcome.BASE_RED
+    assert (await regreen.repair()).outcome == Outcome.CANNOT_RUN
     assert (attempts_recorded(pull), stand_ins.gemini.calls) == (0, [])
 
 

@@ -1,0 +1,101 @@
+"""Which jobs check a change, as against releasing it, deploying it, rewriting it or gathering other jobs' results."""
+
+import re
+from dataclasses import replace
+
+from regreen.recipe.actions import what_is_lost
+from regreen.recipe.commands import Role, calls_in, role_of, roles_in, split
+from regreen.recipe.jobs import ActionStep, CiJob
+from regreen.records.messages import Step
+from regreen.text.wording import listing
+
+NO_CONTAINERS = "it runs containers, which the sandbox cannot. Set `test_command` to what runs without them"
+
+_DELIVERY_NAME = re.compile(r"releas|deploy|publish|preview|auto[-_ ]?(?:fix|merge|format)|benchmark|codspeed|codeql")
+_CHECK_NAME = re.compile(r"test|lint|check|build|verif|valid|\bci\b")
+_DELIVERY_ACTION = re.compile(
+    r"autofix-ci/|auto-commit|add-and-commit|github-push|create-(?:or-update-)?pull-request|gh-?pages|deploy"
+    r"|(?:pypi|npm|js)-publish|changesets/action|release-please|semantic-release|gh-release|codspeed"
+)
+_DELIVERY_COMMAND = re.compile(
+    r"(?!.*--dry-run)(?:git push|(?:gh release|twine upload)\b|.*\b(?:semantic-release|pkg-pr-new|gh-deploy)\b"
+    r"|(?:\S+ ){1,3}(?:publish|deploy|release)(?: |$))"
+)
+_SCRIPT_CALL = re.compile(r"^(?:\./|\w+/\S|(?:make|just|task)\b|(?:ba)?sh |(?:python3?|node) \w)", re.MULTILINE)
+_CONTAINER_RUN = re.compile(r"(?:sudo )?(?:docker|podman)(?:[ -]compose)?\b.* (?:run|exec|build|buildx|up)\b")
+
+
+def run_steps(job: CiJob) -> list[Step]:
+    return [step for step in job.steps if isinstance(step, Step)]
+
+
+def actions_of(job: CiJob, name: str = "") -> list[ActionStep]:
+    return [step for step in job.steps if isinstance(step, ActionStep) and name in step.name]
+
+
+def delivers(job: CiJob) -> bool:
+    """A job that also tests is a check, and only its publishing is left out."""
+    if Role.TEST in roles_in(run_steps(job)):
+        return False
+    own_names = f"{job.key.rpartition('/')[2]} {job.title.rpartition(' / ')[2]}".lower()
+    is_named_a_check = _CHECK_NAME.search(own_names)
+    return bool(
+        (not is_named_a_check and (job.environment or _DELIVERY_NAME.search(f"{own_names} {job.workflow}".lower())))
+        or any(step.is_certain and _DELIVERY_ACTION.search(step.name) for step in actions_of(job))
+        or any(map(_DELIVERY_COMMAND.match, calls_in(step for step in run_steps(job) if not step.only_if)))
+    )
+
+
+def checks_something(install: tuple[Step, ...], check: tuple[Step, ...]) -> bool:
+    """A job that installs and then runs a script counts; one that only gathers other jobs' results does not."""
+    runs_a_script = any(_SCRIPT_CALL.search(step.command) for step in check)
+    return bool(check and (install or runs_a_script or roles_in(check) & {Role.TEST, Role.LINT}))
+
+
+def runs_containers(job: CiJob) -> bool:
+    commands = (command for step in run_steps(job) for command in split(step.command))
+    return bool(actions_of(job, "docker/build-push") or actions_of(job, "docker/bake")) or any(
+        role_of(command) is Role.PRIVILEGED and _CONTAINER_RUN.search(command) for command in commands
+    )
+
+
+def what_is_unread(job: CiJob) -> str:
+    """What the job's own steps cannot do without; empty if they are whole."""
+    return job.unread or ("files that another job built" if actions_of(job, "actions/download-artifact") else "")
+
+
+def why_no_commands(job: CiJob) -> str:
+    """Why a job with no check among its commands cannot be run; empty if it only gathers other jobs' results."""
+    if runs_containers(job):
+        return NO_CONTAINERS
+    lost = list(filter(None, map(what_is_lost, actions_of(job))))
+    return (
+        f"its work is done by {listing(lost, spell=str)}, and no action's code runs here"
+        if lost and not job.needs
+        else ""
+    )
+
+
+def with_what_it_needs(job: CiJob, jobs: list[CiJob]) -> CiJob:
+    """Where a job takes over files from one that it needs, that job's steps make them in place.
+
+    They come as an artifact, or, for a job that installs nothing, through the cache.
+    """
+    downloads = actions_of(job, "actions/download-artifact")
+    takes_cache = actions_of(job, "actions/cache") and Role.INSTALL not in roles_in(run_steps(job))
+    for maker in (other for other in jobs if other.is_among(job.needs)) if downloads or takes_cache else ():
+        roles = roles_in(run_steps(maker))
+        if Role.TEST in roles or re.search("windows|macos", maker.runs_on, re.IGNORECASE):
+            continue
+        uploads = {_place_of(step) for step in actions_of(maker, "actions/upload-artifact")}
+        taken = [step for step in downloads if _place_of(step) in uploads]
+        if (taken and roles) or (takes_cache and Role.INSTALL in roles and actions_of(maker, "actions/cache")):
+            rest = tuple(step for step in job.steps if step not in taken)
+            return replace(job, steps=maker.steps + rest, secrets=job.secrets | maker.secrets)
+    return job
+
+
+def _place_of(artifact: ActionStep) -> tuple[str, str]:
+    """Its name, and the folder that it is taken from or unpacked into."""
+    path = re.sub(r"^\./|/?(?:\*[^\n]*)?$", "", artifact.inputs.get("path", "").strip())
+    return artifact.inputs.get("name", "artifact"), path

@@ -1,0 +1,90 @@
+"""What starts a workflow, and what GitHub tells it about a bot's pull request."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from regreen.packages.tree import Tree, mapping
+from regreen.recipe.expressions import Context, PartlyKnown, Unknown, as_text
+from regreen.recipe.workflow_files import as_list
+
+WORKSPACE = "${GITHUB_WORKSPACE}"
+RUNNER_TEMP = "${RUNNER_TEMP}"
+
+_EVENTS = ("pull_request", "push", "merge_group", "pull_request_target")
+_BOT = "dependabot[bot]"
+_BRANCHES = ("dependabot/pip/package-1.0", "renovate/package-1.x")
+
+
+@dataclass(frozen=True)
+class Trigger:
+    event: str = ""  # empty if a pull request starts the workflow neither before nor after it is merged
+    paths: tuple[str, ...] = ()  # the filter, in which `!` excludes
+    is_after_merge: bool = False
+
+    def admits(self, changed: tuple[str, ...]) -> bool:
+        return bool(self.event) and (not changed or any(_passes(self.paths, path) for path in changed))
+
+
+def triggers_of(document: dict[str, Any]) -> list[Trigger]:
+    """Those that a pull request sets off, the earliest first."""
+    written = mapping(document.get("on")) or dict.fromkeys(map(as_text, as_list(document.get("on"))))
+    found = (_trigger(event, mapping(written[event])) for event in _EVENTS if event in written)
+    return sorted((trigger for trigger in found if trigger.event), key=lambda trigger: trigger.is_after_merge)
+
+
+def _trigger(event: str, filters: dict[str, Any]) -> Trigger:
+    branches, types = _patterns(filters, "branches"), as_list(filters.get("types"))
+    is_for_tags = bool(filters.keys() & {"tags", "tags-ignore"}) and not branches
+    is_for_new_commits = not types or event == "merge_group" or "opened" in types or "synchronize" in types
+    if is_for_tags or not is_for_new_commits:
+        return Trigger()
+    is_after_merge = event == "push" and not any(_passes(branches, branch) for branch in _BRANCHES)
+    return Trigger(event, _patterns(filters, "paths"), is_after_merge)
+
+
+def _patterns(filters: dict[str, Any], name: str) -> tuple[str, ...]:
+    ignored = [f"!{as_text(pattern)}" for pattern in as_list(filters.get(f"{name}-ignore"))]
+    return ("**", *ignored) if ignored else tuple(map(as_text, as_list(filters.get(name))))
+
+
+def _passes(patterns: tuple[str, ...], name: str) -> bool:
+    """The last pattern that matches decides."""
+    matching = [pattern for pattern in patterns if _matches(name, pattern.removeprefix("!"))]
+    return not patterns or (bool(matching) and not matching[-1].startswith("!"))
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """Only `**` reaches across folders."""
+    is_deep_enough = "**" in pattern or name.count("/") == pattern.count("/")
+    return is_deep_enough and fnmatchcase(name, pattern.replace("**/", "*"))
+
+
+def context_for(trigger: Trigger, tree: Tree) -> Context:
+    """The repository's name and variables are unknown, so a condition on them rules nothing out."""
+    name, main = Unknown("owner/repository"), Unknown("main")
+    repository = {"full_name": name, "default_branch": main, "fork": False, "owner": {"login": Unknown("owner")}}
+    head, base = {"repo": repository, "ref": _BRANCHES[0]}, {"repo": repository, "ref": main}
+    pull = {"draft": False, "user": {"login": _BOT}, "head": head, "base": base, "labels": [], "number": "1"}
+    branch = main if trigger.is_after_merge else _BRANCHES[0]
+    github: dict[str, object] = {
+        "event_name": trigger.event,
+        "actor": _BOT,
+        "workspace": WORKSPACE,
+        "repository": name,
+        "repository_owner": Unknown("owner"),
+    }
+    if trigger.event == "push":
+        ref = Unknown("refs/heads/main") if trigger.is_after_merge else f"refs/heads/{branch}"
+        github |= {"ref": ref, "ref_name": branch, "event": {"repository": repository}}
+    else:
+        event = {"action": "synchronize", "pull_request": pull, "repository": repository}
+        github |= {"ref": "refs/pull/1/merge", "head_ref": branch, "base_ref": main, "event": event}
+
+    def hash_files(*patterns: object) -> str:
+        globs = [re.sub(r"^\./", "", as_text(pattern)) for pattern in patterns]
+        return "hash" if any(_matches(path, glob) for glob in globs for path in tree.paths) else ""
+
+    runner = {"os": "Linux", "arch": "X64", "temp": RUNNER_TEMP}
+    return {"github": github, "runner": runner, "vars": PartlyKnown(), "hashFiles": hash_files}
