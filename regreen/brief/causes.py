@@ -4,14 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from regreen.brief.failure import error_lines, is_expectation, without_warnings
+from regreen.brief.failure import error_lines, is_expectation, with_paths, without_warnings
 from regreen.digest.cleaning import clean, shorten
 from regreen.digest.log import digest_text
 from regreen.text.patterns import any_of
 from regreen.text.wording import clip, count
 
-FAILURE_CHARS = 2_400
-_REST_CHARS = 500  # at least, for what stands outside the reports of tests
+FAILURE_CHARS = 3_200
+_REPORT_CHARS = 2_000  # of that, for the reports of failed tests
 _SHOWN_CAUSES, _NAMED_CAUSES = 3, 4
 _REPEATS = 3  # of one message, as a compiler gives it for each place
 _FRAMES = 4
@@ -43,17 +43,17 @@ _LOCATION = re.compile(r"[\w./@-]{1,300}\.\w{1,4}(?::|\", line |\()\d+(?:[:,]\d+
 _WAY_TO_PACKAGES = re.compile(r"(?<![\w~./-])[\w~./-]*/(?=site-packages/)")
 
 
-def condense(log: str, room: int = FAILURE_CHARS) -> str:
+def condense(log: str) -> str:
     lines = clean(_WAY_TO_PACKAGES.sub("", without_warnings(log)).splitlines())
-    reports, rest = _split(lines)
-    causes = _described(reports, room - _REST_CHARS)
+    reports, rest = _split(with_paths(lines))
+    causes = _described(reports, _REPORT_CHARS)
     others = "\n".join(_without_repeats(_without_passing_frames(rest)))
     if not causes:
-        return digest_text(others, room)
+        return digest_text(others, FAILURE_CHARS)
     others = _SUMMARY.sub("", others)
     totals = _TOTALS.findall(others)[-2:]
     has_more = others.count("##[error]") > 1 or error_lines(_TOTALS.sub("", others).replace("##[error]", ""))
-    return "\n".join([causes, *([digest_text(others, max(room - len(causes), _REST_CHARS))] if has_more else totals)])
+    return "\n".join([causes, *([digest_text(others, FAILURE_CHARS - len(causes) - 1)] if has_more else totals)])
 
 
 def causes_in(failure: str) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from regreen.brief.evidence import Evidence, Relevance
-from regreen.brief.failure import Place, is_ordinary, names_in, places_in
+from regreen.brief.failure import Place, findings_in, is_ordinary, names_in, places_in
 from regreen.brief.reading import is_source
 from regreen.brief.spans import Span, around, function_at, import_block, statement_at
 from regreen.packages.files import is_test
@@ -92,12 +92,13 @@ def spans(failure: str, sources: Sources, evidence: Sequence[Evidence], broken: 
     mentioned = [place for place in places_in(failure, sources.texts) if place.line][:40]
     # Frames that merely lead to the failing one are in the traceback already.
     suspects = _sources_first(filter(is_suspect, mentioned))
-    failing = suspects[:2] or [place for place in mentioned if not is_import(place)][:1]
+    flagged = findings_in(failure, sources.texts)
+    failing = suspects[:2] or flagged[:1] or [place for place in mentioned if not is_import(place)][:1]
     tests = [place for place in mentioned if is_test(place.path) and not is_import(place)][:1]
-    to_edit = list(dict.fromkeys(place.path for place in (*failing, *broken[:20])))
+    to_edit = list(dict.fromkeys(place.path for place in (*failing, *flagged, *broken[:20])))
 
     yield from (statement_at(sources[path], line) for path, line in failing)
-    yield from (statement_at(sources[path], line) for path, line in broken[:12])
+    yield from (statement_at(sources[path], line) for path, line in (*flagged[:12], *broken[:12]))
     yield from (function_at(sources[path], line) for path, line in failing[:1])
     yield from (import_block(sources[path]) for path in to_edit[:1])
     yield from (function_at(sources[path], line) for path, line in (*tests, *failing[1:]))
@@ -105,8 +106,8 @@ def spans(failure: str, sources: Sources, evidence: Sequence[Evidence], broken: 
     yield from [around(place) for place in uses if place.path in to_edit[:3] and is_import(place)][:6]
     yield from (statement_at(sources[path], line) for path, line in broken[12:30])
     yield from (import_block(sources[path]) for path in to_edit[1:2])
-    yield from [around(place, 1) for place in broken[:30] if not is_import(place)][:8]
-    if not broken:  # nothing is known to be gone, so behaviour has changed, and any use may be the cause
+    yield from [around(place, 2) for place in (*flagged, *broken)[:30] if not is_import(place)][:8]
+    if not (broken or flagged):  # nothing is known to be gone, so behaviour has changed, and any use may be the cause
         changed = [place for item in evidence for change in item.changes for place in change.uses]
         others = [place for place in (*changed, *uses)[:200] if not is_test(place.path) and not is_import(place)]
         yield from (function_at(sources[path], line) for path, line in others[:2])

@@ -3,7 +3,7 @@
 import keyword
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from regreen.packages.files import name_of
@@ -15,6 +15,10 @@ _FRAME_BELOW_ITS_ERROR = re.compile(r"\s*(?:at |--> |\u276f )")
 _ERROR_LINE = any_of(
     r"^\W{0,3}E {2,}|^[\w.]*Warning: ",  # pytest's mark, and a warning raised as an error
     r"(?:Error|Exception)\b|(?i:\berror\b|\bundefined\b|\bpanic)",
+)
+_MAX_FINDINGS = 500
+_FINDING = re.compile(
+    r"^(?: *--> |\[ERROR\] |##\[error\])?[\w@./+-]{1,400}+(?:[:(]\[?\d+[:,]\d+|:\d+(?=: error))", re.MULTILINE
 )
 _WARNINGS = re.compile(r"^=+ warnings summary.*\n((?:(?!={3}|!{3}|\d+ \w+.* in \d).*\n)*)", re.MULTILINE)
 _NAME = r"[A-Za-z_$][\w$]{1,60}+(?:\.[A-Za-z_$][\w$]{0,60}+){0,8}+"
@@ -77,6 +81,23 @@ def places_in(failure: str, paths: Iterable[str]) -> list[Place]:
                 place = Place(file, int(line_number or 0))
                 distances[place] = min([*gaps, distances.get(place, len(lines))])
     return sorted(distances, key=distances.__getitem__)
+
+
+def with_paths(lines: Iterable[str]) -> Iterator[str]:
+    """ESLint names a file once, above its findings."""
+    path = ""
+    for line in lines:
+        if finding := path and re.match(r" +(\d+:\d+) +(error|warning) +(.*)", line):
+            yield f"{path}:{finding[1]}: {finding[2]}: {' '.join(finding[3].split())}"
+        else:
+            path = line if re.fullmatch(r"[\w./@-]+\.\w+", line) else ""
+            yield line
+
+
+def findings_in(failure: str, paths: Iterable[str]) -> list[Place]:
+    """The places that a compiler or a linter flags. Unlike the frames of a traceback, each needs an edit of its own."""
+    findings = _FINDING.findall("\n".join(with_paths(failure.splitlines())))[:_MAX_FINDINGS]
+    return [place for place in places_in("\n".join(findings), paths) if place.line]
 
 
 def _resolve(mention: str, namesakes: list[str]) -> str | None:

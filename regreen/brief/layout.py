@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from regreen.brief import changelog, code, notes
 from regreen.brief.evidence import Evidence, Relevance
-from regreen.brief.failure import Place, error_lines, places_in, warnings_in
+from regreen.brief.failure import Place, error_lines, findings_in, places_in, warnings_in
 from regreen.brief.quoting import TAG, quote, word
 from regreen.brief.reading import is_source
 from regreen.packages.files import is_manifest, is_test, name_of
@@ -28,7 +28,7 @@ class Material:
     files: Mapping[str, str] = field(default_factory=dict)  # the text of those that could be read
     evidence: Sequence[Evidence] = ()
     other_packages: Mapping[str, str] = field(default_factory=dict)  # the versions of other packages in the traceback
-    digest: str = ""  # of the whole log, which has the warnings and the places of repeated errors
+    log: str = ""  # which has the warnings, and the places of repeated errors
 
 
 def compose(material: Material) -> str:
@@ -41,7 +41,7 @@ def compose(material: Material) -> str:
         "Conflicted files": _fitting(case.conflicts, 2_000),
         "The conflicts": code.excerpts(conflicts),
         **dict(_about_the_failure(material, sources)),
-        "Other errors in CI": _fitting(_only_in_ci(case, f"{material.failure}\n{material.digest}"), 1_000),
+        "Other errors in CI": _fitting(_only_in_ci(case, f"{material.failure}\n{material.log}"), 1_000),
     }
     return _joined(_head(material), sections)
 
@@ -71,10 +71,10 @@ def _about_the_failure(material: Material, sources: code.Sources, said: str = ""
     failure, evidence = material.failure, material.evidence
     broken = code.uses_of_what_broke(failure, material.files, evidence)
     shown = code.shown_lines(code.spans(failure, sources, evidence, broken), sources, _CODE_CHARS)
-    repeats = places_in("\n".join(error_lines(material.digest)), material.paths)
-    unshown = [*broken, *(place for place in repeats if not _is_test_code(place))]
-    if not broken:  # a change of behaviour may lie in any use, or call for new expected output
-        unshown += [place for place in places_in(material.digest, material.paths) if not is_source(place.path)]
+    flagged = findings_in(material.log, material.paths)
+    unshown = [*flagged, *broken]
+    if not unshown:  # a change of behaviour may lie in any use, or call for new expected output
+        unshown += [place for place in places_in(failure, material.paths) if not is_source(place.path)]
         unshown += [
             Place(use.place.path) for item in evidence for use in item.references if not is_test(use.place.path)
         ]
@@ -99,7 +99,7 @@ def _api_changes(evidence: Sequence[Evidence]) -> list[str]:
 
 def _warnings(material: Material) -> list[str]:
     """Python's own were there before the update."""
-    return [message for message in warnings_in(material.digest) if not re.search(r"\bPython 3\.\d", message)]
+    return [message for message in warnings_in(material.log) if not re.search(r"\bPython 3\.\d", message)]
 
 
 def _head(material: Material) -> str:
@@ -126,10 +126,6 @@ def _fitting(items: Sequence[str], room: int) -> str:
             room -= len(item) + 1
     left_out = len(items) - len(kept)
     return "\n".join([*kept, *([f"({left_out:,} more)"] if kept and left_out else [])])
-
-
-def _is_test_code(place: Place) -> bool:
-    return is_test(place.path) and is_source(place.path)
 
 
 def _about_the_update(material: Material) -> list[str]:

@@ -87,7 +87,9 @@ def _deprecation(name: str, old: Surface) -> list[str]:
 
 def _examples(surface: Surface) -> list[str]:
     """The lines of its README that load it, or call an export."""
-    lines = (line.strip() for line in surface.readme.splitlines() if len(line) < 160)
+    lines = (
+        line.strip() for line in surface.readme.splitlines() if len(line) < 160 and not line.lstrip().startswith("//")
+    )
     return list(
         dict.fromkeys(
             line

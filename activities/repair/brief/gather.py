@@ -43,7 +43,7 @@ def _gather(case: Case, run: CheckRun, update: Workbench, base: Workbench | None
     suspects = [] if case.source.head == case.source.base else by_suspicion(case.updates, run.failure)[:MAX_UPDATES]
     evidence = [_examine(suspect, case, failure, files, (base, update)) for suspect in suspects]
     bystanders = _bystanders(case, failure, update)
-    return Material(case, update.recipe, failure, paths, files, evidence, bystanders, run.failure)
+    return Material(case, update.recipe, failure, paths, files, evidence, bystanders, run.log)
 
 
 def _read(repo: Path, paths: Sequence[str]) -> dict[str, str]:

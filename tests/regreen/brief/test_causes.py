@@ -80,4 +80,4 @@ def test_a_failure_that_has_only_moved_is_not_new():
 
 @given(st.lists(st.sampled_from((REPORT + ENDING).splitlines()) | st.text(), max_size=200))
 def test_any_log_is_bounded(lines):
-    assert len(condense("\n".join(lines))) <= FAILURE_CHARS + 1
+    assert len(condense("\n".join(lines))) <= FAILURE_CHARS

@@ -2,9 +2,11 @@
 
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from regreen.brief.causes import condense
 from regreen.brief.evidence import ApiChange, Document, Evidence, Relevance
 from regreen.brief.failure import Place
 from regreen.brief.layout import BRIEF_CHARS, Material, compose
@@ -76,6 +78,25 @@ def test_the_imports_and_the_whole_failing_test_are_shown_and_namesakes_are_not(
 
     assert all(line in text for line in ("1: import os", "602: def test_it():", "624:     assert done"))
     assert "dough.py" not in text
+
+
+@pytest.mark.parametrize(
+    "finding",
+    [
+        "{path}(2,7): error TS2339: No such thing.",
+        "/work/{path}\n  2:7  error  No such thing  some-rule",
+        "X123 No such thing\n --> {path}:2:7",
+        "{path}:2: error: No such thing",
+    ],
+)
+def test_each_place_that_a_compiler_or_linter_flags_is_shown_or_listed(finding):
+    files = {f"m{number}.ts": f"// a\nconst wrong{number} = 1\n" for number in range(20)}
+    log = "\n".join(finding.format(path=path) for path in files)
+
+    text = compose(Material(CASE, RECIPE, condense(log), list(files), files, log=log))
+
+    assert "2: const wrong2 = 1" in text
+    assert all(f"--- {path}\n" in text or f"{path}: 2" in text for path in files)
 
 
 def test_when_only_behaviour_changed_the_names_in_a_version_note_lead_to_the_code():
