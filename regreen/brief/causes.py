@@ -34,12 +34,13 @@ _NOISE = any_of(
     r"Hint: make sure your test|ImportError while importing test|Traceback:$|[\s^~]*$",
     r"[\s#]*(?:duration_ms|failureType|code: 'ERR_TEST_FAILURE|signal: ~|(?:suites|cancelled|todo) \d)",  # node:test
 )
+_LISTING = re.compile(r"\s+\d* ?\||\s+\d+: (?:core|std|__rustc|<)|\s+at /rustc/|⎯")  # the brief has the code
 _TOTALS = re.compile(r"^[^\n\d]{0,40}\d+ (?:passed|failed|errors?|passing|failing|warnings?)\b.*", re.MULTILINE)
 _SUMMARY = re.compile(r"^=+ short test summary.*\n(?:(?!##|=* ?\d+ \w+.* in \d).*\n)*", re.MULTILINE)
 _PYTHON_FRAME = re.compile(r"\S+:\d+: in \S+$|(?:E)?\s+File \".*\", line \d+")
 _SCRIPT_FRAME = re.compile(r"#?\s+(?:at |node:|\u276f |(?:async )?[\w.<>]+ \().*(?::\d+:\d+|<anonymous>)\)?(?: \{)?$")
 _LIBRARY = re.compile(r"site-packages/|node_modules/|node:|/lib/python3|<frozen |\(<anonymous>")
-_LOCATION = re.compile(r"[\w./@-]{1,300}\.\w{1,4}(?::|\", line |\()\d+(?:[:,]\d+\)?)?")
+_LOCATION = re.compile(r"(?<![\w./@-])[\w./@-]{1,300}\.\w{1,4}(?:(?::|\", line )\d+(?::\d+)?|\(\d+,\d+\))")
 _WAY_TO_PACKAGES = re.compile(r"(?<![\w~./-])[\w~./-]*/(?=site-packages/)")
 
 
@@ -101,6 +102,8 @@ def _described(reports: Sequence[list[str]], room: int) -> str:
 def _essentials(report: list[str]) -> list[str]:
     if _PYTEST_REPORT.match(report[0]):
         report = [report[0], *_without_listings(report[1:])]
+    else:
+        report = [line for line in report if not _LISTING.match(line)]
     return list(_without_passing_frames(report))
 
 
@@ -147,8 +150,8 @@ def _without_repeats(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _error_of(report: Sequence[str]) -> str:
-    errors = error_lines("\n".join(report[1:]))
-    return next((line for line in errors if line.startswith("E ")), errors[0] if errors else report[0])
+    errors = [line for line in error_lines("\n".join(report[1:])) if not line.startswith(("at ", "> "))]
+    return next((line for line in errors if line.startswith("E ")), [*errors, *report[1:], report[0]][0])
 
 
 def _place_of(report: Sequence[str]) -> str:

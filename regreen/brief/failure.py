@@ -14,6 +14,7 @@ _MENTION = re.compile(r"(?<![\w@./+-])([\w@./+-]{1,400}+)(?:(?::\[?|\", line |\(
 _FRAME_BELOW_ITS_ERROR = re.compile(r"\s*(?:at |--> |\u276f )")
 _ERROR_LINE = any_of(
     r"^\W{0,3}E {2,}|^[\w.]*Warning: ",  # pytest's mark, and a warning raised as an error
+    r"^\s*(?:Cannot find module |expect\(.*\)\.|thrown: )",  # Jest
     r"(?:Error|Exception)\b|(?i:\berror\b|\bundefined\b|\bpanic)",
 )
 _MAX_FINDINGS = 500
@@ -41,7 +42,7 @@ _ABSENT = any_of(
     r"No module named '(?P<module>[\w.]+)'",
 )
 _CLASS_AT_FAULT = re.compile(r"'(\w+)' object has no attribute|type object '(\w+)' has no attribute")
-_EXPECTATION = re.compile(r"\bassert\b|AssertionError|^\W{0,3}E {2,}[-+?]")
+_EXPECTATION = re.compile(r"\bassert\b|^\s*expect\(|AssertionError|^\W{0,3}E {2,}[-+?]")
 _JARGON = re.compile(r"(?<![\w/.-])[A-Za-z]{2,20}+(?:[-_/][A-Za-z]{2,20}+){1,3}+(?![\w/]|\.\w)")
 _PACKAGE_FOLDER = re.compile(r"(?:site-packages|node_modules)/((?:@[\w.-]+/)?[A-Za-z][\w-]*)")
 _EVERYDAY = {*keyword.kwlist, "str", "int", "bytes", "list", "dict", "tuple", "bool", "float", "NoneType", "object"}

@@ -64,6 +64,7 @@ def test_another_step_s_errors_are_kept_beside_the_tests():
     ("tool", "error"),
     [
         ("jest", "gone is not a function"),
+        ("jest", "Cannot find module"),
         ("mocha", "gone is not a function"),
         ("vitest", "Cannot find module 'gone-module'"),
         ("node-test", "gone is not a function"),
