@@ -16,7 +16,7 @@ _TESTING = _words(r"\w{0,8}tests? testing testsuite r?specs? e2e")
 _BUILDING = _words("build(?:s|ing)? compile ci")
 _CHORES = _words(r"""
     (?:auto)?label\w* triage (?:auto)?assign\w* cla(?:assistant)? dco sign.?off stale greet\w* welcome milestone
-    (?:auto)?merge\w* (?:auto)?approv\w* review\w* title commitlint commits? semantic conventional change(?:log|set)s?
+    auto.?merge\w* mergify (?:auto)?approv\w* review\w* title commitlint commits? semantic conventional change(?:log|set)s?
     towncrier danger notif\w* slack comment backport dependabot renovate wip drafter cleanup
     actionlint markdown\w* yamllint spell\w* c(?:ode)?spell typos vale lychee links? licen[sc]\w* reuse
     codeql security \w*scan\w* audit \w*vuln\w* snyk trivy semgrep sonar\w* zizmor scorecard gitleaks trufflehog bandit
@@ -127,4 +127,5 @@ def _is_projects_own(command: str) -> bool:
 def _is_a_check(call: str) -> bool:
     words = _OPTION.sub("", call)
     only_prepares = _PREPARES.search(words) and not (_CHECKS.search(words) or tells_of_tests(words))
-    return not (only_prepares or is_chore(words) or _ASKS_ABOUT_ITSELF.search(call) or role_of(call) is Role.PUBLISH)
+    ships = role_of(call) is Role.PUBLISH and not call.startswith(("helm lint", "helm template"))
+    return not (only_prepares or ships or is_chore(words) or _ASKS_ABOUT_ITSELF.search(call))

@@ -19,6 +19,7 @@ _Document = dict[str, Any]
 _EXPRESSION = re.compile(r"\$\{\{.{0,2000}?\}\}")
 _SECRET = re.compile(r"\bsecrets\.(?!GITHUB_TOKEN\b)(\w+)", re.IGNORECASE)
 _SCRIPT_INPUTS = ("run", "command", "script", "cmd", "runCmd", "coverageCommand")  # of actions that wrap a command
+_FOREIGN_WORKFLOW = re.compile(r"\w[\w-]*/[\w.-]+/\.github/workflows/[^/]+")
 _OF_THE_PULL = re.compile(r"head|merge|pull/")
 _OF_THE_BASE = re.compile(r"(?:main|master)$|.*(?:base[._]|default_branch)")
 
@@ -43,15 +44,20 @@ class WorkflowJob:
         return event in ("", "pull_request", "push", "merge_group", "workflow_dispatch") and not is_base_only
 
 
-def jobs_behind(check: Check, files: tuple[WorkflowFile, ...]) -> list[WorkflowJob]:
+def jobs_behind(check: Check, files: tuple[WorkflowFile, ...]) -> tuple[WorkflowJob, ...]:
     """Those whose names fit best. It is one job, unless names are shared."""
+    return _jobs_named(check.workflow, check.name, files)
+
+
+@lru_cache(maxsize=10_000)
+def _jobs_named(workflow: str, name: str, files: tuple[WorkflowFile, ...]) -> tuple[WorkflowJob, ...]:
     fitting = [
         job
         for job in jobs_in(files)
-        if job.workflow == check.workflow and matches(check.name, (job.title, f"{job.title} (*", *_called(job)))
+        if job.workflow == workflow and matches(name, (job.title, f"{job.title} (*", *_called(job)))
     ]
     best = max(map(_precision, fitting), default=0)
-    return [job for job in fitting if _precision(job) == best]
+    return tuple(job for job in fitting if _precision(job) == best)
 
 
 def _called(job: WorkflowJob) -> tuple[str, ...]:
@@ -62,7 +68,7 @@ def _precision(job: WorkflowJob) -> int:
     return len(job.title.replace("*", ""))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2_000)
 def jobs_in(files: tuple[WorkflowFile, ...]) -> tuple[WorkflowJob, ...]:
     documents = {file.path: read_document(normalised(file.text)) for file in files}
     return tuple(
@@ -90,9 +96,9 @@ def _jobs_of(
         uses = as_text(body.get("uses")).partition("@")[0]
         if not uses:
             yield _with_steps(job, list(itertools.islice(_steps_of(documents, body, depth=0), MAX_STEPS)))
-        elif not _is_local(uses):
+        elif _FOREIGN_WORKFLOW.fullmatch(uses):
             yield replace(job, foreign=uses)
-        elif depth < MAX_NESTING:
+        elif _is_local(uses) and depth < MAX_NESTING:
             with_values = replace(job, title=f"{job.title}*" if "strategy" in body else job.title)
             yield from _jobs_of(documents, documents.get(_path_of(uses), {}), with_values, depth + 1)
 

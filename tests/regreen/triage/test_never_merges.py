@@ -10,12 +10,26 @@ from regreen.records.messages import Outcome
 from regreen.triage.accounts import Account
 from regreen.triage.report import MERGES, Action
 from regreen.triage.rules import decide
-from regreen.triage.snapshot import GITHUB, ChangedFile, Requirement, State
+from regreen.triage.snapshot import GITHUB, BaseChanges, ChangedFile, Requirement, State
 from tests.support.views import BASE, BOT, HEAD, NOW, check, commit, view
 
 HARMLESS = (State.PASSED, State.SKIPPED)
 NOT_PASSING = st.sampled_from([state for state in State if state not in HARMLESS])
 NAMES = st.sampled_from(["test", "lint", "build (3.12)"])
+
+CHORES = [
+    check("DCO", app="dco"),
+    check("label"),
+    check("CodeQL"),
+    check("codecov/patch", app=""),
+    check(workflow="New"),
+]
+BASE_FAULTS = [
+    {"pull": {"base_changes": None}},
+    {"pull": {"base_changes": BaseChanges(tip="", is_complete=False)}},
+    {"pull": {"base_changes": BaseChanges(tip="", paths=["uv.lock"])}},
+    {"base": {"checks": (check("unit", State.FAILED),)}},
+]
 
 POLICIES = st.fixed_dictionaries(
     {
@@ -128,6 +142,35 @@ def test_with_any_flaw_none_merges_and_each_gets_a_reason(green, flaws):
     decision = decide(green.but(pull=pull))
     assert decision.action not in MERGES
     assert decision.reason.endswith(".")
+
+
+@given(mergeable_views(), NOT_PASSING, st.integers(1, 3))
+def test_no_skip_hides_a_job_that_did_not_pass(green, state, skips):
+    job = check("e2e", state, id=300)
+    later = [job.but(state=State.SKIPPED, id=301 + number, run_id=20 + number) for number in range(skips)]
+    assert decide(green.but(pull=green.pull.but(checks=(*green.pull.checks, job, *later)))).action not in MERGES
+
+
+@given(mergeable_views(), st.lists(st.sampled_from(CHORES), min_size=1))
+def test_no_number_of_chores_is_evidence(green, chores):
+    assert decide(green.but(pull=green.pull.but(checks=chores, ledger=None))).action not in MERGES
+
+
+@given(mergeable_views(), st.sets(st.sampled_from(["app.py", "web/package.json"])), st.sampled_from(BASE_FAULTS))
+def test_only_a_merge_queue_takes_one_whose_checks_are_stale(green, harmless, fault):
+    changes = BaseChanges(tip="d" * 40, paths=harmless)
+    behind = green.but(base=green.base.but(tip=changes.tip, checks=()), pull=green.pull.but(base_changes=changes))
+    stale = behind.but(base=behind.base.but(**fault.get("base", {})), pull=behind.pull.but(**fault.get("pull", {})))
+    assert decide(behind).action in MERGES
+    assert decide(stale).action != Action.MERGE
+    assert (decide(stale).action == Action.ENQUEUE) == green.pull.has_merge_queue
+
+
+@given(mergeable_views(), st.integers(3, 900))
+def test_none_merges_on_checks_that_outlived_the_first(green, days):
+    then = NOW - timedelta(days=days)
+    old = green.pull.but(opened_at=then, commits=(commit().but(date=then),), ledger=None)
+    assert decide(green.but(pull=old)).action == Action.REBASE
 
 
 @given(mergeable_views(), st.booleans())

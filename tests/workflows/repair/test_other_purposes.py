@@ -1,4 +1,6 @@
-"""`--standalone-fix`, `--fix-base` and `--verify-all`."""
+"""`--standalone-fix`, `--fix-base`, and verifying a green pull request."""
+
+from datetime import timedelta
 
 import pytest
 
@@ -56,3 +58,19 @@ async def test_verify_all_merges_only_what_passes_here_too(regreen, stand_ins, a
     assert (result.outcome, pull.merged) == (outcome, outcome == Outcome.VERIFIED)
     assert pull.merged or (await regreen.scan(verify_all=True)).action == "hold"
     assert (stand_ins.github.written("push"), stand_ins.gemini.calls) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("app", "is_merged"), [(FIXED_APP, True), pytest.param(APP, False, marks=pytest.mark.slow)], ids=["passes", "fails"]
+)
+async def test_where_dependabot_cannot_be_asked_the_merged_result_is_verified(regreen, stand_ins, app, is_merged):
+    github, pull = stand_ins.github, add_broken_update(stand_ins, GREEN, contents=FILES | {"app.py": FIXED_APP})
+    github.push_to_base(pull.repo, {"requirements-dev.txt": "# None yet.\n", "app.py": app})
+    github.comment(pull, "@dependabot rebase", "regreen-bot")
+    github.comment(pull, "Sorry, only users with push access can use that command.", "dependabot[bot]")
+    pull.comments[0].created += timedelta(seconds=2)
+
+    result = await regreen.scan_and_repair()
+
+    assert pull.merged == is_merged, result.reason
+    assert is_merged or "GITHUB_USER_TOKEN" in (await regreen.scan()).reason
