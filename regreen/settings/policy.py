@@ -63,6 +63,7 @@ class Policy(Frozen):
     min_age: Duration = timedelta(0)
     required_checks: tuple[str, ...] = ()
     ignored_checks: tuple[str, ...] = ()
+    fresh_checks: bool = True
     settle_time: Duration = timedelta(minutes=2)
     merge_method: Literal["squash", "merge", "rebase"] = "squash"
     approve: bool = False

@@ -66,6 +66,7 @@ COMBINED: dict[str, Callable[[Any, Any], Any]] = {
     "merge_up_to": _smaller_update,
     "min_age": max,
     "required_checks": _in_either,
+    "fresh_checks": max,
     "settle_time": max,
     "approve": min,
     "bypass_rules": min,

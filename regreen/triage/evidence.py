@@ -61,7 +61,7 @@ def _proves(job: WorkflowJob, check: Check, actor: str) -> bool:
         return False
     if job.foreign:
         called = job.foreign.rpartition("/")[2]
-        is_a_build = any(map(proving.tells_of_a_build, (called, *names)))
+        is_a_build = any(map(proving.tells_of_a_build, (job.workflow, called, *names)))
         return is_a_build and proving.may_be_a_build(called) and proving.may_be_a_build(names[-1])
     return any(_may_hold(condition, check.event, actor) for condition in job.proofs)
 

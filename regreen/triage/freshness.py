@@ -26,7 +26,7 @@ def tested_base(view: PullView) -> str:
 
 
 def needs_base_changes(view: PullView) -> bool:
-    has_moved = tested_base(view) != view.base.tip and not view.pull.has_merge_queue
+    has_moved = tested_base(view) != view.base.tip and view.policy.fresh_checks and not view.pull.has_merge_queue
     return has_moved and (is_verified(view) or judge_ci(view).light == Light.GREEN)
 
 
@@ -46,7 +46,7 @@ def has_expired(view: PullView) -> bool:
     """GitHub deletes old checks without a trace. CI starts at once, so a head much older than them has lost some."""
     pull = view.pull
     committed = pull.commits[-1].date if pull.commits else None
-    if committed is None or not _has_ci(view):
+    if committed is None or not view.policy.fresh_checks or not _has_ci(view):
         return False
     dates = [date for check in (*pull.checks, *pull.runs) for date in (check.created_at, check.started_at) if date]
     if view.now - committed > USUAL_RETENTION and view.now - min(dates, default=view.now) <= USUAL_RETENTION:
@@ -61,7 +61,7 @@ def refresh_expired(view: PullView) -> Decision:
 def stale_evidence(view: PullView) -> Decision | None:
     """For a green pull request. A merge queue tests the merged result itself."""
     pull, base = view.pull, view.base
-    if pull.has_merge_queue:
+    if pull.has_merge_queue or not view.policy.fresh_checks:
         return None
     if turned_red := _turned_red(view):
         problem = f"Green, but {listing(turned_red)} has since turned red on {base.name}."

@@ -16,8 +16,9 @@ _TESTING = _words(r"\w{0,8}tests? testing testsuite r?specs? e2e")
 _BUILDING = _words("build(?:s|ing)? compile ci")
 _CHORES = _words(r"""
     (?:auto)?label\w* triage (?:auto)?assign\w* cla(?:assistant)? dco sign.?off stale greet\w* welcome milestone
-    auto.?merge\w* mergify (?:auto)?approv\w* review\w* title commitlint commits? semantic conventional change(?:log|set)s?
+    (?:auto)?approv\w* review\w* title commitlint commits? semantic conventional change(?:log|set)s?
     towncrier danger notif\w* slack comment backport dependabot renovate wip drafter cleanup
+    autofix auto.?merge\w* mergify
     actionlint markdown\w* yamllint spell\w* c(?:ode)?spell typos vale lychee links? licen[sc]\w* reuse
     codeql security \w*scan\w* audit \w*vuln\w* snyk trivy semgrep sonar\w* zizmor scorecard gitleaks trufflehog bandit
     grype osv fossa gosec checkov tfsec brakeman safety deny sbom codecov coveralls codacy
@@ -40,7 +41,8 @@ _PROJECT_TOOLS = re.compile(
     | pylint | build | maturin | cibuildwheel | rspec | rubocop | phpunit | pest | phpstan | psalm | golangci-lint
     | staticcheck | gotestsum | molecule | ansible-playbook | ansible-lint | ct | tflint | bats | julia | R | Rscript
     | hugo | jekyll | mkdocs | sphinx-build | nix-build
-    | (?:uv|poetry|pdm|pipenv|pixi|rye|mise|conda)\ (?:run|build) | bundle\ exec | composer\ (?!install|update|req)\w
+    | (?:uv|poetry|pdm|pipenv|pixi|rye|mise|conda)\ (?:run|build) | bundle\ exec | dotnet\ (?:cake|make|nuke|fake)
+    | composer\ (?!install|update|req)\w
     | (?:npm|pnpm|yarn|bun|deno)(?:\ -\S+(?:\ [^\s-]\S*(?=\ ))?)*\ (?:run|run-script|exec|task|build|lint|check|typ)
     | (?:cargo|cross|go|dotnet|mix|dart|flutter|swift|cabal|stack|zig|nix|dune|gleam)(?:\ [+-]\S+)*
       \ (?:hack\ |flake\ )? (?:build|check|vet|clippy|run|compile|analyze|pack|bench|nextest|llvm-cov|tarpaulin|xtask)

@@ -14,7 +14,7 @@ _WANTS_A_TURN = (Cause.BEHIND, Cause.STALE)
 def project_names(view: PullView) -> tuple[str, ...]:
     """Those nearest the root first: members of a workspace have its lock file in common."""
     names = sorted(map(str, projects_of(file.path for file in view.pull.files)), key=lambda name: (len(name), name))
-    return tuple(name[-_MAX_PROJECT_CHARS:] for name in names[:MAX_PROJECTS])
+    return tuple(name[-_MAX_PROJECT_CHARS:] for name in names[:MAX_PROJECTS] if view.policy.fresh_checks)
 
 
 def take_turns(pulls: Iterable[Assessment]) -> dict[int, Decision]:

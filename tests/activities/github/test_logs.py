@@ -51,3 +51,13 @@ def test_each_job_is_read_before_a_second_leg_of_any_matrix(failures_of):
     failures = failures_of(checks=[*legs, failed("types", log="Error: a type")])
     assert len(failures) == len(legs) + 1
     assert [failure.name for failure in failures if failure.digest] == ["test (3.0)", "types", "test (3.1)"]
+
+
+def test_a_private_registrys_refusal_names_the_secret_that_the_job_uses(stand_ins):
+    workflow = "name: CI\njobs:\n  test:\n    env:\n      NODE_AUTH_TOKEN: ${{ secrets.NPM_READ }}\n"
+    pull = {"checks": [failed(log="npm error code E401")]}
+    stand_ins.github.add("acme/api", contents={".github/workflows/ci.yml": workflow}, pull=[pull])
+    with activity_context(stand_ins.settings):
+        checks = ActivityEnvironment().run(read_pull_status, PullRef(repo="acme/api", number=1)).ci.checks
+        [failure] = ActivityEnvironment().run(fetch_logs, FailedChecks(repo="acme/api", checks=checks))
+    assert "Add NPM_READ under Settings" in failure.advice

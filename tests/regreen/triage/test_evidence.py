@@ -131,7 +131,8 @@ def test_the_repositorys_own_actions_and_reusable_workflows_are_read():
     ],
 )
 def test_another_repositorys_workflow_is_judged_by_its_names(called, name, is_proof):
-    assert counts(name, workflow(shared={"uses": f"acme/shared/.github/workflows/{called}@v1"})) == is_proof
+    caller = workflow("PR", shared={"uses": f"acme/shared/.github/workflows/{called}@v1"})
+    assert counts(name, caller, workflow="PR") == is_proof
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from regreen.records.ledger import Record, Request
 from regreen.records.messages import Outcome
-from regreen.triage.freshness import update_id
+from regreen.triage.freshness import stale_evidence, update_id
 from regreen.triage.projects import bearing_on
 from regreen.triage.report import Action, Assessment, Cause, Decision, wait
 from regreen.triage.rules import decide
@@ -16,7 +16,6 @@ TIP, EARLIER = "d" * 40, "e" * 40
 RED = [check(state=State.FAILED)]
 LONG_AGO, MOMENTS_AGO = NOW - timedelta(days=120), NOW - timedelta(minutes=5)
 OLD_HEAD = {"commits": [commit().but(date=LONG_AGO)], "opened_at": LONG_AGO}
-IMAGE = [ChangedFile(path="Dockerfile")]
 ASKED = Record(rebase=Request(head=HEAD, at=MOMENTS_AGO))
 
 
@@ -41,6 +40,7 @@ SPENT = Record(rebased_while_red=update_id(view()), rebase=Request(head=BASE, at
 CASES = {
     "other-files-changed": (moved("app.py", "web/requirements.txt"), "merge", ""),
     "its-manifest-changed": (moved("pyproject.toml"), "rebase", "changed pyproject.toml"),
+    "turned-off": (moved("uv.lock", policy={"fresh_checks": False}), "merge", ""),
     "changes-unread": (moved(base_changes=None), "rebase", "does not list"),
     "too-many-changes": (moved(is_complete=False), "rebase", "does not list"),
     "would-not-merge-anyway": (moved("uv.lock", policy={"min_age": "3d"}), "wait", "min_age"),
@@ -54,11 +54,6 @@ CASES = {
     "verified-too-early": (as_app(moved("uv.lock", ledger=sandbox_said(Outcome.VERIFIED, EARLIER))), "verify", ""),
     "fails-when-merged": (as_app(moved("uv.lock", ledger=sandbox_said(Outcome.FAILS_LOCALLY))), "hold", "fails here"),
     "cannot-be-run": (as_app(moved("uv.lock", ledger=sandbox_said(Outcome.CANNOT_RUN))), "hold", "GITHUB_USER_TOKEN"),
-    "the-sandbox-runs-no-image": (
-        as_app(moved("Dockerfile", files=IMAGE, bot_diff=IMAGE)),
-        "hold",
-        "GITHUB_USER_TOKEN",
-    ),
     "turned-red": (moved(base={"checks": RED}), "rebase", "test has since turned red"),
     "turned-red-for-an-app": (as_app(moved(base={"checks": RED})), "hold", "GITHUB_USER_TOKEN"),
     "red-behind-a-skip": (moved(base={"checks": [*RED, check(state=State.SKIPPED, id=2)]}), "rebase", "turned red"),
@@ -127,3 +122,8 @@ def test_turns_are_taken_by_project_and_conflicts_take_none():
         for number, (decision, project) in enumerate(line, start=1)
     ]
     assert take_turns(pulls).keys() == {3, 6}
+
+
+def test_the_sandbox_cannot_refresh_an_image():
+    decision = stale_evidence(as_app(moved("Dockerfile", files=[ChangedFile(path="Dockerfile")])))
+    assert (decision.action, "GITHUB_USER_TOKEN" in decision.reason) == ("hold", True)

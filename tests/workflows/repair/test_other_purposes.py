@@ -64,7 +64,7 @@ async def test_verify_all_merges_only_what_passes_here_too(regreen, stand_ins, a
     ("app", "is_merged"), [(FIXED_APP, True), pytest.param(APP, False, marks=pytest.mark.slow)], ids=["passes", "fails"]
 )
 async def test_where_dependabot_cannot_be_asked_the_merged_result_is_verified(regreen, stand_ins, app, is_merged):
-    github, pull = stand_ins.github, add_broken_update(stand_ins, GREEN, contents=FILES | {"app.py": FIXED_APP})
+    github, pull = stand_ins.github, add_broken_update(stand_ins, pull=GREEN, contents=FILES | {"app.py": FIXED_APP})
     github.push_to_base(pull.repo, {"requirements-dev.txt": "# None yet.\n", "app.py": app})
     github.comment(pull, "@dependabot rebase", "regreen-bot")
     github.comment(pull, "Sorry, only users with push access can use that command.", "dependabot[bot]")
