@@ -8,7 +8,7 @@ from regreen.brief.failure import error_lines, is_expectation, with_paths, witho
 from regreen.digest.cleaning import clean, shorten
 from regreen.digest.log import digest_text
 from regreen.text.patterns import any_of
-from regreen.text.wording import clip, count
+from regreen.text.wording import clip, count, listing
 
 FAILURE_CHARS = 3_200
 _REPORT_CHARS = 2_000  # of that, for the reports of failed tests
@@ -35,6 +35,7 @@ _NOISE = any_of(
     r"[\s#]*(?:duration_ms|failureType|code: 'ERR_TEST_FAILURE|signal: ~|(?:suites|cancelled|todo) \d)",  # node:test
 )
 _LISTING = re.compile(r"\s+\d* ?\||\s+\d+: (?:core|std|__rustc|<)|\s+at /rustc/|⎯")  # the brief has the code
+_LISTED_TEST = re.compile(r"^ *[\u00d7✕✓✔] .*\n", re.MULTILINE)
 _TOTALS = re.compile(r"^[^\n\d]{0,40}\d+ (?:passed|failed|errors?|passing|failing|warnings?)\b.*", re.MULTILINE)
 _SUMMARY = re.compile(r"^=+ short test summary.*\n(?:(?!##|=* ?\d+ \w+.* in \d).*\n)*", re.MULTILINE)
 _PYTHON_FRAME = re.compile(r"\S+:\d+: in \S+$|(?:E)?\s+File \".*\", line \d+")
@@ -47,11 +48,11 @@ _WAY_TO_PACKAGES = re.compile(r"(?<![\w~./-])[\w~./-]*/(?=site-packages/)")
 def condense(log: str) -> str:
     lines = clean(_WAY_TO_PACKAGES.sub("", without_warnings(log)).splitlines())
     reports, rest = _split(with_paths(lines))
-    causes = _described(reports, _REPORT_CHARS)
+    causes = _described(reports)
     others = "\n".join(_without_repeats(_without_passing_frames(rest)))
     if not causes:
         return digest_text(others, FAILURE_CHARS)
-    others = _SUMMARY.sub("", others)
+    others = _LISTED_TEST.sub("", _SUMMARY.sub("", others))
     totals = _TOTALS.findall(others)[-2:]
     has_more = others.count("##[error]") > 1 or error_lines(_TOTALS.sub("", others).replace("##[error]", ""))
     return "\n".join([causes, *([digest_text(others, FAILURE_CHARS - len(causes) - 1)] if has_more else totals)])
@@ -80,23 +81,33 @@ def _split(lines: Iterable[str]) -> tuple[list[list[str]], list[str]]:
     return reports, rest
 
 
-def _described(reports: Sequence[list[str]], room: int) -> str:
+def _described(reports: Sequence[list[str]]) -> str:
     """An exception comes before a failed comparison, which it often causes, and a common cause before a rare one."""
     alike = defaultdict(list)
     for report in map(_essentials, reports):
-        alike[_message_of(_error_of(report)), _place_of(report)].append(report)
+        error = _error_of(report)
+        alike[_message_of(error), _place_of(report) if is_expectation(error) else ""].append(report)
     groups = sorted(alike.values(), key=lambda group: (is_expectation(_error_of(group[0])), -len(group)))
-    texts: list[str] = []
-    for rank, (first, *others) in enumerate(groups[: _SHOWN_CAUSES + _NAMED_CAUSES]):
-        title = f"--- {first[0].strip('_- ')}" + (f" (and {count(len(others), 'test')} alike)" if others else "")
-        whole = clip("\n".join([title, *(shorten(line, 400) for line in first[1:])]), room * 2 // 3)
-        mention = shorten(f"{title}: {_place_of(first)}: {' '.join(_error_of(first).split())}", 240)
-        fitting = (
-            text for text in (whole, mention)[rank >= _SHOWN_CAUSES :] if len("\n".join([*texts, text])) < room - 30
-        )
-        texts += [*fitting][:1]
+    texts, room = [], _REPORT_CHARS - len("(999,999 other failures)")
+    for rank, group in enumerate(groups[: _SHOWN_CAUSES + _NAMED_CAUSES]):
+        text = _in_full(group)
+        if rank >= _SHOWN_CAUSES or len(text) >= room:
+            text = shorten(f"{_title(group)}: {_place_of(group[0])}: {' '.join(_error_of(group[0]).split())}", 240)
+        if len(text) < room:
+            texts.append(text)
+            room -= len(text) + 1
     left_out = len(groups) - len(texts)
     return "\n".join([*texts, *([f"({count(left_out, 'other failure')})"] if left_out else [])])
+
+
+def _title(group: Sequence[list[str]]) -> str:
+    return f"--- {group[0][0].strip('_- ')}" + (f" (and {count(len(group) - 1, 'test')} alike)" if group[1:] else "")
+
+
+def _in_full(group: Sequence[list[str]]) -> str:
+    _, *elsewhere = dict.fromkeys(map(_place_of, group))
+    lines = [_title(group), *group[0][1:], *([f"The same error at {listing(elsewhere, 4, str)}"] if elsewhere else [])]
+    return clip("\n".join(shorten(line, 400) for line in lines), _REPORT_CHARS * 2 // 3)
 
 
 def _essentials(report: list[str]) -> list[str]:

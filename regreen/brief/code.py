@@ -95,6 +95,7 @@ def spans(failure: str, sources: Sources, evidence: Sequence[Evidence], broken: 
     flagged = findings_in(failure, sources.texts)
     failing = suspects[:2] or flagged[:1] or [place for place in mentioned if not is_import(place)][:1]
     tests = [place for place in mentioned if is_test(place.path) and not is_import(place)][:1]
+    broken = _one_of_each_wording(broken[:200], sources)
     to_edit = list(dict.fromkeys(place.path for place in (*failing, *flagged, *broken[:20])))
 
     yield from (statement_at(sources[path], line) for path, line in failing)
@@ -116,6 +117,14 @@ def spans(failure: str, sources: Sources, evidence: Sequence[Evidence], broken: 
     for path in to_edit[:2]:
         if len(sources[path].text) <= SMALL_FILE_CHARS:  # which saves a turn to read it
             yield Span(path, 1, len(sources[path].lines))
+
+
+def _one_of_each_wording(places: Iterable[Place], sources: Sources) -> list[Place]:
+    """One edit mends all the like lines of a file, and the brief lists their numbers."""
+    first: dict[tuple[str, str], Place] = {}
+    for place in places:
+        first.setdefault((place.path, sources.line_at(place).strip()), place)
+    return list(first.values())
 
 
 def conflict_spans(paths: Iterable[str], sources: Sources) -> Iterator[Span]:

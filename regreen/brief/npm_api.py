@@ -14,6 +14,7 @@ from regreen.values import Frozen
 _ITSELF = "the module itself"
 _DEPRECATED = re.compile(r"@deprecated((?:(?!\*/).){0,600}+)\*/\s*(.{0,100})", re.DOTALL)
 _LOADS = re.compile(r"import .* from ['\"]|(?:const|let|var) .*= require\(")
+_MOST_DEFAULTS = 2
 _NAMES = ("identifier", "type_identifier", "shorthand_property_identifier")
 _DECLARATIONS = """
     function_signature function_declaration class_declaration abstract_class_declaration interface_declaration
@@ -115,6 +116,8 @@ def _declarations(surface: Surface) -> defaultdict[str, list[str]]:
         text, name = " ".join(text.split())[:400].rstrip(";"), source.field(node, "name")
         if (name or text.startswith(("export =", "export default "))) and text not in found[name][:50]:
             found[name].append(text)
+    if len(found[""]) > _MOST_DEFAULTS:  # those are of its inner modules
+        del found[""]
     for name, texts in list(found.items()):  # `const glob: typeof glob_` says nothing by itself
         if alias := re.search(rf"const {re.escape(name)}: typeof (\w+)", "".join(texts[:1])):
             found[name] = found.get(alias[1]) or texts

@@ -36,7 +36,7 @@ def around(place: Place, lines: int = 0) -> Span:
 
 def statement_at(source: SourceFile, line: int) -> Span:
     inmost = _inmost(_spans(source, (ast.stmt,), _STATEMENTS), line)
-    return inmost if inmost and inmost.last - inmost.first < _STATEMENT_LINES else around(Place(source.path, line))
+    return inmost if inmost and inmost.last - inmost.first < _STATEMENT_LINES else around(Place(source.path, line), 1)
 
 
 def function_at(source: SourceFile, line: int) -> Span:

@@ -22,11 +22,23 @@ function kindOf(value) {
   return source.startsWith("class") ? "a class" : "a function";
 }
 
+// With the methods of its class, if it is an instance of one.
+function namesOf(value) {
+  if (Object(value) !== value) return [];
+  const prototype = Object.getPrototypeOf(value);
+  const isInstance = prototype && ![Object.prototype, Function.prototype, Array.prototype].includes(prototype);
+  const methods = isInstance && typeof value === "object" ? Object.getOwnPropertyNames(prototype) : [];
+  return [...Object.keys(value), ...methods.filter((name) => name !== "constructor")].slice(0, 5000);
+}
+
 function exportsOf(loaded) {
   const found = { "": kindOf(loaded) };
-  for (const name of Object.keys(loaded).slice(0, 5000)) {
+  // `import x from` gives the default export, so its members are used as the module's own are.
+  const owners = new Map(namesOf(loaded.default).map((name) => [name, loaded.default]));
+  for (const name of namesOf(loaded)) owners.set(name, loaded);
+  for (const [name, owner] of owners) {
     try {
-      found[name] = kindOf(loaded[name]);
+      found[name] = kindOf(owner[name]);
     } catch (error) {
       found[name] = `a property that throws: ${String(error.message).slice(0, 300)}`;
     }

@@ -46,6 +46,17 @@ def test_one_cause_is_told_once_without_passing_frames_listings_or_coverage():
     assert not any(noise in text for noise in ("wrapt", "A long story", "other.py", "FAILED"))
 
 
+def test_one_error_in_many_places_is_told_once_with_the_places():
+    log = "".join(
+        f" FAIL  a.test.ts > t{at}\nTypeError: mix is gone\n \u276f a.test.ts:{at}:1\n" for at in range(1, 30)
+    )
+
+    text = condense(log)
+
+    assert text.count("mix is gone") == 1
+    assert "The same error at a.test.ts:2:1, a.test.ts:3:1" in text
+
+
 def test_a_compiler_s_message_is_not_repeated_for_every_place():
     log = "".join(f"src/m{at}.ts(4,2): error TS2339: Property 'mix' does not exist.\n" for at in range(50))
 
