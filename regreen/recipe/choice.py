@@ -97,15 +97,16 @@ class Planner:
             after = self._from_jobs([job for job in self._started if job.trigger.is_after_merge])
             wanted = [plan for plan in after if self._distance(plan) < 2 and (plan.runs_tests or not from_ci)]
             from_ci = _distinct([*wanted, *from_ci])
-        if any(plan.runs_tests for plan in from_ci) and not any(map(self._hides_tests, before)):
-            return from_ci
+        usual = self._from_conventions()
+        if any(plan.runs_tests for plan in from_ci):
+            is_partly_unread = any(job.unread and not job.steps for job in before)
+            return _distinct([*from_ci, *(plan for plan in usual if plan.is_guess and is_partly_unread)])
         if any(map(self._hides_tests, before)):
-            usual = self._from_conventions()
             return _distinct([*usual[:1], *from_ci, *usual[1:]])
         if from_ci and not any(map(is_test, self.tree.paths)):
             return from_ci
         # Either those jobs run the tests from within a script, or some other CI does.
-        return _distinct([*from_ci[: MAX_PLANS - 1], *self._from_conventions()])
+        return _distinct([*from_ci[: MAX_PLANS - 1], *usual])
 
     def _hides_tests(self, job: CiJob) -> bool:
         """Whether the project's conventions come closer to this job than what could be read of it."""
@@ -127,6 +128,8 @@ class Planner:
     def _from_job(self, job: CiJob) -> RecipeCandidate | None:
         draft = plan_job(job, self.tree)
         if purposes.what_is_unread(job) or not purposes.checks_something(draft.recipe.install, draft.recipe.check):
+            return None
+        if job.outputs and not _is_long(draft):  # it only works something out for other jobs
             return None
         return self._finish(self._in_chosen_folder(draft))
 

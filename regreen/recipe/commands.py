@@ -19,7 +19,7 @@ class Role(Enum):
     LINT = auto()  # or a type check, or a build
     STATE = auto()  # changes the shell for the commands after it
     PROVISION = auto()  # fetches a package manager, which the worker supplies instead
-    PUBLISH = auto()  # sends something out: a release, a deployment, a coverage report
+    PUBLISH = auto()  # sends something out: a release, a deployment, a coverage report, a query for advisories
     PRIVILEGED = auto()
     OTHER = auto()
 
@@ -27,7 +27,7 @@ class Role(Enum):
 _CHAINS = {"list", "pipeline", "redirected_statement"}
 _CALLS = {"command", "declaration_command", "unset_command", "variable_assignment", "test_command"}
 _WRAPPER = re.compile(r"""(?:(?:\w+=(?:"[^"]*"|'[^']*'|\S*)|time|env|exec|xvfb-run(?: -\S+)*) )*+""")
-_RUNNER = re.compile(r"(?:\S*/)?(?:python[\d.]*(?: -[WX] ?\S+| -[bIuE]+)* -[bIuE]*m |uvx |npx |pipx run )?")
+_RUNNER = re.compile(r"(?:\S*/)?(?:python[\d.]*(?: -[WX] ?\S+| -[bIuE]+)* -[bIuE]*m ?|uvx |npx |pipx run )?")
 _NODE_TOOLS = "|".join(tool for tool, ecosystem in TOOLS.items() if ecosystem.language == "node")
 _NODE = rf"(?:npm|{_NODE_TOOLS})(?: (?:--prefix|--cwd|--dir|--filter|-C|-F|-w) \S+| --?[\w-]+(?:=\S+)?)*+"
 _PATTERNS = {  # the first that matches decides
@@ -51,6 +51,7 @@ _PATTERNS = {  # the first that matches decides
         r"(?:codecov|coveralls|twine upload|semantic-release|gh|aws|gcloud|az|kubectl|helm|vercel|netlify|sonar-scanner"
         r"|git push|mkdocs gh-deploy|(?:uv|poetry|flit|hatch|pdm|cargo|lerna|changeset) publish"
         rf"|(?:{_NODE}(?: run)?|make) (?:publish|deploy|release|coveralls|codecov)\S*)(?:\s|$)"
+        rf"|(?:{_NODE} audit|(?:(?:uv|poetry) run )?(?:pip[-_]audit|safety))(?:\s|$)"
         r"|(?:upload|deploy|publish)[\w.-]*(?:\s|$)"
         r"|mvnw? .*\bdeploy\b|(?:bash|curl|wget) .*(?:codecov|coveralls|codacy)"
     ),

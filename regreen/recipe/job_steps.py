@@ -20,7 +20,7 @@ from regreen.recipe.expressions import (
     variable,
 )
 from regreen.recipe.script import as_variable, output_prefix
-from regreen.recipe.triggers import RUNNER_TEMP, WORKSPACE
+from regreen.recipe.triggers import OWN_NAME, RUNNER_TEMP, WORKSPACE
 from regreen.recipe.workflow_files import WorkflowFiles, as_list
 from regreen.records.messages import Step
 
@@ -117,7 +117,7 @@ class StepReader:
             given = {name: _WORKED_OUT_LATER.sub("", text) for name, text in texts(step.get("with"), context).items()}
             action_name, _, ref = uses.partition("@")
             found = ActionStep(action_name.lower(), given, dict(context["env"]), runs is True, ref)
-            if found.name == "actions/checkout" and given.get("repository", "") in ("", "owner/repository"):
+            if found.name == "actions/checkout" and given.get("repository", "") in ("", OWN_NAME):
                 self.root = join(".", given.get("path", ""))
             return iter([found]), PartlyKnown({"cache-hit": ""})
         inputs = inputs_for(action.get("inputs"), step.get("with"), context)

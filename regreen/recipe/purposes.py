@@ -6,6 +6,7 @@ from dataclasses import replace
 from regreen.recipe.actions import what_is_lost
 from regreen.recipe.commands import Role, calls_in, role_of, roles_in, split
 from regreen.recipe.jobs import ActionStep, CiJob
+from regreen.recipe.triggers import OWN_NAME
 from regreen.records.messages import Step
 from regreen.text.wording import listing
 
@@ -61,7 +62,15 @@ def runs_containers(job: CiJob) -> bool:
 
 def what_is_unread(job: CiJob) -> str:
     """What the job's own steps cannot do without; empty if they are whole."""
-    return job.unread or ("files that another job built" if actions_of(job, "actions/download-artifact") else "")
+    others = {step.inputs.get("repository", "") for step in actions_of(job, "actions/checkout")} - {"", OWN_NAME}
+    lacking = {
+        job.unread: job.unread,
+        "files that another job built": actions_of(job, "actions/download-artifact"),
+        f"a checkout of {listing(sorted(others))}": others and len(actions_of(job, "actions/checkout")) > 1,
+        "the repository's own action": not roles_in(run_steps(job)) & {Role.TEST, Role.LINT}
+        and any(step.name in ("./", "$/") for step in actions_of(job)),
+    }
+    return next((what for what, is_needed in lacking.items() if is_needed), "")
 
 
 def why_no_commands(job: CiJob) -> str:

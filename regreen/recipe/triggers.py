@@ -11,6 +11,7 @@ from regreen.recipe.workflow_files import as_list
 
 WORKSPACE = "${GITHUB_WORKSPACE}"
 RUNNER_TEMP = "${RUNNER_TEMP}"
+OWN_NAME = "owner/repository"  # stands for the name of the repository
 
 _EVENTS = ("pull_request", "push", "merge_group", "pull_request_target")
 _BOT = "dependabot[bot]"
@@ -63,7 +64,7 @@ def _matches(name: str, pattern: str) -> bool:
 
 def context_for(trigger: Trigger, tree: Tree) -> Context:
     """The repository's name and variables are unknown, so a condition on them rules nothing out."""
-    name, main = Unknown("owner/repository"), Unknown("main")
+    name, main = Unknown(OWN_NAME), Unknown("main")
     repository = {"full_name": name, "default_branch": main, "fork": False, "owner": {"login": Unknown("owner")}}
     head, base = {"repo": repository, "ref": _BRANCHES[0]}, {"repo": repository, "ref": main}
     pull = {"draft": False, "user": {"login": _BOT}, "head": head, "base": base, "labels": [], "number": "1"}
