@@ -7,6 +7,7 @@ from typing import NamedTuple
 from activities.project.workbench import Workbench
 from activities.repair.brief.gather import write_follow_up
 from activities.repair.draft import Draft
+from activities.repair.reruns import settled
 from regreen.brief.causes import causes_in, condense
 from regreen.guard.patch import inspect_patch
 from regreen.packages.files import is_test
@@ -39,6 +40,8 @@ class Checks:
         if not installing.ok:
             return Checked(verdict.but(failure=f"The install fails.\n{condense(installing.output)}"))
         run = self.bench.check()
+        if flaky := self.problem.baseline.flaky:
+            run = settled(self.bench, run, flaky, is_edited=True)
         edits_tests = any(map(is_test, self.draft.paths))
         verdict = combine(verdict, judge_tests(self.problem.baseline, run, findings, edits_tests=edits_tests))
         if run.ok or not verdict.failure:

@@ -12,7 +12,7 @@ from activities.faults import CannotRun
 from activities.project.workbench import Workbench, open_workbench
 from activities.repair.brief.gather import write_brief
 from activities.repair.planning import open_planner
-from activities.repair.reruns import settled
+from activities.repair.reruns import has_rewritten_files, settled
 from regreen.recipe.candidates import RecipeCandidate
 from regreen.records.messages import Baseline, Case, Obstacle, Outcome, Reproduction
 from regreen.verification.baseline import (
@@ -27,7 +27,7 @@ from regreen.verification.baseline import (
 )
 from regreen.verification.differences import lacking_in
 from regreen.verification.reports import CheckRun
-from regreen.verification.survey import Survey, also_broken
+from regreen.verification.survey import Survey, also_broken, installs_alike
 
 log = structlog.get_logger()
 
@@ -36,7 +36,7 @@ log = structlog.get_logger()
 def reproduce(case: Case) -> Reproduction:
     survey = Survey(case)
     with open_planner(case) as planner, ExitStack() as kept_open:
-        runner = _JobRunner(survey, kept_open)
+        runner = _JobRunner(survey, kept_open, spare_benches=kept_open.enter_context(ExitStack()))
         plans = planner.plans()
         runner.run(plans)
         if not survey.broken and not case.failures and not case.job and plans:
@@ -69,6 +69,8 @@ class _JobRunner:
     survey: Survey
     kept_open: ExitStack
     broken: list[_Breakage] = field(default_factory=list)  # only the first one's workbenches stay open
+    spare: Workbench | None = None  # of the last job that passed
+    spare_benches: ExitStack = field(default_factory=ExitStack)
     started: float = field(default_factory=time.monotonic)
 
     def run(self, plans: Iterable[RecipeCandidate]) -> None:
@@ -98,19 +100,34 @@ class _JobRunner:
         if plan.blocker:
             return blocked(plan)
         try:
+            if found := self._passes_in_spare(plan):
+                return found
             with ExitStack() as benches:
-                found, breakage = _compare(self.survey.case, plan, benches)
+                bench = benches.enter_context(open_workbench(self.survey.case, plan.recipe, is_trusted=True))
+                found, breakage = _compare(self.survey.case, plan, bench, benches)
                 if breakage and not self.broken:
                     self.kept_open.enter_context(benches.pop_all())
+                elif found.outcome is Outcome.NOT_REPRODUCED:
+                    self.spare_benches.close()
+                    self.spare = bench
+                    self.spare_benches.enter_context(benches.pop_all())
                 self.broken += [breakage] if breakage else []
                 return found
         except CannotRun as error:
             obstacle = Obstacle.OUTAGE if "could not be reached" in error.message else Obstacle.MACHINE
             return Reproduction(outcome=Outcome.CANNOT_RUN, obstacle=obstacle, reason=error.message)
 
+    def _passes_in_spare(self, plan: RecipeCandidate) -> Reproduction | None:
+        """Many repositories give each linter a job, with the same install. Only a failure needs a fresh one."""
+        if not self.spare or plan.runs_tests or plan.is_red_in_ci or not installs_alike(plan.recipe, self.spare.recipe):
+            return None
+        run = None if has_rewritten_files(self.spare) else self.spare.check(plan.recipe.check)
+        return passing(plan, run) if run and run.ok and not run.tests else None
 
-def _compare(case: Case, plan: RecipeCandidate, benches: ExitStack) -> tuple[Reproduction, _Breakage | None]:
-    bench = benches.enter_context(open_workbench(case, plan.recipe, is_trusted=True))
+
+def _compare(
+    case: Case, plan: RecipeCandidate, bench: Workbench, benches: ExitStack
+) -> tuple[Reproduction, _Breakage | None]:
     run = _conflict(case) if case.conflicts else settled(bench, bench.install_and_check())
     if run.ok:
         return passing(plan, run), None

@@ -11,10 +11,13 @@ from regreen.verification.reports import CheckRun
 MAX_WHOLE_RERUNS = 2
 
 
-def settled(bench: Workbench, run: CheckRun, known_flaky: Collection[str] = ()) -> CheckRun:
-    """The run, less what failed by chance. A real failure costs one more run, of the failing tests if that can be."""
+def settled(bench: Workbench, run: CheckRun, known_flaky: Collection[str] = (), *, is_edited: bool = False) -> CheckRun:
+    """The run, less what failed by chance. A real failure costs one more run, of the failing tests if that can be.
+
+    `is_edited` is for the model's checkout, where a changed file need not be the checks' doing.
+    """
     steps = bench.recipe.check
-    if not flakes.may_be_chance(run, steps) or _rewrote_files(bench):
+    if not flakes.may_be_chance(run, steps) or (not is_edited and has_rewritten_files(bench)):
         return run
     again = bench.check(flakes.steps_to_repeat(run, steps, failures_only=True))
     if flakes.is_whole(run, again):
@@ -29,7 +32,7 @@ def settled(bench: Workbench, run: CheckRun, known_flaky: Collection[str] = ()) 
     return run
 
 
-def _rewrote_files(bench: Workbench) -> bool:
+def has_rewritten_files(bench: Workbench) -> bool:
     """A check that mends what it complains of, as a formatter or a snapshot test may, passes the second time."""
     changed = bench.checkout.git.names("ls-files", "--modified")
     return any(not is_lock_file(path) and not is_manifest(path) for path in changed)

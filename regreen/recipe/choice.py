@@ -15,7 +15,8 @@ from regreen.recipe.job_names import is_called, is_named_by, no_such_job
 from regreen.recipe.jobs import CiJob, Surroundings, read_jobs
 from regreen.records.messages import Case, Recipe, Step
 
-MAX_PLANS = 8
+MAX_PLANS = 20
+MAX_ENTRIES = 6  # of one job
 MAX_PREREQUISITES = 3
 _VERSION = re.compile(r"(?:pypy|py|cp|node)[-_]?\d[\d.]*t?|\d+\.[\dx.]+t?|\b[12]\d\b")
 
@@ -139,7 +140,7 @@ class Planner:
         for plan in sorted(filter(None, map(self._from_job, jobs)), key=self._rank):
             kept = entries.setdefault(plan.job.key if plan.job else "", [])
             if not kept or not (plan.blocker or any(_are_alike(plan.recipe, other.recipe) for other in kept)):
-                kept += [plan] * (len(kept) < MAX_PLANS)
+                kept += [plan] * (len(kept) < MAX_ENTRIES)
         turns = [(turn, plan) for kept in entries.values() for turn, plan in enumerate(kept)]
         return _distinct([plan for _, plan in sorted(turns, key=lambda pair: (bool(pair[1].blocker), pair[0]))])
 
@@ -195,6 +196,7 @@ class Planner:
             not plan.runs_tests,
             bool(plan.blocker),
             self._distance(plan),
+            -purposes.bearing_on(plan.recipe, self.case.updates),
             len(plan.gaps + plan.stand_ins),
             unusual,
             self._age(plan),

@@ -18,7 +18,7 @@ class Role(Enum):
     TEST = auto()
     LINT = auto()  # or a type check, or a build
     STATE = auto()  # changes the shell for the commands after it
-    PROVISION = auto()  # fetches a package manager, which the worker supplies instead
+    PROVISION = auto()  # fetches a package manager or git's history, which the worker supplies instead
     PUBLISH = auto()  # sends something out: a release, a deployment, a coverage report, a query for advisories
     PRIVILEGED = auto()
     OTHER = auto()
@@ -35,7 +35,8 @@ _PATTERNS = {  # the first that matches decides
         r"(?:corepack|nvm|rustup)\b|dirname .*\bnvm which"
         r"|(?:pipx|uv tool) install (?:-\S+ )*['\"]?(?:poetry|uv|tox|nox|hatch|pdm|pipenv)(?:[=<>~]\S*)?['\"]?$"
         rf"|npm (?:i|install) (?:-\S+ )*(?:-f?gf?|--global) (?:-\S+ )*(?:{_NODE_TOOLS}|corepack)(?:@\S+)?$"
-        r"|uv python install\b|(?:curl|wget) .*(?:python-poetry|astral\.sh/uv|get\.pnpm\.io)"
+        r"|git (?:fetch|pull|remote)\b|uv python install\b"
+        r"|(?:curl|wget) .*(?:python-poetry|astral\.sh/uv|get\.pnpm\.io)"
     ),
     Role.PRIVILEGED: r"(?:sudo|apt-get|apt|apk|yum|dnf|brew|choco|systemctl|docker|docker-compose|podman)(?:\s|$)",
     Role.INSTALL: (
@@ -44,6 +45,7 @@ _PATTERNS = {  # the first that matches decides
         rf"|{_NODE} (?:ci|i|install|clean-install|add)(?:\s|$)|(?=yarn){_NODE}$|go mod download|cargo fetch"
         r"|nc?i(?:\s|$)"
         r"|(?:make|just|task) (?:install|deps|dependencies|setup|init|bootstrap|develop|venv)[\w-]*$|tox .*--notest"
+        r"|nox .*--install-only"
         r"|(?:install|bootstrap|setup)(?:[-_]\w+)*(?:\.sh)?$"
     ),
     Role.PUBLISH: (
@@ -62,6 +64,7 @@ _PATTERNS = {  # the first that matches decides
     ),
     Role.TEST: (
         r"(?!.*\b(?:flake8|ruff|mypy|pyright|pylint|black|isort|eslint|prettier|tsc)\b)"
+        r"(?!.*\b(?:basedpyright|pyrefly|ty check|codespell|bandit)\b)"
         r"(?!.*\b(?:tox|nox) .*(?:lint|docs|typ|style|format))"
         r"(?:.*(?:\b|_|py|unit|nose|run|doc|vi)tests?(?:\b|_)|.*\b(?:tox|nox|jest|mocha|tape?|ava|jasmine|nose2|trial)\b"
         r"|.*coverage run|mvnw? .*\b(?:verify|package|install)\b|gradlew? .*\b(?:check|build)\b|npm c?i?t$"

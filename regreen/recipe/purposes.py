@@ -1,13 +1,15 @@
 """Which jobs check a change, as against releasing it, deploying it, rewriting it or gathering other jobs' results."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
+from regreen.packages.updates import Update
 from regreen.recipe.actions import what_is_lost
 from regreen.recipe.commands import Role, calls_in, role_of, roles_in, split
 from regreen.recipe.jobs import ActionStep, CiJob
 from regreen.recipe.triggers import OWN_NAME
-from regreen.records.messages import Step
+from regreen.records.messages import Recipe, Step
 from regreen.text.wording import listing
 
 NO_CONTAINERS = "it runs containers, which the sandbox cannot. Set `test_command` to what runs without them"
@@ -23,6 +25,7 @@ _DELIVERY_COMMAND = re.compile(
     r"|(?:\S+ ){1,3}(?:publish|deploy|release)(?: |$))"
 )
 _SCRIPT_CALL = re.compile(r"^(?:\./|\w+/\S|(?:make|just|task)\b|(?:ba)?sh |(?:python3?|node) \w)", re.MULTILINE)
+_NOT_CODE = re.compile(r"spell|markdown|yaml|\bdocs?\b|zizmor|actionlint|commitlint|licen[cs]e|links?\b")
 _CONTAINER_RUN = re.compile(r"(?:sudo )?(?:docker|podman)(?:[ -]compose)?\b.* (?:run|exec|build|buildx|up)\b")
 
 
@@ -51,6 +54,15 @@ def checks_something(install: tuple[Step, ...], check: tuple[Step, ...]) -> bool
     """A job that installs and then runs a script counts; one that only gathers other jobs' results does not."""
     runs_a_script = any(_SCRIPT_CALL.search(step.command) for step in check)
     return bool(check and (install or runs_a_script or roles_in(check) & {Role.TEST, Role.LINT}))
+
+
+def bearing_on(recipe: Recipe, updates: Iterable[Update]) -> int:
+    """2 if the job names an updated package, 1 if it checks code, 0 if it checks prose or settings."""
+    text = " ".join([recipe.origin, *(step.command for step in recipe.check)]).lower()
+    words = set(re.split(r"[^a-z0-9]+", text))
+    if any(update.name.lower().rpartition("/")[2] in words for update in updates):
+        return 2
+    return 0 if _NOT_CODE.search(text.replace(".yaml", "").replace(".yml", "")) else 1
 
 
 def runs_containers(job: CiJob) -> bool:

@@ -112,6 +112,10 @@ class Survey:
         return passed[0].but(reason=" ".join([passed[0].reason, *notes]))
 
 
+def installs_alike(one: Recipe, other: Recipe) -> bool:
+    return one.but(check=(), origin="") == other.but(check=(), origin="")
+
+
 def also_broken(recipe: Recipe) -> str:
     """For the model, whose environment is that of the first broken job."""
     commands = clip(" && ".join(step.command for step in recipe.install + recipe.check), 600)

@@ -94,6 +94,7 @@ def test_a_script_that_cannot_be_parsed_stays_whole():
 
 def run_steps(folder, *steps, keep_going=False):
     files = {"GITHUB_ENV": str(folder / "env"), "GITHUB_PATH": str(folder / "path"), "PATH": "/usr/bin:/bin"}
+    files["RUNNER_TEMP"] = str(folder)
     script = steps_script(steps, {}, keep_going=keep_going)
     return read_closing(
         subprocess.run(["bash", "-c", script], cwd=folder, env=files, capture_output=True, text=True).stdout
