@@ -10,7 +10,7 @@ from activities.github.client import GitHub, connect
 from activities.github.documents import document
 from activities.github.gate import may_write
 from activities.github.ledger import put_ledger
-from activities.github.reading import Reading, read_one, read_summary, with_bot_diff
+from activities.github.reading import Reading, read_one, read_summary
 from activities.github.scanning import SECONDS_TO_COMPUTE, nudge
 from activities.github.transport import Reply, Unavailable, attempt_number, giving_up_on_outage
 from regreen.packages.updates import budget_key
@@ -97,9 +97,6 @@ def _merge(github: GitHub, order: PullAt, reading: Reading) -> Decision:
     view = reading.view
     if attempt_number() > 1 and (view.pull.is_merged or view.pull.in_merge_queue):
         return _after_lost_reply(github, reading)
-    if decide(view).cause == Cause.DIFF_UNREAD:
-        reading = with_bot_diff(github, reading)
-        view = reading.view
     decision = decide(view)
     if decision.action not in MERGES or not _may_write(view):
         return decision
@@ -121,7 +118,7 @@ def _approve(github: GitHub, order: PullAt, view: PullView) -> Decision | None:
     approved = read_one(github, order).view
     if approved.pull.head != order.head:
         return _HEAD_MOVED
-    decision = decide(approved.but(pull=approved.pull.but(approved_by_us=True, bot_diff=view.pull.bot_diff)))
+    decision = decide(approved.but(pull=approved.pull.but(approved_by_us=True)))
     return None if decision.action in MERGES else decision
 
 

@@ -7,7 +7,7 @@ from regreen.packages.updates import read_announcement
 from regreen.records.ledger import MARKER, read_comment
 from regreen.triage.accounts import DEPENDABOT, Account
 from regreen.triage.contents import is_made_by
-from regreen.triage.rebases import DEPENDABOT_COMMAND, DEPENDABOT_REFUSAL
+from regreen.triage.rebases import DEPENDABOT_COMMAND, DEPENDABOT_REFUSAL, DEPENDABOT_SKIP
 from regreen.triage.snapshot import (
     GITHUB,
     Branch,
@@ -100,6 +100,7 @@ def parse_pull(node: Json, base: Branch, ledger: Ledger, identities: frozenset[s
         merge_state=node.get("mergeStateStatus", ""),
         commits=commits,
         files=tuple(ChangedFile(path=f["path"], change=f["changeType"].lower()) for f in nodes_of(node["files"])),
+        merged_before=_merged_before(node),
         updates=announced.updates,
         lists_every_update=announced.is_complete,
         checks=checks_of(tip),
@@ -175,7 +176,14 @@ def _commit(node: Json) -> Commit:
         committer=GITHUB if is_web_flow else committer,
         signature_valid=signature and signature["isValid"] and (signature["wasSignedByGitHub"] or not is_web_flow),
         date=node["committedDate"],
+        is_disposable=bool(DEPENDABOT_SKIP.search(node["message"])),
     )
+
+
+def _merged_before(pull: Json) -> int:
+    earlier = nodes_of((pull["headRef"] or {}).get("associatedPullRequests"))
+    same = (each for each in earlier if all(each[key] == pull[key] for key in ("title", "baseRefName")))
+    return next((each["number"] for each in same if each["number"] != pull["number"]), 0)
 
 
 def _person(actor: Json | None) -> str:

@@ -8,6 +8,7 @@ from activities.faults import Refused
 from activities.github.base_history import with_base_history
 from activities.github.bypass import can_bypass
 from activities.github.client import GitHub, Json, fault_of
+from activities.github.diffs import with_diffs
 from activities.github.documents import document
 from activities.github.paging import Incomplete, complete_checks, complete_pull, complete_pull_list
 from activities.github.parsing import checks_of, find_ledger, nodes_of, parse_branch, parse_pull, parse_summary
@@ -17,8 +18,7 @@ from regreen.records.ledger import circumstances_of
 from regreen.settings.policy import Flags, Policy
 from regreen.settings.repository import REPOSITORY_FILE, tighten
 from regreen.triage.ci import Light, judge_ci
-from regreen.triage.contents import bot_commits, is_read_by_line
-from regreen.triage.snapshot import Branch, ChangedFile, Ledger, PullRef, PullRequest, PullSummary, PullView
+from regreen.triage.snapshot import Branch, Ledger, PullRef, PullRequest, PullSummary, PullView
 from regreen.values import UserError
 
 BATCH_SIZE = 20  # GitHub gives a query ten seconds, and 50 rollups have taken longer
@@ -51,7 +51,8 @@ def read_one(github: GitHub, ref: PullRef) -> Reading:
     errors = _errors_under(reply.errors, "repository", "pullRequest")
     if not repository.node["pullRequest"]:
         raise fault_of(errors)
-    return repository.read(repository.node["pullRequest"], errors)
+    reading = repository.read(repository.node["pullRequest"], errors)
+    return replace(reading, view=with_diffs(github, [reading.view])[0])
 
 
 def read_many(github: GitHub, flags: Flags, summaries: Sequence[PullSummary]) -> list[PullView]:
@@ -78,19 +79,6 @@ def read_many(github: GitHub, flags: Flags, summaries: Sequence[PullSummary]) ->
     return sorted(views, key=lambda view: view.pull.number)
 
 
-def with_bot_diff(github: GitHub, reading: Reading) -> Reading:
-    """By commit and not by pull request, so that the lines are those of the head that is judged."""
-    view = reading.view
-    last = next((commit.sha for commit in reversed(bot_commits(view.pull))), view.pull.head)
-    compared = github.rest("GET", f"/repos/{view.repo}/compare/{view.base.tip}...{last}")
-    diff = tuple(
-        ChangedFile(path=path, change=file["status"], patch=file.get("patch", "") if is_read_by_line(path) else "")
-        for file in compared.get("files", ())
-        for path in [file["filename"]]
-    )
-    return replace(reading, view=view.but(pull=view.pull.but(bot_diff=diff)))
-
-
 def _read_lists(github: GitHub, number: int, *names: str) -> Json:
     variables = {**github.repository, "number": number, **dict.fromkeys(names, True)}
     node: Json = github.graphql(document("pull_page"), variables)["repository"]["pullRequest"]
@@ -112,7 +100,7 @@ def _read_batch(github: GitHub, flags: Flags, batch: Sequence[PullSummary], base
         errors = _errors_under(reply.errors, "nodes", position)
         reading = repository.read(node, errors) if node else repository.unread(summary, _gap(errors))
         views.append(reading.view)
-    return views
+    return with_diffs(github, views)
 
 
 class _Repository:

@@ -73,6 +73,7 @@ ECOSYSTEM = Ecosystem(
             lambda *_: "bun install --lockfile-only --ignore-scripts",
             holds_by_manifest=True,
             without_mirror=_without_mirror,
+            manifest="package.json",
         ),
         "bun.lockb": LockFormat(),  # binary, from before Bun 1.2
     },

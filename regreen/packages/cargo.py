@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 
-from regreen.packages.interface import Convention, Ecosystem, LockFormat, named
+from regreen.packages.interface import Convention, Ecosystem, Generated, LockFormat, named
 from regreen.packages.python import TOML_PACKAGE, declared_in_toml
 from regreen.packages.results import Result, Status
 
@@ -22,7 +22,12 @@ ECOSYSTEM = Ecosystem(
     name="cargo",
     manifests=named("Cargo.toml"),
     readers={named("Cargo.toml"): lambda text: declared_in_toml(tomllib.loads(text))},
-    locks={"Cargo.lock": LockFormat(TOML_PACKAGE.findall, lambda *_: "cargo update --workspace")},
+    locks={
+        "Cargo.lock": LockFormat(
+            TOML_PACKAGE.findall, lambda *_: "cargo update --workspace", manifest="Cargo.toml", records_ranges=False
+        )
+    },
+    generated=(Generated("Cargo.lock", "vendor/.+", names_package=True),),
     out_of_step="cannot update the lock file",
     project_files=("Cargo.toml",),
     is_workspace=lambda tree, folder: "[workspace]" in tree.text(folder, "Cargo.toml"),

@@ -27,6 +27,15 @@ def lock_names(language: str) -> list[str]:
     return [name for each in ECOSYSTEMS if each.language == language for name in each.locks]
 
 
+def ecosystem_of(path: str) -> str:
+    """The language of a manifest or a lock file; empty for any other file."""
+    for each in ECOSYSTEMS:
+        patterns = filter(None, (each.manifests, each.unread_locks))
+        if posixpath.basename(path) in each.locks or any(re.search(pattern, path) for pattern in patterns):
+            return each.language
+    return ""
+
+
 def lock_format(path: str) -> LockFormat:
     unnamed = python.COMPILED_REQUIREMENTS if python.is_requirements_file(path) else LockFormat()
     return LOCK_FORMATS.get(posixpath.basename(path), unnamed)

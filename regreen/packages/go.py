@@ -3,13 +3,30 @@
 import re
 from collections.abc import Iterator
 
-from regreen.packages.interface import Convention, Declaration, Ecosystem, LockFormat, named
+from regreen.packages.interface import Convention, Declaration, Ecosystem, Generated, LockFormat, named
 from regreen.packages.results import Result, Status
 
 _MODULE = re.compile(r"^(?:require[ \t]++|[ \t]++)(\S++)[ \t]++(v\d\S*+)[ \t]*+(?:$|//)", re.MULTILINE)
+_SUM = re.compile(r"^(\S++) (v[^\s/]++) h1:", re.MULTILINE)  # not `v1.0.0/go.mod`, whose code is never fetched
+_VENDORED = re.compile(r"^# (?:.* => )?(\S++) (v\S++)$", re.MULTILINE)
 _TEST = re.compile(r"--- (PASS|FAIL|SKIP): ([^\s/]+)(\S*) \(\d")
 _PACKAGE = re.compile(r"(?:ok|FAIL)\s*\t(\S+)")
 _STATUSES = {"PASS": Status.PASSED, "FAIL": Status.FAILED, "SKIP": Status.SKIPPED}
+
+
+def is_vendor_list(path: str) -> bool:
+    return f"/{path}".endswith("/vendor/modules.txt")
+
+
+def vendored(text: str) -> list[tuple[str, str]]:
+    """The modules of a vendor/modules.txt, and their versions."""
+    return _VENDORED.findall(text)
+
+
+def vendored_anew(before: str, after: str) -> set[str]:
+    """The folders that may differ: those of modules that move, and of packages that are now imported, or no longer."""
+    lines = set(before.split("\n")) ^ set(after.split("\n"))
+    return {line.removeprefix("# ").split()[0] for line in lines if line.strip("# ") and not line.startswith("##")}
 
 
 def _read_log(lines: list[str]) -> Iterator[Result]:
@@ -27,8 +44,13 @@ ECOSYSTEM = Ecosystem(
     name="go",
     manifests=named("go.mod go.work"),
     readers={named("go.mod"): lambda text: [Declaration(*pair) for pair in _MODULE.findall(text)]},
-    locks={"go.sum": LockFormat(regenerate=lambda *_: "go mod tidy", also_writes="go.mod")},
-    unread_locks=named("go.work.sum"),
+    locks={
+        "go.sum": LockFormat(
+            _SUM.findall, lambda *_: "go mod tidy", also_writes="go.mod", manifest="go.mod", records_ranges=False
+        ),
+        "go.work.sum": LockFormat(_SUM.findall),
+    },
+    generated=(Generated("vendor/modules.txt", "vendor/.+", names_package=True),),
     out_of_step=r"missing go\.sum entry|updates to go\.mod needed",
     project_files=("go.mod",),
     convention=lambda *_: Convention(["go mod download"], ["go test ./..."]),

@@ -55,6 +55,18 @@ class LockFormat:
     resolves_conflicts: Callable[[str], bool] = lambda _: False  # whether its tool reads git's conflict markers
     # Given the old and the new text: the new without the worker's mirror, or None if that cannot be taken out.
     without_mirror: Callable[[str, str], str | None] = lambda _, regenerated: regenerated
+    manifest: str = ""  # the name of the file that it is made from
+    records_ranges: bool = True  # so that any edit to a range leaves it stale, though the locked version may fit
+    install_scripts: Callable[[str], Iterable[str]] = lambda _: ()  # the packages that it says have one
+
+
+@dataclass(frozen=True)
+class Generated:
+    """Files that a tool writes along with an update. Both paths start at the project's folder."""
+
+    source: str  # the file whose change brings them
+    pattern: str
+    names_package: bool = False  # each path names a package, which must be one that moves
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,7 @@ class Ecosystem:
     locks: Mapping[str, LockFormat] = field(default_factory=dict)  # by file name
     unread_locks: str = ""  # a pattern
     installer_config: str = ""  # a pattern for the files that say where and how packages are fetched
+    generated: tuple[Generated, ...] = ()
     out_of_step: str = ""  # a pattern for what its tools say of a stale lock file
 
     # Projects. Without a convention, an ecosystem is only read and never run.

@@ -1,9 +1,12 @@
 """Maven."""
 
+import re
 from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 
-from regreen.packages.interface import Convention, Declaration, Ecosystem, named
+from regreen.packages.interface import Convention, Declaration, Ecosystem, Generated, named
+
+_PROPERTY = re.compile(r"\$\{[\w.-]++\}")
 
 
 def _in_pom(text: str) -> Iterator[Declaration]:
@@ -13,7 +16,8 @@ def _in_pom(text: str) -> Iterator[Declaration]:
         tags = _values(element) if element.tag.rpartition("}")[2] in ("dependency", "plugin", "parent") else {}
         if "artifactId" in tags and (version := tags.get("version")):
             group = tags.get("groupId", "org.apache.maven.plugins")
-            yield Declaration(f"{group}:{tags['artifactId']}", properties.get(version, version))
+            name = _PROPERTY.sub(lambda found: properties.get(found[0], found[0]), f"{group}:{tags['artifactId']}")
+            yield Declaration(name, properties.get(version, version))
 
 
 def _values(elements: Iterable[ElementTree.Element]) -> dict[str, str]:
@@ -24,6 +28,7 @@ ECOSYSTEM = Ecosystem(
     name="mvn",
     manifests=named("pom.xml"),
     readers={named("pom.xml"): _in_pom},
+    generated=(Generated(".mvn/wrapper/maven-wrapper.properties", r"mvnw(?:\.cmd)?|\.mvn/wrapper/maven-wrapper\.jar"),),
     project_files=("pom.xml",),
     convention=lambda *_: Convention([], ["mvn -B test"]),
     programs=("mvn", "mvnw"),

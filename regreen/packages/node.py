@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from shlex import quote
 
-from regreen.packages.interface import Convention, Declaration, Ecosystem, Lock, LockFormat, Versions, named
+from regreen.packages.interface import Convention, Declaration, Ecosystem, Generated, Lock, LockFormat, Versions, named
 from regreen.packages.ranges import version_in_file
 from regreen.packages.results import TAP_DIRECTIVE, Result, Status
 from regreen.packages.tree import Tree, folder_of, mapping, table_in, upwards
@@ -51,6 +51,19 @@ def _in_npm_lock(lock: object) -> Iterator[tuple[str, str]]:
             yield place.rpartition("node_modules/")[2], version
     for entry in nested.values():
         yield from _in_npm_lock(entry)
+
+
+def _with_install_scripts(text: str) -> Iterator[str]:
+    for place, entry in mapping(table_in(text).get("packages")).items():
+        if "node_modules/" in place and mapping(entry).get("hasInstallScript"):
+            yield place.rpartition("node_modules/")[2]
+
+
+def _built_by_pnpm(text: str) -> Iterator[str]:
+    """pnpm 9 no longer says."""
+    for entry in text.split("\n\n"):
+        if "\n    requiresBuild: true" in entry:
+            yield from (name for name, _ in _PNPM_PACKAGE.findall(entry))
 
 
 def _npm_lock(lock: Lock, _hold: Versions, install: str) -> str:
@@ -173,6 +186,8 @@ _NPM_LOCK = LockFormat(
     holds_by_manifest=True,
     resolves_conflicts=lambda text: _MODERN_YARN_MARK not in text,
     without_mirror=with_usual_registry,
+    manifest="package.json",
+    install_scripts=_with_install_scripts,
 )
 _PNPM_COMMAND = "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts"
 ECOSYSTEM: Ecosystem = Ecosystem(
@@ -182,10 +197,19 @@ ECOSYSTEM: Ecosystem = Ecosystem(
     locks={
         "package-lock.json": _NPM_LOCK,
         "npm-shrinkwrap.json": _NPM_LOCK,
-        "pnpm-lock.yaml": replace(_NPM_LOCK, read=_PNPM_PACKAGE.findall, regenerate=lambda *_: _PNPM_COMMAND),
+        "pnpm-lock.yaml": replace(
+            _NPM_LOCK, read=_PNPM_PACKAGE.findall, regenerate=lambda *_: _PNPM_COMMAND, install_scripts=_built_by_pnpm
+        ),
         "yarn.lock": replace(_NPM_LOCK, read=_YARN_PACKAGE.findall, regenerate=_yarn_lock, after_holding=_yarn_ranges),
     },
     installer_config=named(".npmrc .npmrc.yml .yarnrc .yarnrc.yml .pnpmfile.cjs"),
+    generated=(
+        Generated("yarn.lock", r"\.pnp\.(?:c?js|loader\.mjs|data\.json)|\.yarn/(?:install-state\.gz|cache/[^/]+\.zip)"),
+        Generated("yarn.lock", r"[^/]*(?:offline|mirror|cache)[^/]*/[^/]+\.tgz", names_package=True),
+        Generated(".yarnrc.yml", r"\.yarn/releases/yarn-[^/]+\.c?js"),
+        Generated("package-lock.json", r"node_modules/\.package-lock\.json"),
+        Generated("package-lock.json", r"node_modules/.+", names_package=True),
+    ),
     out_of_step=r"package-lock\.json.{0,60} are in sync|Invalid: lock file's|Missing: \S+ from lock file"
     r"|ERR_PNPM_(?:OUTDATED_LOCKFILE|LOCKFILE_CONFIG_MISMATCH|LOCKFILE_MISSING_DEPENDENCY)"
     r"|lockfile would have been modified|Lockfile does not contain pattern|doesn't seem to be present in your lockfile",

@@ -263,11 +263,13 @@ ECOSYSTEM = Ecosystem(
         named("setup.cfg tox.ini"): lambda text: _with_a_range(_INI_PREFIX.sub("", text).split("\n")),
     },
     locks={
-        "uv.lock": LockFormat(TOML_PACKAGE.findall, _uv_lock, without_mirror=_unless_another_index),
-        "poetry.lock": LockFormat(TOML_PACKAGE.findall, _poetry_lock),
-        "pdm.lock": LockFormat(TOML_PACKAGE.findall, _pdm_lock),
+        "uv.lock": LockFormat(
+            TOML_PACKAGE.findall, _uv_lock, without_mirror=_unless_another_index, manifest="pyproject.toml"
+        ),
+        "poetry.lock": LockFormat(TOML_PACKAGE.findall, _poetry_lock, manifest="pyproject.toml"),
+        "pdm.lock": LockFormat(TOML_PACKAGE.findall, _pdm_lock, manifest="pyproject.toml"),
         "pylock.toml": LockFormat(TOML_PACKAGE.findall),
-        "Pipfile.lock": LockFormat(_in_pipfile_lock),
+        "Pipfile.lock": LockFormat(_in_pipfile_lock, manifest="Pipfile"),
     },
     installer_config=named("pip.conf pip.ini uv.toml poetry.toml"),
     unread_locks=named("pylock.*.toml requirements*.lock"),

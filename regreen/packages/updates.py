@@ -16,6 +16,7 @@ class Update(Frozen):
     old: str = ""
     new: str = ""
     kind: str = ""  # the bot's own word for it: `minor`, `digest`, ...
+    successor: str = ""  # another package, which takes its place
 
     def __str__(self) -> str:
         return f"{self.name} {self.old or '?'} → {self.new or '?'}"
@@ -46,6 +47,10 @@ _RENOVATE_TITLE = re.compile(
     re.IGNORECASE,
 )
 _NAMES_IN_TITLE = re.compile(r"\bbump ((?:[^\s,]{1,200}, ){0,50}[^\s,]{1,200},? and [^\s,]{1,200})", re.IGNORECASE)
+_OTHERS = re.compile(r",? and (\d{1,6}) others?\b", re.IGNORECASE)
+_REPLACEMENT = re.compile(
+    rf"\breplace (?:[\w-]+ ){{0,3}}?{_NAME}(?: action| docker tag)? with `?(?P<successor>[^\s`]+)", re.IGNORECASE
+)
 _GROUP_SIZE = re.compile(r"\bwith (\d{1,6}) updates\b", re.IGNORECASE)
 _LINK = re.compile(r"!?\[([^\[\]]{0,300})\]\([^()\s]{0,2000}\)")
 _NOTES = re.compile(r"^#+ (?:release notes|github vulnerability alerts)", re.IGNORECASE | re.MULTILINE)
@@ -71,7 +76,7 @@ def read_announcement(title: str, body: str, commit_messages: Iterable[str]) -> 
     found += [update for update in _sentences(title) if not any(_same_step(update, other) for other in found)]
     found = _with_trailers(found, [entry for text in texts for entry in _trailer(text)])
     updates = _distinct([*found, *_only_in_title(title, found)])
-    promised = max(map(int, _GROUP_SIZE.findall(title)), default=1)
+    promised = max([1, *map(int, _GROUP_SIZE.findall(title)), *(int(more) + 1 for more in _OTHERS.findall(title))])
     is_cut = any(len(text) > MAX_TEXT_CHARS for text in originals)
     return Announcement(updates=updates, is_complete=None not in rows and len(updates) >= promised and not is_cut)
 
@@ -119,10 +124,11 @@ def _cells(text: str) -> list[str]:
 
 
 def _row(cells: dict[str, str]) -> Update | None:
-    name = cells.get("package", "").partition(" ")[0]
+    name, successor, *_ = (side.strip().partition(" ")[0] for side in [*_ARROW.split(cells.get("package", "")), ""])
     change = _ARROW.split(cells.get("change", ""))
     old, new = change if len(change) == 2 else (cells.get("from", ""), cells.get("to", ""))
-    return Update(name=name, old=old.strip(), new=new.strip(), kind=cells.get("update", "").lower()) if name else None
+    kind = cells.get("update", "").lower()
+    return Update(name=name, old=old.strip(), new=new.strip(), kind=kind, successor=successor) if name else None
 
 
 def _trailer(message: str) -> list[Update]:
@@ -155,8 +161,11 @@ def _with_trailers(found: list[Update], entries: list[Update]) -> list[Update]:
 def _only_in_title(title: str, found: list[Update]) -> list[Update]:
     if not found and (single := _RENOVATE_TITLE.search(title)):
         return [Update(name=single["name"], new=single["new"])]
+    if not found and (replaced := _REPLACEMENT.search(title)):
+        return [Update(name=replaced["name"], successor=replaced["successor"])]
     several = _NAMES_IN_TITLE.search(title)
     names = re.split(r",? and |, ", several[1]) if several else []
+    names = names[:-1] if _OTHERS.search(title) else names
     return [Update(name=name) for name in names if not any(name.lower() in each.name.lower() for each in found)]
 
 

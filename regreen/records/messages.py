@@ -68,6 +68,7 @@ class Case(Frozen):
     changed_files: tuple[str, ...] = ()  # by the update
     conflicts: tuple[str, ...] = ()  # with the base
     job: str = ""  # the only CI job to run, as `fix --job` names it
+    stale_locks: tuple[str, ...] = ()  # which the update should have changed
 
 
 class Cloned(Frozen):

@@ -3,7 +3,7 @@
 import hashlib
 
 from regreen.names import OUR_BRANCH_PREFIX
-from regreen.packages.updates import budget_key
+from regreen.packages.updates import Update, budget_key
 from regreen.records.ledger import without_key
 from regreen.records.messages import Case, CiFailure, Outcome, Purpose, Source
 from regreen.records.owner import DryRunKey
@@ -29,6 +29,8 @@ class Plan(Frozen):
     budget_key: str
     failing: tuple[Check, ...]
     is_broken: bool
+    updates: tuple[Update, ...] = ()  # by the diff; empty in a history of 0.1.0
+    stale_locks: tuple[str, ...] = ()
     awaits_ci: bool = False  # the head is a fix of ours that CI has not failed
     message: str  # of the commit
     own_pull: OwnPull | None = None
@@ -53,7 +55,7 @@ def case_for(view: PullView, plan: Plan, failures: tuple[CiFailure, ...]) -> Cas
     case = Case(source=plan.source, policy=view.policy, failures=failures)
     if plan.source.head != view.pull.head:
         return case
-    return case.but(updates=view.pull.updates, description=view.pull.body)
+    return case.but(updates=plan.updates or view.pull.updates, description=view.pull.body, stale_locks=plan.stale_locks)
 
 
 def dry_run_key(view: PullView, plan: Plan) -> DryRunKey:

@@ -1,11 +1,13 @@
 """What the rules of triage say about a repair. An activity asks, so that changing a rule cannot break a replay."""
 
+from regreen.diff.updates import updates_to_repair
 from regreen.records.messages import Outcome, Purpose
 from regreen.repair.plan import Plan, plan_for_base, plan_for_update
 from regreen.triage.ci import Light, judge_ci, latest
 from regreen.triage.report import Action, Cause
 from regreen.triage.rules import decide, leave_alone
 from regreen.triage.snapshot import PullView, State
+from regreen.triage.updates import diff_of, stale_locks
 
 
 def plan_for(view: PullView, purpose: Purpose, *, is_fresh: bool = False) -> Plan:
@@ -17,8 +19,17 @@ def plan_for(view: PullView, purpose: Purpose, *, is_fresh: bool = False) -> Pla
         failed = {check.name: check for check in latest(view.base.checks) if check.state == State.FAILED}
         plan = plan_for_base(view, tuple(check for name, check in failed.items() if name in blocking))
     else:
-        plan = plan_for_update(view, purpose, ci.checks if ci.light == Light.RED else ())
+        plan = _by_the_diff(plan_for_update(view, purpose, ci.checks if ci.light == Light.RED else ()), view, purpose)
     return plan.but(obstacle=_obstacle(view, is_fresh=is_fresh))
+
+
+def _by_the_diff(plan: Plan, view: PullView, purpose: Purpose) -> Plan:
+    pull = view.pull
+    stale = (
+        stale_locks(pull) if purpose == Purpose.FIX and pull.mergeable != "CONFLICTING" and not plan.awaits_ci else ()
+    )
+    updates = updates_to_repair(diff_of(pull), pull.updates)
+    return plan.but(updates=updates, stale_locks=stale, is_broken=plan.is_broken or bool(stale))
 
 
 def _obstacle(view: PullView, *, is_fresh: bool) -> tuple[Outcome, str] | None:

@@ -55,6 +55,7 @@ class Policy(Frozen):
     bots: tuple[str, ...] = ("dependabot[bot]", "renovate[bot]")
     allowed_dependencies: tuple[str, ...] = ()
     ignored_dependencies: tuple[str, ...] = ()
+    allowed_paths: tuple[str, ...] = ()
     hold_label: str = "regreen:hold"
     dry_run: bool = False
 

@@ -20,7 +20,7 @@ class Agenda:
         self._merged_since_read: list[Assessment] = []
 
     def mergeable(self) -> list[Assessment]:
-        """With those that lack only a read of their diff, which is put off until it is their turn."""
+        """In a history of 0.1.0, with those whose diff was read only at their turn."""
         untried = (pull for pull in self._open.values() if pull.number not in self._tried_merging)
         return [pull for pull in untried if pull.decision.action in MERGES or pull.decision.cause == Cause.DIFF_UNREAD]
 
@@ -51,7 +51,7 @@ class Agenda:
         self.update(pull.but(decision=waiting[pull.number]) for pull in self._open.values() if pull.number in waiting)
 
     def update(self, pulls: Iterable[Assessment]) -> None:
-        """A later read lacks the diff that a try at merging read, so it must not undo what came of that."""
+        """In a history of 0.1.0, a later read lacks the diff, so it must not undo what came of a try at merging."""
         self._merged_since_read = []
         self._open |= {
             pull.number: pull

@@ -1,5 +1,6 @@
 """When and how a bot is asked to rebase."""
 
+import re
 from datetime import timedelta
 
 from regreen.text.wording import spell_duration
@@ -11,6 +12,7 @@ from regreen.triage.snapshot import PullView
 
 DEPENDABOT_COMMAND = "@dependabot rebase"
 DEPENDABOT_REFUSAL = "only users with push access can use that command"
+DEPENDABOT_SKIP = re.compile(r"\[(?:dependabot[ -]skip|skip[ -]dependabot)\]", re.IGNORECASE)
 _EMPTY_BOX, _TICKED_BOX = "- [ ] <!-- rebase-check -->", "- [x] <!-- rebase-check -->"
 
 

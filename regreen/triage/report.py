@@ -30,7 +30,7 @@ class Cause(StrEnum):
 
     OTHER = "other"
     MERGEABILITY_UNKNOWN = "mergeability_unknown"
-    DIFF_UNREAD = "diff_unread"
+    DIFF_UNREAD = "diff_unread"  # only in histories of 0.1.0
     CONFLICT = "conflict"
     BEHIND = "behind"  # a base that requires branches to be up to date
     STALE = "stale"  # its checks are not about what would land

@@ -1,23 +1,23 @@
 """The decision. Each rule either settles a pull request or passes it to the next; only the last one merges."""
 
-import re
 from collections.abc import Callable, Iterable
 
+from regreen.packages.ecosystems import lock_format
 from regreen.packages.updates import budget_key
 from regreen.records.ledger import Record
 from regreen.records.messages import Outcome
 from regreen.settings.policy import Policy
-from regreen.text.patterns import matches
 from regreen.text.wording import listing, spell_duration
 from regreen.triage.ci import Ci, Light, head_age, is_inherited, is_verified, judge_ci, settling
-from regreen.triage.contents import foreign_commits, needs_diff, our_commits, stray_files
+from regreen.triage.contents import foreign_commits, may_be_overwritten, our_commits
 from regreen.triage.deadlines import wait_for_github, wait_in_merge_queue
 from regreen.triage.evidence import is_bots_own
 from regreen.triage.freshness import has_expired, mended_on_base, refresh_expired, stale_evidence
 from regreen.triage.rebases import ask_bot_to_rebase, is_behind, is_rebased_for_its_turn
 from regreen.triage.report import Action, Cause, Decision, hold, ignore, wait
-from regreen.triage.sizes import Size, size_of
 from regreen.triage.snapshot import GITHUB, PullSummary, PullView, State
+from regreen.triage.unexercised import unexercised_major
+from regreen.triage.updates import excluded_dependency, for_a_person, stale_locks, stop_label, stray_files, too_large
 
 _Rule = Callable[[PullView], Decision | None]
 # A red head and a green one are different questions, so the answer to one does not settle the other.
@@ -26,7 +26,7 @@ _ABOUT_RED = {Outcome.FIXED, Outcome.GAVE_UP, Outcome.NEEDS_MODEL, Outcome.NOT_R
 
 
 def decide(view: PullView) -> Decision:
-    return leave_alone(view) or _first(_BEFORE_CI, view) or _by_ci(view, judge_ci(view))
+    return _rebase_over_others(view) or leave_alone(view) or _first(_BEFORE_CI, view) or _by_ci(view, judge_ci(view))
 
 
 def not_our_business(pull: PullSummary, policy: Policy) -> Decision | None:
@@ -98,38 +98,25 @@ def _foreign_commit(view: PullView) -> Decision | None:
     )
 
 
+def _rebase_over_others(view: PullView) -> Decision | None:
+    """A commit marked `[dependabot skip]` does not block a rebase. It blocks all else."""
+    pull = view.pull
+    is_due = pull.mergeable == "CONFLICTING" or pull.merge_state == "DIRTY" or is_behind(view)
+    if not (is_due and foreign_commits(pull) and may_be_overwritten(pull)):
+        return None
+    as_the_bots = {"author": pull.author.login, "committer": GITHUB, "signature_valid": True}
+    decision = decide(view.but(pull=pull.but(commits=tuple(commit.but(**as_the_bots) for commit in pull.commits))))
+    is_rebase = decision.action == Action.REBASE or decision.cause in (Cause.CONFLICT, Cause.NEXT_IN_LINE)
+    return decision if is_rebase else None
+
+
 def _tampered_ledger(view: PullView) -> Decision | None:
     reason = "Regreen's comment was edited by someone else, or cannot be read. Merge by hand, or run `regreen retry`."
     return hold(reason) if view.pull.ledger_tampered else None
 
 
-def _excluded_dependency(view: PullView) -> Decision | None:
-    names = [update.name for update in view.pull.updates]
-    allowed, ignored = view.policy.allowed_dependencies, view.policy.ignored_dependencies
-    if found := [name for name in names if matches(_loosely(name), map(_loosely, ignored))]:
-        return ignore(f"In ignored_dependencies: {listing(found)}.")
-    if allowed and (found := [name for name in names if not matches(name, allowed)]):
-        return ignore(f"Not in allowed_dependencies: {listing(found)}.")
-    if (allowed or ignored) and not _knows_every_update(view):
-        return hold("It does not name all that it updates, so the policy's lists cannot be applied. Review it by hand.")
-    return None
-
-
-def _loosely(name: str) -> str:
-    """Python takes `typing_extensions` and `typing-extensions` for one package."""
-    return re.sub(r"[_.]", "-", name)
-
-
-def _knows_every_update(view: PullView) -> bool:
-    return bool(view.pull.updates) and view.pull.lists_every_update
-
-
-def _stray_files(view: PullView) -> Decision | None:
-    if not view.pull.files:
-        return hold("It changes no file. Close it, or have the bot recreate it.")
-    strays = stray_files(view.pull)
-    reason = f"It changes more than manifests, lock files and versions: {listing(strays)}. Review it by hand."
-    return hold(reason) if strays else None
+def _diff_unread(view: PullView) -> Decision | None:
+    return hold("Its diff could not be read. Review it by hand.") if view.pull.diff is None else None
 
 
 def _changes_requested(view: PullView) -> Decision | None:
@@ -176,8 +163,11 @@ def _expired(view: PullView) -> Decision | None:
 
 _BEFORE_CI: tuple[_Rule, ...] = (
     _tampered_ledger,
-    _excluded_dependency,
-    _stray_files,
+    _diff_unread,
+    excluded_dependency,
+    stop_label,
+    for_a_person,
+    stray_files,
     _changes_requested,
     _queued,
     _just_pushed,
@@ -265,16 +255,14 @@ def _unreviewed_fix(view: PullView) -> Decision | None:
     return None
 
 
-def _too_large(view: PullView) -> Decision | None:
-    limit = view.policy.merge_up_to
-    if largest := max(view.pull.updates, key=size_of, default=None):
-        size = size_of(largest)
-        if not size.is_within(limit):
-            kind = "of unknown size" if size == Size.UNKNOWN else f"a {size} update"
-            return hold(f"Green, but {largest} is {kind} and merge_up_to is {limit}. Review and merge it by hand.")
-    if _knows_every_update(view) or Size.UNKNOWN.is_within(limit):
+def _lock_left_behind(view: PullView) -> Decision | None:
+    """CI may never install that project, or may not mind."""
+    if not (stale := stale_locks(view.pull)):
         return None
-    return hold(f"Green, but it does not say all that it updates and merge_up_to is {limit}. Merge it by hand.")
+    problem = f"Green, but it changes a manifest without {listing(stale)}."
+    if our_commits(view.pull) or not all(lock_format(path).regenerate for path in stale):
+        return hold(f"{problem} Regenerate that by hand.")
+    return _repair(view, problem)
 
 
 def _too_young(view: PullView) -> Decision | None:
@@ -330,11 +318,6 @@ def _no_way_to_merge(view: PullView) -> Decision | None:
     return None if merge_method(view) else hold(reason)
 
 
-def _diff_unread(view: PullView) -> Decision | None:
-    is_unread = view.pull.bot_diff is None and needs_diff(view.pull)
-    return wait("Green, but its changed lines have yet to be read.", Cause.DIFF_UNREAD) if is_unread else None
-
-
 def _unverified(view: PullView) -> Decision | None:
     record, head = _record(view), view.pull.head
     if not view.policy.verify_all or is_verified(view) or our_commits(view.pull):
@@ -348,7 +331,9 @@ def _unverified(view: PullView) -> Decision | None:
 # No rebase and no run of CI changes what these say, so they come before a pull request takes its turn.
 _ABOUT_THE_UPDATE: tuple[_Rule, ...] = (
     _unreviewed_fix,
-    _too_large,
+    _lock_left_behind,
+    too_large,
+    unexercised_major,
     _too_young,
     _needs_review,
 )
@@ -357,7 +342,6 @@ _BEFORE_MERGING: tuple[_Rule, ...] = (
     _behind,
     _github_objects,
     _no_way_to_merge,
-    _diff_unread,
     stale_evidence,
     _unverified,
 )

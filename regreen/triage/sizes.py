@@ -1,4 +1,4 @@
-"""How large an update is."""
+"""How large an update is, and which way it goes."""
 
 import re
 from enum import IntEnum
@@ -23,10 +23,13 @@ class Size(IntEnum):
 
 _KINDS = {"patch": Size.PATCH, "minor": Size.MINOR, "major": Size.MAJOR}
 _PRERELEASE = re.compile(
-    r"(?<![a-z])(?:alpha|beta|rc|cr|pre|preview|dev|next|canary|nightly|snapshot|insiders|experimental|ea|[abcm])"
-    r"(?![a-z])|^-\d"
+    r"(?<![a-z])(?:alpha|beta|rc|cr|pre|preview|dev|next|canary|nightly|snapshot|insiders|experimental|ea)"
+    r"(?![a-z])|^-\d|^[._-]?[abcm][.-]?\d"
 )
-_SAME_RELEASE = re.compile(r"\+.*|\.post\d+")
+_SAME_RELEASE = re.compile(
+    r"\+.*|\.post\d+|[.-](?:v[0-9a-f_]{8,}|g?(?=\d*[a-f])[0-9a-f]{7,})(?!\w)"
+)  # or a commit's hash
+_STAGES = {"dev": 0, "snapshot": 0, "alpha": 1, "a": 1, "beta": 2, "b": 2, "m": 3, "rc": 4, "cr": 4, "c": 4}
 _DIGEST = re.compile(r"(?:sha\d+:)?[0-9a-f]{7,}")
 _BEYOND_ANY = 10**20
 
@@ -46,6 +49,51 @@ def size_of(update: Update) -> Size:
     return max(said, Size.MAJOR) if is_unstable or _PRERELEASE.search(target["suffix"]) else said
 
 
+def is_downgrade(update: Update) -> bool:
+    """Ranges of one shape are compared bound by bound, and others by the highest version that they start from."""
+    old, new = update.old.lower(), update.new.lower()
+    if any(_DIGEST.fullmatch(version) and not version.isdigit() for version in (old, new)):
+        return False
+    if BOUND.sub(r"\g<operator>#", old) == BOUND.sub(r"\g<operator>#", new):
+        pairs = [
+            pair for pair in zip(BOUND.finditer(old), BOUND.finditer(new), strict=True) if pair[0]["operator"] != "!="
+        ]
+    else:
+        pairs = [(before, after)] if (before := _start(old)) and (after := _start(new)) else []
+    return update.kind == "rollback" or any(_is_lower(after, before) for before, after in pairs)
+
+
+def leaves_stable(update: Update) -> bool:
+    """Whether it goes from a stable release to a prerelease."""
+    old, new = update.old.lower(), update.new.lower()
+    if _DIGEST.fullmatch(old) or _DIGEST.fullmatch(new) or not (before := _start(old)) or not (after := _start(new)):
+        return False
+    return _is_prerelease(after) and not _is_prerelease(before)
+
+
+def _start(wanted: str) -> re.Match[str] | None:
+    lower = (bound for bound in BOUND.finditer(wanted) if not bound["operator"].startswith(("<", "!")))
+    return max(lower, key=_numbers, default=None)
+
+
+def _is_prerelease(bound: re.Match[str]) -> bool:
+    return bool(_PRERELEASE.search(_SAME_RELEASE.sub("", bound["suffix"])))
+
+
+def _is_lower(new: re.Match[str], old: re.Match[str]) -> bool:
+    """`v4` follows every 4.x, so it is no lower than `v4.2`."""
+    for after, before in zip(_numbers(new), _numbers(old), strict=False):
+        if after != before:
+            return after < before
+    return _is_prerelease(old) and _is_prerelease(new) and _stage(new) < _stage(old)
+
+
+def _stage(bound: re.Match[str]) -> list[int]:
+    """By number and not as text, so that alpha10 comes after alpha2."""
+    words = re.findall(r"\d{1,20}|[a-z]+", _SAME_RELEASE.sub("", bound["suffix"]))
+    return [int(word) if word.isdigit() else _STAGES.get(word, 0) for word in words]
+
+
 def _between(old: str, new: str) -> Size:
     """Ranges are compared bound by bound, and only when they have the same shape."""
     if old == new or BOUND.sub(r"\g<operator>#", old) != BOUND.sub(r"\g<operator>#", new):
@@ -58,8 +106,12 @@ def _step(old: re.Match[str], new: re.Match[str]) -> Size:
     old_suffix, new_suffix = (_SAME_RELEASE.sub("", bound["suffix"]) for bound in (old, new))
     if _PRERELEASE.search(old_suffix) or _PRERELEASE.search(new_suffix):
         return Size.MAJOR
-    if old_suffix != new_suffix:  # another flavour of an image, or a scheme that is new to us
-        return Size.UNKNOWN
+    size = _between_numbers(old, new)
+    # Another flavour of an image, or a scheme that is new to us
+    return size if old_suffix == new_suffix or size == Size.MAJOR else Size.UNKNOWN
+
+
+def _between_numbers(old: re.Match[str], new: re.Match[str]) -> Size:
     for place, (before, after) in enumerate(zip_longest(_numbers(old), _numbers(new), fillvalue=0)):
         if after < before:
             return Size.UNKNOWN

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from regreen.packages.changes import DiffAccount
 from regreen.packages.updates import Update
 from regreen.records.ledger import Record
 from regreen.settings.policy import Flags, Policy
@@ -84,6 +85,7 @@ class Commit(Frozen):
     committer: str  # the same, or GITHUB
     signature_valid: bool | None = None  # None when it is unsigned; for GITHUB, true only of GitHub's own
     date: datetime | None = None
+    is_disposable: bool = False  # its message says `[dependabot skip]`
 
 
 GITHUB = "GitHub"  # logins are in lower case, so none is equal to it
@@ -92,7 +94,6 @@ GITHUB = "GitHub"  # logins are in lower case, so none is equal to it
 class ChangedFile(Frozen):
     path: str
     change: str = "modified"  # or added, deleted, renamed, ...
-    patch: str = ""  # only in `PullRequest.bot_diff`, and only where the lines matter
 
 
 class Ledger(Frozen):
@@ -135,8 +136,9 @@ class PullRequest(PullSummary):
     merge_state: str = "CLEAN"  # GitHub's mergeStateStatus; empty on a server that lacks it
     commits: tuple[Commit, ...] = ()
     files: tuple[ChangedFile, ...] = ()
-    bot_diff: tuple[ChangedFile, ...] | None = None  # the bot's commits alone; read only when a decision needs it
-    updates: tuple[Update, ...] = ()
+    diff: DiffAccount | None = None  # of the bot's commits alone
+    merged_before: int = 0  # a pull request from the same branch, with the same title and base
+    updates: tuple[Update, ...] = ()  # as the bot announces them
     lists_every_update: bool = True
     checks: tuple[Check, ...] = ()  # superseded ones included
     runs: tuple[Check, ...] = ()  # of workflows; one that is held or failed to start has no check

@@ -35,6 +35,8 @@ class WorkflowJob:
     may_fail: bool = False
     has_environment: bool = False  # it deploys
     secrets: tuple[str, ...] = ()
+    file: str = ""  # the workflow that holds it, where that is one which `path` calls
+    definitions: tuple[tuple[str, str], ...] = ()  # its own and its callers': each one's file, and its text as JSON
 
     def checks_out_the_update(self, event: str) -> bool:
         """Events such as `pull_request_target` check out the base unless they are told otherwise."""
@@ -91,6 +93,7 @@ def _jobs_of(
             title=f"{caller.title} / {title}" if caller.title else title,
             may_fail=body.get("continue-on-error") is True,
             has_environment="environment" in body,
+            definitions=(*caller.definitions, (caller.file or caller.path, as_text(body))),
             secrets=tuple(dict.fromkeys((*caller.secrets, *_SECRET.findall(as_text([document.get("env"), body]))))),
         )
         uses = as_text(body.get("uses")).partition("@")[0]
@@ -99,7 +102,7 @@ def _jobs_of(
         elif _FOREIGN_WORKFLOW.fullmatch(uses):
             yield replace(job, foreign=uses)
         elif _is_local(uses) and depth < MAX_NESTING:
-            with_values = replace(job, title=f"{job.title}*" if "strategy" in body else job.title)
+            with_values = replace(job, title=f"{job.title}*" if "strategy" in body else job.title, file=_path_of(uses))
             yield from _jobs_of(documents, documents.get(_path_of(uses), {}), with_values, depth + 1)
 
 

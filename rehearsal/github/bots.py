@@ -7,6 +7,7 @@ from rehearsal.github.simulator import GitHubSimulator
 from rehearsal.github.state import DEPENDABOT, Actor, Pull
 
 _COMMAND = re.compile(r"\s*@dependabot (rebase|recreate)\b")
+_SKIP = re.compile(r"\[(?:dependabot[ -]skip|skip[ -]dependabot)\]", re.IGNORECASE)
 _TICKED = "- [x] <!-- rebase-check -->"
 
 
@@ -15,7 +16,8 @@ def on_comment(github: GitHubSimulator, pull: Pull, body: str, by: Actor) -> boo
     command = _COMMAND.match(body)
     if not command or pull.author != DEPENDABOT:
         return bool(command)
-    edited = any(pull.repo.store.commit(sha).author != DEPENDABOT.identity for sha in pull.commits)
+    commits = map(pull.repo.store.commit, pull.commits)
+    edited = any(commit.author != DEPENDABOT.identity and not _SKIP.search(commit.message) for commit in commits)
     if by.is_bot or not can_push(pull.repo, by):
         github.comment(pull, "Sorry, only users with push access can use that command.", DEPENDABOT.login)
     elif edited and command[1] == "rebase":

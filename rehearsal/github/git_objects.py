@@ -30,4 +30,10 @@ def _within(tree: Tree, folder: str) -> Tree:
 def _blob_node(store: Store, entry: Entry) -> dict[str, Any]:
     content = store.content(entry)
     text = None if b"\0" in content else content[:MAX_BLOB_BYTES].decode(errors="replace")
-    return {"__typename": "Blob", "oid": entry.blob, "text": text, "isTruncated": len(content) > MAX_BLOB_BYTES}
+    return {
+        "__typename": "Blob",
+        "oid": entry.blob,
+        "text": text,
+        "isTruncated": len(content) > MAX_BLOB_BYTES,
+        "byteSize": len(content),
+    }

@@ -164,6 +164,7 @@ class RepoNodes:
             "headRefOid": pull.head,
             "baseRefName": pull.base_branch,
             "baseRef": lambda _: self._ref(pull.base_branch),
+            "headRef": lambda _: None if pull.fork else self._ref(pull.branch),
             "mergeable": lambda _: mergeable(),
             "mergeStateStatus": lambda _: rules.merge_state(pull, mergeable()),
             "reviewDecision": lambda _: rules.review_decision(pull),
@@ -213,6 +214,9 @@ class RepoNodes:
         return {
             "name": branch,
             "target": lambda _: self._commit(self.repo.tip(branch)),
+            "associatedPullRequests": connection(
+                lambda states=None: [pull for pull in self._pulls(states) if pull.branch == branch], self.pull
+            ),
             "refUpdateRule": lambda _: self._rule_for_viewer(branch),
             "branchProtectionRule": lambda _: self._rule_for_admins(branch),
             "rules": connection(lambda: _ruleset_rules(self.repo.ruleset(branch)), dict),

@@ -8,10 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from rehearsal.github.version_lines import WORKFLOWS, Side, place, with_places
 from rehearsal.scenario import PullSpec, RepoSpec
 
 TEST_COMMAND = "python3 -m unittest -v"
-WORKFLOWS = ".github/workflows/"
 _TEST = """\
 import unittest
 
@@ -20,13 +20,6 @@ class ArithmeticTest(unittest.TestCase):
     def test_sum(self):
         self.assertEqual(sum([1, 2]), 3)
 """
-_ABOUT_AN_ACTION = re.compile(r"(?<![\w@/.-])[\w-]+/[\w.-]+|\bactions?\b", re.IGNORECASE)
-_VERSION_LINES = {
-    r"(docker|container)file": "FROM image:{}",
-    r"compose.*\.ya?ml$": "image: image:{}",
-    r"action\.ya?ml$": "- uses: some/action@{}",
-    r"\.nvmrc$|-versions?$": "{}",
-}
 
 
 def starting_files(spec: RepoSpec) -> dict[str, str]:
@@ -36,34 +29,16 @@ def starting_files(spec: RepoSpec) -> dict[str, str]:
     places: dict[str, list[str]] = defaultdict(list)
     for number, pull in enumerate(spec.pull, start=1):
         for path in () if pull.changes else pull.files:
-            places[path].append(_place(path, number, pull, "v1"))
-    return files | {path: _with_places(path, files.get(path, ""), lines) for path, lines in places.items()}
+            places[path].append(place(path, number, pull, "before"))
+    return files | {path: with_places(path, files.get(path, ""), lines) for path, lines in places.items()}
 
 
-def bumped(files: dict[str, str], number: int, pull: PullSpec, version: str) -> dict[str, str]:
+def bumped(files: dict[str, str], number: int, pull: PullSpec, side: Side) -> dict[str, str]:
     """The files that a pull request touches, with its own line at another version."""
     return {
-        path: files[path].replace(_place(path, number, pull, "v1"), _place(path, number, pull, version))
+        path: files[path].replace(place(path, number, pull, "before"), place(path, number, pull, side))
         for path in pull.files
     }
-
-
-def _place(path: str, number: int, pull: PullSpec, version: str) -> str:
-    if path.endswith(".json"):
-        return f'  "//{number}": [\n    "{version}"\n  ]'
-    if not path.startswith(WORKFLOWS):
-        line = next((line for name, line in _VERSION_LINES.items() if re.search(name, path, re.IGNORECASE)), "# {}")
-        return f"# update {number}\n{line.format(version)}\n"
-    # A scenario gives only paths, so the title says whether a workflow's change is a new version or a new command.
-    step = f"uses: some/action@{version}" if _ABOUT_AN_ACTION.search(pull.title[:200]) else f"run: echo {version}"
-    return f"  update-{number}:\n    runs-on: ubuntu-latest\n    steps:\n      - {step}\n"
-
-
-def _with_places(path: str, text: str, places: list[str]) -> str:
-    if path.endswith(".json"):
-        return "{\n" + ",\n".join(places) + "\n}\n"
-    opening = "on: workflow_dispatch\njobs:\n" if path.startswith(WORKFLOWS) else ""
-    return (text or opening) + "".join(places)
 
 
 def _workflows(spec: RepoSpec) -> dict[str, str]:

@@ -1,10 +1,13 @@
 """The REST endpoints."""
 
+import base64
+
 from rehearsal.github import bots, merging, rules, shapes
 from rehearsal.github.access import INSTALLATION_ID
 from rehearsal.github.routing import REPO, RestCall, Routes, found
 from rehearsal.github.simulator import pull_from
 from rehearsal.github.state import ACTIONS, Actor, CheckSuite, StoredCheckRun, stamp
+from rehearsal.github.store import Entry
 from rehearsal.http_server import HttpReply, Refusal
 
 MAX_BODY_CHARS = 65_536
@@ -62,6 +65,19 @@ def get_ruleset(call: RestCall) -> HttpReply:
     ruleset = found(call.repo.spec.ruleset if int(call.names["ruleset_id"]) == rules.RULESET_ID else None)
     about = {"id": rules.RULESET_ID, "name": "Default branch", "source": call.repo.name, "enforcement": "active"}
     return HttpReply(200, about | {"current_user_can_bypass": "always" if ruleset.bypass else "never"})
+
+
+@routes.add("GET", REPO + "/git/blobs/{file_sha}", "contents:read")
+def get_blob(call: RestCall) -> HttpReply:
+    sha = call.names["file_sha"]
+    content = call.repo.store.content(Entry("100644", sha))
+    about = {
+        "sha": sha,
+        "node_id": f"B_{sha}",
+        "size": len(content),
+        "url": f"{shapes.api_url(call.repo)}/git/blobs/{sha}",
+    }
+    return HttpReply(200, about | {"content": base64.encodebytes(content).decode(), "encoding": "base64"})
 
 
 @routes.add("GET", REPO + "/git/ref/{ref}", "contents:read")

@@ -14,8 +14,8 @@ import yaml
 from activities.sandbox.job import open_job
 from regreen.settings.worker import Settings
 from rehearsal.github.joblog import StepResult
-from rehearsal.github.project import WORKFLOWS
 from rehearsal.github.store import Store, run_git
+from rehearsal.github.version_lines import WORKFLOWS
 
 # A hosted runner's Python is its own to install into. uv stands in for pip, which takes ten times as long.
 _PRELUDE = """\

@@ -38,7 +38,7 @@ def populate(github: GitHubSimulator, repo: Repository) -> Repository:
     later = dict(spec.base_changes)
     for number, pull in enumerate(spec.pull, start=1):
         if pull.mergeable == "CONFLICTING" and not pull.changes:
-            later |= project.bumped(files | later, number, pull, "v3")
+            later |= project.bumped(files | later, number, pull, "elsewhere")
     if later or any(pull.behind for pull in spec.pull):
         tip = _base_commit(repo, store.edited(store.tree(first), later), (tip,), "Carry on")
         for checks, sha in old_bases.items():
@@ -47,7 +47,7 @@ def populate(github: GitHubSimulator, repo: Repository) -> Repository:
     for number, pull in enumerate(spec.pull, start=1):
         is_old = pull.behind or pull.mergeable == "CONFLICTING"
         start, seen = (old_bases.get(pull.old_base_checks, first), files) if is_old else (tip, files | later)
-        tree = store.edited(store.tree(start), pull.changes or project.bumped(seen, number, pull, "v2"))
+        tree = store.edited(store.tree(start), pull.changes or project.bumped(seen, number, pull, "after"))
         for commit in pull.commits:
             start = _add_commit(repo, pull, commit, tree, start)
         _open(github, repo, pull, _branch_name(pull, number), start)

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+from regreen.packages.changes import DiffAccount
 from regreen.packages.updates import Update
 from regreen.settings.policy import Policy, parse_flags
 from regreen.triage.accounts import Account
@@ -45,6 +46,7 @@ def view(policy=None, base=None, **pull):
         "commits": [commit()],
         "files": [ChangedFile(path="requirements.txt")],
         "updates": [Update(name="attrs", old="23.1.0", new="23.1.1")],
+        "diff": DiffAccount(),
         "checks": [check()],
     }
     return PullView(

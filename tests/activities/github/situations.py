@@ -10,6 +10,10 @@ STEPS = "on: push\njobs:\n  release:\n    steps:\n      - uses: actions/checkout
 CI = {".github/workflows/ci.yml": "name: CI\non: pull_request\njobs:\n  test:\n    steps:\n      - run: make test\n"}
 MOVED = {"base_changes": {"poetry.lock": "# later\n"}}
 SETTINGS_FILE = ".github/regreen.toml"
+SKIPPABLE = [{}, {"author": "github-actions[bot]", "message": "Rebuild dist [Skip-Dependabot]"}]
+PYPROJECT = '[project]\ndependencies = ["requests=={}"]\n'
+LOCK = '[[package]]\nname = "requests"\nversion = "{}"\n'
+PADDING = "#" * 600_000 + "\n"  # more than GraphQL gives of a file
 GROUP = """Bump the tools group with 2 updates
 
 Updates `linter` from 3.1.0 to 3.2.0
@@ -67,10 +71,29 @@ SITUATIONS = {
     # What it changes
     "source-file": case("nothing", "src/app.py", files=["requirements.txt", "src/app.py"]),
     "source-file-on-page-two": case("nothing", "z.py", files=[*(f"p{n}/requirements.txt" for n in range(105)), "z.py"]),
-    "action-version": case(
-        "merge", repo={"contents": {WORKFLOW: STEPS} | CI}, changes={WORKFLOW: STEPS.replace("@v4", "@v4.1")}
+    "action-version": case("merge", title="Bump actions/checkout from 4 to 5", files=[".github/workflows/ci.yml"]),
+    "unannounced-action": case(
+        "nothing",
+        WORKFLOW,
+        repo={"contents": {WORKFLOW: STEPS} | CI},
+        changes={WORKFLOW: STEPS.replace("@v4", "@v4.1")},
     ),
-    "image-version": case("merge", title="Bump node from 20 to 22", files=["Dockerfile", "compose.yaml", ".nvmrc"]),
+    "major-that-no-check-runs": case("nothing", "no check", title="Bump actions/cache from 4 to 5", files=[WORKFLOW]),
+    "skip-marker-and-conflict": case("rebase", mergeable="CONFLICTING", commits=SKIPPABLE),
+    "skip-marker-and-green": case("nothing", "github-actions", commits=SKIPPABLE),
+    "lock-file-left-behind": case(
+        "repair",
+        "without uv.lock",
+        repo={"contents": {"pyproject.toml": PYPROJECT.format("2.32.3"), "uv.lock": LOCK.format("2.32.3")}},
+        changes={"pyproject.toml": PYPROJECT.format("2.32.4")},
+    ),
+    "downgrade-at-the-end-of-a-long-lock-file": case(
+        "nothing",
+        "downgrade",
+        repo={"contents": {"uv.lock": PADDING + LOCK.format("2.32.3")}},
+        changes={"uv.lock": PADDING + LOCK.format("2.31.0")},
+    ),
+    "image-version": case("merge", title="Bump node from 22.1 to 22.2", files=["Dockerfile", "compose.yaml", ".nvmrc"]),
     "manifest-and-lock": case("merge", files=["web/package.json", "web/package-lock.json"]),
     "workflow-step": case(
         "nothing", WORKFLOW, repo={"contents": {WORKFLOW: STEPS} | CI}, changes={WORKFLOW: STEPS.replace("make", "env")}
@@ -193,7 +216,7 @@ SITUATIONS = {
         "nothing",
         "Workflows permission",
         repo={"denied": ["workflows:write"]},
-        title="Bump actions/checkout from 4 to 5",
+        title="Bump actions/checkout from 4.1 to 4.2",
         files=[WORKFLOW],
     ),
     # Policy

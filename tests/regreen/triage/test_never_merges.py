@@ -5,12 +5,14 @@ from datetime import timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from regreen.packages.changes import DiffAccount, PackageChange
+from regreen.packages.updates import Update
 from regreen.records.ledger import Record
 from regreen.records.messages import Outcome
 from regreen.triage.accounts import Account
 from regreen.triage.report import MERGES, Action
 from regreen.triage.rules import decide
-from regreen.triage.snapshot import GITHUB, BaseChanges, ChangedFile, Requirement, State
+from regreen.triage.snapshot import GITHUB, BaseChanges, Requirement, State
 from tests.support.views import BASE, BOT, HEAD, NOW, check, commit, view
 
 HARMLESS = (State.PASSED, State.SKIPPED)
@@ -99,21 +101,51 @@ FOREIGN_COMMITS = st.one_of(
         signature_valid=st.sampled_from([False, None]),
     ),
 )
+VERSIONS = st.tuples(*[st.integers(0, 12)] * 3)
+
+
+@st.composite
+def wrong_steps(draw):
+    """Down, or to a prerelease."""
+    low, high = (".".join(map(str, each)) for each in sorted(draw(st.sets(VERSIONS, min_size=2, max_size=2))))
+    old, new = draw(st.sampled_from([(high, low), (low, f"{high}rc1"), (low, f"{high}-beta.2")]))
+    prefix = draw(st.sampled_from(["", "v", "^", ">="]))
+    return PackageChange(name="oak", old=prefix + old, new=prefix + new)
+
+
+WRONG_WAY = wrong_steps()
+NOT_RUN = st.sampled_from([".github/workflows/release.yml", "Dockerfile", "deploy/compose.yaml"])
+FOR_A_PERSON = st.one_of(
+    WRONG_WAY,
+    st.just(PackageChange(name="elm", new="1.0")),
+    NOT_RUN.map(lambda path: PackageChange(name="oak", old="3", new="4", paths=[path])),
+)
+FLAWED_DIFFS = st.one_of(
+    st.none(),
+    st.builds(DiffAccount, changes=st.tuples(FOR_A_PERSON)),
+    st.builds(DiffAccount, strays=st.tuples(st.sampled_from(["app.py", ".github/regreen.toml", "Makefile"]))),
+    st.just(DiffAccount(stale_locks=["uv.lock"])),
+    st.just(DiffAccount(install_scripts=["oak"])),
+)
 FLAWS = st.one_of(
     added_to("checks", jobs(NOT_PASSING, ids=[200])),
     added_to("checks", STATUSES),
     added_to("runs", jobs(NOT_PASSING).map(lambda run: run.but(id=0, run_id=9))),
     added_to("commits", FOREIGN_COMMITS),
-    added_to(
-        "files", st.sampled_from(["app.py", ".github/regreen.toml", "Makefile"]).map(lambda p: ChangedFile(path=p))
-    ),
+    added_to("commits", FOREIGN_COMMITS.map(lambda foreign: foreign.but(is_disposable=True))),
     replacing(
         author=st.sampled_from([Account(), Account(login="dependabot"), BOT.but(is_app=False)]),
         head=st.just("e" * 40),
         is_fork=st.just(True),
         is_draft=st.just(True),
         is_open=st.just(False),
-        labels=st.just(("regreen:hold",)),
+        labels=st.tuples(st.sampled_from(["regreen:hold", "do-not-merge", "DO NOT MERGE", "status: blocked"])),
+        diff=FLAWED_DIFFS,
+        updates=st.tuples(WRONG_WAY | st.just(Update(name="oak", successor="elm"))),
+        merged_before=st.integers(1, 9),
+        body=st.sampled_from(
+            ["<summary>Install script changes</summary>postinstall", "a matching PR was automerged previously"]
+        ),
         unreadable=st.just("A page is missing."),
         ledger_tampered=st.just(True),
         changes_requested=st.just(True),

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from regreen.packages.changes import DiffAccount
 from regreen.packages.updates import Update
 from regreen.records.ledger import Record, Request
 from regreen.records.messages import Outcome
@@ -33,7 +34,7 @@ def fixed(policy=None, record=None, **pull):
     ledger = ended(Outcome.FIXED, OURS, commits=[OURS]).but(**record or {})
     ours = {"head": OURS, "commits": [commit(), commit(OURS, "regreen", "regreen", None)], "ledger": ledger}
     files = [ChangedFile(path="requirements.txt"), ChangedFile(path="app.py")]
-    return view(policy, **ours | {"files": files, "bot_diff": files[:1]} | pull)
+    return view(policy, **ours | {"files": files} | pull)
 
 
 CASES = {
@@ -49,8 +50,8 @@ CASES = {
         "hold",
         "major",
     ),
-    "beside-the-bots-stray-file": (fixed(AUTO_MERGE, bot_diff=[ChangedFile(path="app.py")]), "hold", "app.py"),
-    "bots-diff-unread": (fixed(AUTO_MERGE, bot_diff=None), "wait", "yet to be read"),
+    "beside-the-bots-stray-file": (fixed(AUTO_MERGE, diff=DiffAccount(strays=["app.py"])), "hold", "app.py"),
+    "bots-diff-unread": (fixed(AUTO_MERGE, diff=None), "hold", "could not be read"),
     "conflict-is-ours": (fixed(mergeable="CONFLICTING"), "repair", "Our fix conflicts"),
     "never-rebased-away": (fixed(AUTO_MERGE, merge_state="BEHIND"), "hold", "erase our fix"),
     "turned-red": (fixed(checks=RED), "repair", "Failed"),
@@ -131,7 +132,7 @@ CASES = {
         "ignored_dependencies",
     ),
     "group-may-hide-an-ignored-one": (view({"ignored_dependencies": ["x"]}, lists_every_update=False), "hold", "all"),
-    "group-may-hide-a-major": (view({"merge_up_to": "minor"}, lists_every_update=False), "hold", "does not say"),
+    "group-may-hide-a-major": (view({"merge_up_to": "minor"}, lists_every_update=False), "hold", "shows all"),
     "unknown-passes-under-major": (view(updates=[]), "merge", ""),
 }
 

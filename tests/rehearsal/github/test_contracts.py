@@ -115,6 +115,7 @@ def placeholders(github):
         "username": "sam",
         "basehead": f"main...{pull.head}",
         "ref": f"heads/{pull.branch}",
+        "file_sha": pull.repo.store.tree(pull.head)["requirements.txt"].blob,
         "pull_number": 1,
         "issue_number": 1,
         "comment_id": github.comment(pull, "Hi").id,
