@@ -69,7 +69,9 @@ def _combined(moved: Mapping[str, list[PackageChange]], announced: Announcement)
             exact = locked[place]
             paths = tuple(dict.fromkeys(change.paths + exact.paths))
             locked[place] = exact.but(
-                old=exact.old or change.old, is_direct=exact.is_direct or change.is_direct, paths=paths
+                old=exact.old or str(single_release(change.old) or change.old),
+                is_direct=exact.is_direct or change.is_direct,
+                paths=paths,
             )
         if not resolved or (change.is_direct and not _says_no_more(change, [locked[place] for place in resolved])):
             written.append(change)
@@ -111,7 +113,7 @@ def _is_announced(change: PackageChange, announced: Announcement) -> bool:
 
 def _distinct(changes: Iterable[PackageChange]) -> tuple[PackageChange, ...]:
     kept: dict[tuple[str, ...], PackageChange] = {}
-    for change in changes:
+    for change in (change for change in changes if change.old != change.new):
         key = (change.ecosystem, change.folder, package_key(change.name), change.old, change.new)
         first = kept.setdefault(key, change)
         paths = tuple(dict.fromkeys(first.paths + change.paths))

@@ -60,9 +60,9 @@ def _with_install_scripts(text: str) -> Iterator[str]:
 
 
 def _built_by_pnpm(text: str) -> Iterator[str]:
-    """pnpm 9 no longer says."""
+    """pnpm 9 no longer says, and earlier ones say so of every optional package."""
     for entry in text.split("\n\n"):
-        if "\n    requiresBuild: true" in entry:
+        if "\n    requiresBuild: true" in entry and "\n    optional: true" not in entry:
             yield from (name for name, _ in _PNPM_PACKAGE.findall(entry))
 
 

@@ -96,6 +96,7 @@ def _stage(bound: re.Match[str]) -> list[int]:
 
 def _between(old: str, new: str) -> Size:
     """Ranges are compared bound by bound, and only when they have the same shape."""
+    old, new = (",".join(sorted(re.split(", ?", wanted), key=lambda part: part[:1])) for wanted in (old, new))
     if old == new or BOUND.sub(r"\g<operator>#", old) != BOUND.sub(r"\g<operator>#", new):
         return Size.UNKNOWN
     pairs = zip(BOUND.finditer(old), BOUND.finditer(new), strict=True)

@@ -16,7 +16,7 @@ def test_merges_a_red_pull_request_that_no_rule_forbids(github, api):
 
     assert api.merge(1, sha=repo.pulls[1].head).json()["sha"] == repo.tip()
     assert api.merge(2, merge_method="squash").ok
-    assert repo.read("requirements.txt").count("v2") == 2
+    assert repo.read("requirements.txt").count("2.32.4") == 2
     assert [(write.number, write.detail) for write in github.written("merge")] == [(1, "merge"), (2, "squash")]
 
 
