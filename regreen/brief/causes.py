@@ -106,7 +106,7 @@ def _title(group: Sequence[list[str]]) -> str:
 
 def _in_full(group: Sequence[list[str]]) -> str:
     _, *elsewhere = dict.fromkeys(map(_place_of, group))
-    lines = [_title(group), *group[0][1:], *([f"The same error at {listing(elsewhere, 4, str)}"] if elsewhere else [])]
+    lines = [_title(group), *group[0][1:], *([f"Also raised at {listing(elsewhere, 4, str)}"] if elsewhere else [])]
     return clip("\n".join(shorten(line, 400) for line in lines), _REPORT_CHARS * 2 // 3)
 
 

@@ -41,6 +41,9 @@ _ABSENT = any_of(
     r"cannot import name '(?P<imported>\w+)' from '(?P<source>[\w.]+)'",
     r"No module named '(?P<module>[\w.]+)'",
 )
+_REFUSED_CALL = re.compile(
+    r"([\w.]{1,200})\(\) (?:got an unexpected keyword argument '(\w+)'|missing \d+ required|takes .{1,40} argument)"
+)
 _CLASS_AT_FAULT = re.compile(r"'(\w+)' object has no attribute|type object '(\w+)' has no attribute")
 _EXPECTATION = re.compile(r"\bassert\b|^\s*expect\(|AssertionError|^\W{0,3}E {2,}[-+?]")
 _JARGON = re.compile(r"(?<![\w/.-])[A-Za-z]{2,20}+(?:[-_/][A-Za-z]{2,20}+){1,3}+(?![\w/]|\.\w)")
@@ -163,6 +166,6 @@ def packages_in(failure: str) -> list[str]:
     return list(dict.fromkeys(_PACKAGE_FOLDER.findall(without_warnings(failure))))
 
 
-def refused_keywords(failure: str) -> list[tuple[str, str]]:
-    """Each function that Python says takes no such keyword, as it spells it, and that keyword."""
-    return list(dict.fromkeys(re.findall(r"([\w.]{1,200})\(\) got an unexpected keyword argument '(\w+)'", failure)))
+def refused_calls(failure: str) -> list[tuple[str, str]]:
+    """Each function that would not take its arguments, as Python spells it, with the keyword if one was to blame."""
+    return list(dict.fromkeys(_REFUSED_CALL.findall(failure)))

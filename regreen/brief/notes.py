@@ -17,7 +17,7 @@ _BREAKING = re.compile(
 )
 _RETIRED = re.compile(r"remov|renam|no longer|deprecat|dropped", re.IGNORECASE)
 _ADVICE = re.compile(r"instead|replace|in favou?r|renamed|\bmoved\b|\buse\b|→|->", re.IGNORECASE)
-_WARNING_HEADING = re.compile(r"incompatib|breaking|remov|no longer|expired", re.IGNORECASE)
+_WARNING_HEADING = re.compile(r"incompatib|breaking|remov(?!al in)|no longer|expired", re.IGNORECASE)
 _TRIVIAL = re.compile(
     r"\W{0,6}(?:docs?\b|document|bump |chore|ci\b|build\(|tests?[:(]|(?:fix|update) .{0,60}\b(?:typo|docs))",
     re.IGNORECASE,

@@ -11,7 +11,7 @@ import griffe
 from regreen.brief import python_hints as hints
 from regreen.brief import signatures
 from regreen.brief.evidence import ApiChange, Reference, Relevance
-from regreen.brief.failure import Place, absent_in, classes_in, is_ordinary, names_in, refused_keywords
+from regreen.brief.failure import Place, absent_in, classes_in, is_ordinary, names_in, refused_calls
 from regreen.brief.python_package import Absent, Found, PythonPackage
 from regreen.brief.python_usage import PythonUsage
 from regreen.brief.quoting import on_one_line, without_markup
@@ -52,7 +52,7 @@ class ApiComparison:
         self.failure = failure
         self.blamed = names_in(failure)
         self.lacks_a_name = bool(absent_in(failure) or classes_in(failure))
-        self.refused = refused_keywords(failure)
+        self.refused = refused_calls(failure)
 
     def changes(self, usage: PythonUsage, failing: Collection[Place]) -> list[ApiChange]:
         """What the failure points at is looked up first, in case time runs out."""
@@ -67,7 +67,8 @@ class ApiComparison:
         subjects += self._telling_methods(members, {*usage.own_names, *(subject.leaf for subject in subjects)})
         changes = [change for subject in subjects if (change := self._change(subject, failing))]
         untraced = self._refusers({keyword for change in changes for keyword in change.lost})
-        return _merged([*changes, *(change for subject in untraced if (change := self._change(subject, failing)))])
+        refusals = filter(None, (self._alteration(subject, is_blamed=True) for subject in untraced))
+        return _merged([*changes, *(replace(change, relevance=Relevance.BLAMED) for change in refusals)])
 
     def _named(self, name: str, uses: Sequence[Reference]) -> _Subject:
         """Of a name inside a module that is gone, the module is the news."""
@@ -94,7 +95,7 @@ class ApiComparison:
                     yield subject
 
     def _refusers(self, traced: Collection[str]) -> Iterator[_Subject]:
-        """A keyword may reach a function by way of `**kwargs`, or from another package."""
+        """A call may reach a function by way of `**kwargs`, or from another package."""
         for function, keyword in (refusal for refusal in self.refused if refusal[1] not in traced):
             name = function.removesuffix(".__init__")
             homes = [home for home in self.old.homes_of(name.rpartition(".")[2]) if home.endswith(f".{name}")]

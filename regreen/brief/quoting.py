@@ -14,6 +14,7 @@ _MARKUP = {
     r":(?:py:)?\w{2,12}:`[~.]{0,2}": "`",
     r" by\s+@[\w-]+(?: in \S+)?|\.\. change::|:(?:tags|tickets): .*": "",
     r"(?m)^(?:[ =]{20,}|[ -]{20,})$\n?": "",  # the rules of a table
+    r"\s*-- by `[\w-]+`|\s*\*Related issues.*\n.*": "",  # towncrier
     r" {2,}": " ",
 }
 

@@ -109,6 +109,15 @@ def test_a_change_comes_with_what_the_source_says_of_the_way_forward(old, new, c
     assert change.is_removed == (": removed" in change.description)
 
 
+def test_a_call_that_another_package_makes_is_explained_too():
+    failure = "TypeError: Canvas.save() missing 1 required positional argument: 'quality'"
+
+    (change,) = python_changes({"app.py": "import easel"}, failure)
+
+    assert (change.relevance, change.uses) == (Relevance.BLAMED, ())
+    assert "now requires quality" in change.description
+
+
 def test_a_use_is_followed_through_the_repository_s_own_compat_module():
     files = {"app/compat.py": "import paint as p\n", "app/main.py": "from .compat import p\n\np.mix(1, 2)\n"}
 

@@ -54,7 +54,7 @@ def test_one_error_in_many_places_is_told_once_with_the_places():
     text = condense(log)
 
     assert text.count("mix is gone") == 1
-    assert "The same error at a.test.ts:2:1, a.test.ts:3:1" in text
+    assert "Also raised at a.test.ts:2:1, a.test.ts:3:1" in text
 
 
 def test_a_compiler_s_message_is_not_repeated_for_every_place():
