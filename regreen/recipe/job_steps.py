@@ -28,7 +28,7 @@ SECRET = re.compile(r"\bsecrets\.(?!GITHUB_TOKEN|CODECOV|COVERALLS)(\w+)", re.IG
 _SET_OUTPUT = re.compile(r"^(\s*echo [\"']?)::set-output name=([\w-]+)::(.*)", re.MULTILINE)
 _WORKED_OUT_LATER = re.compile(r"\$\{(?!GITHUB_WORKSPACE|RUNNER_TEMP)\w+\}")
 _GIT_CONFIG = re.compile(r"\bgit config (?:--local )?(?=\w[\w.-]* +[^\s|&;>)])")
-_FAILS = re.compile(r"\bexit [1-9]")
+_FAILS = re.compile(r"\bexit [1-9]|^false$")
 _CHECKS = {Role.TEST, Role.LINT}
 
 
@@ -97,14 +97,17 @@ class StepReader:
         return found if any(name in script for script in self.scripts) else Unknown(found.text)
 
     def _run(self, written: dict[str, Any], runs: bool | Unknown, context: Context) -> Iterator[Step]:
-        """In doubt, what installs or checks runs, and nothing else does."""
+        """In doubt a step runs, unless it publishes or is there to fail the job."""
         step = _run_step(self.defaults | written, context)
         if self.root != "." and f"{step.directory}/".startswith(f"{self.root}/"):
             step = step.but(directory=join(".", step.directory.removeprefix(self.root).lstrip("/")))
         if isinstance(runs, Unknown) and not (roles := roles_in([step])) & _CHECKS:
-            if not runs.test and Role.INSTALL not in roles:
+            if runs.test:
+                step = step.but(only_if=runs.test)
+            elif Role.PUBLISH in roles or (Role.INSTALL not in roles and _FAILS.search(step.command)):
                 return
-            step = step.but(only_if=runs.test)
+            elif Role.INSTALL not in roles:
+                step = step.but(may_fail=True)
         self.secrets.update(SECRET.findall(as_text(written)))
         self.scripts += [step.command] * ("GITHUB_ENV" in step.command)
         yield step
@@ -115,7 +118,8 @@ class StepReader:
         uses = as_text(step.get("uses"))
         files, action = self.files.action(uses)
         if "steps" not in mapping(action.get("runs")):
-            given = {name: _WORKED_OUT_LATER.sub("", text) for name, text in texts(step.get("with"), context).items()}
+            given = texts(step.get("with"), context)
+            given |= {name: _WORKED_OUT_LATER.sub("", text) for name, text in given.items() if "version" in name}
             action_name, _, ref = uses.partition("@")
             found = ActionStep(action_name.lower(), given, dict(context["env"]), runs is True, ref)
             if found.name == "actions/checkout" and given.get("repository", "") in ("", OWN_NAME):

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from regreen.digest.log import digest_text
+from regreen.digest.shapes import without_incidentals
 from regreen.packages.results import Status
 from regreen.recipe.candidates import RecipeCandidate
 from regreen.recipe.purposes import NO_CONTAINERS, runs_containers, what_is_unread
@@ -16,8 +17,14 @@ from regreen.verification.flakes import remembered
 from regreen.verification.reports import CheckRun
 
 _MAX_NAMED = 10
+_OF_THE_NETWORK = (
+    "Connect|Retry|URL|Proxy|HTTP|OS|IO|Fetch|Request|Axios|Resol|Timeout|Network|Aggregate|Protocol|Client"
+)
+# An exception as it is reported, and not as a traceback quotes it from a library's source.
 _CODE_ERROR = re.compile(
-    r"\b(?:Attribute|Import|ModuleNotFound|Name|Syntax|Reference)Error\b|\bTypeError(?!: fetch failed)|error TS\d"
+    rf"^(?:E|#)? *(?:error: ')?(?:[a-z_.]+\.)?(?!\w*(?:{_OF_THE_NETWORK}))[A-Z]\w+Error(?!: fetch failed)(?::| \[|$)"
+    r"|^E +assert |^ *expect\(received\)",
+    re.MULTILINE,
 )
 
 
@@ -86,7 +93,7 @@ def own_failure(base: CheckRun, update: CheckRun) -> CheckRun:
     """The update's run as the model should see it: without what fails on the base too."""
     if base.ok or not update.is_installed:
         return update
-    log = differences.only_in(update, base)
+    log = differences.only_in(update, base, without_incidentals)
     return replace(update, log=log, failure=digest_text(log))
 
 

@@ -1,6 +1,7 @@
 """What one run's log has that another's lacks, and why a job that CI passes may fail here."""
 
 import re
+from collections.abc import Callable
 
 from regreen.digest.cleaning import clean
 from regreen.digest.line_kinds import LineKind, kind_of
@@ -32,11 +33,11 @@ def diagnostics_in(run: CheckRun) -> list[str]:
     return [_gist(line[:300]) for line in clean(run.log.splitlines()) if _DIAGNOSTIC.match(line[:300])]
 
 
-def only_in(run: CheckRun, other: CheckRun) -> str:
-    """The log without the lines that the other has too, but with each step's heading and verdict."""
-    known = {_gist(line) for line in clean(other.log.splitlines())}
+def only_in(run: CheckRun, other: CheckRun, gist: Callable[[str], str] = _gist) -> str:
+    """The log without the lines that the other has too, but with the headings of its steps and sections."""
+    known = {gist(line) for line in clean(other.log.splitlines())}
     lines = clean(run.log.splitlines())
-    return "\n".join(line for line in lines if line.startswith("##[") or _gist(line) not in known)
+    return "\n".join(line for line in lines if line.startswith(("##[", "====")) or gist(line) not in known)
 
 
 def failing_line(run: CheckRun) -> str:

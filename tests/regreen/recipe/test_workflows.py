@@ -49,6 +49,7 @@ def with_steps(*steps, **keys):
         ("contains(needs.*.result, 'failure') || contains(needs.*.result, 'cancelled')", "exit 1", False),
         ("needs.test.result == 'success'", "touch it", True),
         ("needs.test.outputs.changed == 'true'", "exit 1", False),
+        ("needs.test.outputs.changed == 'true'", "cp example.ini app.ini", True),
         ("vars.STRICT == 'true'", "mypy .", True),
         ("vars.STRICT == 'true' && runner.os == 'Windows'", "mypy .", False),
         ("hashFiles('**/requirements*.txt') != ''", "touch it", True),

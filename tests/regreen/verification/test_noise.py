@@ -89,6 +89,8 @@ def test_the_sandbox_alone_never_calls_the_base_red(log, gaps, obstacle, differe
         (NO_DNS, Obstacle.HOST),
         ("TypeError: fetch failed\n  Error: getaddrinfo EAI_AGAIN example.com", Obstacle.HOST),
         (f"{NO_DNS}\nE   AttributeError: no attribute 'escape'", None),
+        (f"    except TypeError:\n{NO_DNS}\nE   urllib.error.URLError: <urlopen error>", Obstacle.HOST),
+        ("warning: EAI_AGAIN telemetry.example.com\nE   assert 1 == 2", None),
         ("at node_modules/nock/index.js\nError: getaddrinfo ENOTFOUND example.com", None),
         ("Error: expected 200, got 403 Forbidden", None),
     ],
