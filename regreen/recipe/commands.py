@@ -68,7 +68,7 @@ _PATTERNS = {  # the first that matches decides
         r"(?!.*\b(?:tox|nox) .*(?:lint|docs|typ|style|format))"
         r"(?:.*(?:\b|_|py|unit|nose|run|doc|vi)tests?(?:\b|_)|.*\b(?:tox|nox|jest|mocha|tape?|ava|jasmine|nose2|trial)\b"
         r"|.*coverage run|mvnw? .*\b(?:verify|package|install)\b|gradlew? .*\b(?:check|build)\b|npm c?i?t$"
-        rf"|(?:{_NODE}(?: run)?|make) (?:cov|ci\b|unit))"
+        rf"|(?:{_NODE}(?: run)?|make|just|task|.*\bpoe) (?:cov|ci\b|unit))"
     ),
     Role.LINT: (
         r".*(?:\b(?:flake8|ruff|mypy|pyright|black|isort|prettier|tsc|biome|clippy|vet|build|pre-commit|tox|nox)\b"

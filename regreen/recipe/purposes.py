@@ -42,9 +42,9 @@ def delivers(job: CiJob) -> bool:
     if Role.TEST in roles_in(run_steps(job)):
         return False
     own_names = f"{job.key.rpartition('/')[2]} {job.title.rpartition(' / ')[2]}".lower()
-    is_named_a_check = _CHECK_NAME.search(own_names)
+    names = own_names if _CHECK_NAME.search(job.workflow.lower()) else f"{own_names} {job.workflow.lower()}"
     return bool(
-        (not is_named_a_check and (job.environment or _DELIVERY_NAME.search(f"{own_names} {job.workflow}".lower())))
+        (not _CHECK_NAME.search(own_names) and (job.environment or _DELIVERY_NAME.search(names)))
         or any(step.is_certain and _DELIVERY_ACTION.search(step.name) for step in actions_of(job))
         or any(map(_DELIVERY_COMMAND.match, calls_in(step for step in run_steps(job) if not step.only_if)))
     )
@@ -54,6 +54,11 @@ def checks_something(install: tuple[Step, ...], check: tuple[Step, ...]) -> bool
     """A job that installs and then runs a script counts; one that only gathers other jobs' results does not."""
     runs_a_script = any(_SCRIPT_CALL.search(step.command) for step in check)
     return bool(check and (install or runs_a_script or roles_in(check) & {Role.TEST, Role.LINT}))
+
+
+def only_gathers(job: CiJob) -> bool:
+    """Whether it has neither a checkout nor a command that could check one."""
+    return not actions_of(job) and roles_in(run_steps(job)) <= {Role.OTHER, Role.STATE}
 
 
 def bearing_on(recipe: Recipe, updates: Iterable[Update]) -> int:

@@ -152,6 +152,12 @@ def test_triggers(on, runs):
     assert ("lint" in names({"lint": job(PIP, "ruff check")}, on=on, files=other)) is runs
 
 
+def test_a_workflow_that_tests_and_releases_keeps_its_checks():
+    jobs = {"prettier": job(PIP, "prettier --check ."), "release": job(PIP, "python -m build")}
+    both = {CI: yaml.safe_dump({"name": "Test and release", "on": "pull_request", "jobs": jobs | {"test": TESTS}})}
+    assert names({}, files=both) == ["test", "prettier"]
+
+
 def test_a_job_that_skips_pull_requests_is_read_as_the_push_runs_it():
     jobs = {"test": TESTS | {"if": "github.event_name == 'push'"}}
     assert names(jobs, on=["push", "pull_request"]) == ["test"]
