@@ -6,6 +6,7 @@ from pathlib import Path
 
 from activities.git.checkout import MAX_CHANGED_BYTES
 from activities.git.local import LocalUpdate, apply_to_checkout, read_local
+from activities.repair.generated import with_generated
 from activities.sandbox.job import check_sandbox
 from commands.runtime.server import throwaway_server
 from commands.runtime.session import Session
@@ -58,6 +59,7 @@ async def fix_checkout(
     description = clip("\n\n".join(local.messages), 30_000)
     case = Case(source=local.source, policy=policy, updates=updates_of(local), description=description)
     result = await _repair(session, LocalRepair(case=case.but(job=job.strip()), brief_only=brief, patch=supplied))
+    result = result.but(patch=with_generated(session.settings, result.patch, result.generated))
     if result.outcome == Outcome.NEEDS_MODEL and is_inside:
         result = result.but(reason=f"{result.reason} A .env inside the checkout under repair is never read.")
     exit_code = _report(result, as_json=as_json)

@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -57,6 +57,18 @@ class Checkout:
     def changes(self) -> tuple[FileChange, ...]:
         fields = self.git.names("diff-tree", "-r", "--no-renames", self.tree, self._snapshot())
         return tuple(self._change(path, entry) for entry, path in zip(fields[::2], fields[1::2], strict=True))
+
+    def since_commit(self) -> "Checkout":
+        """Its changes are those that came after the patch was committed."""
+        return replace(self, tree=self.git.line("rev-parse", "HEAD^{tree}"))
+
+    def commit(self, paths: Collection[str]) -> str:
+        """Commits these files as they are now. Returns all that is committed, as a patch against the side."""
+        if paths:
+            from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            self.git("reset", "--quiet", self._snapshot(), *from_stdin, stdin=_listed(paths))
+        _commit_index(self.git)
+        return write_patch(self.git, self.tree, "HEAD")
 
     def files(self) -> list[str]:
         return self.git.names("ls-files")
@@ -121,9 +133,13 @@ def check_out(settings: Settings, source: Source, job: Job, side: Side, patch: s
     git = copy_repository(settings, source, job.repo)
     merged = merge(git, source.base if side == "base" else source.head, source.base)
     apply_patch(git, patch)
+    _commit_index(git)
+    return Checkout(git, source, side, merged.tree, merged.conflicts, job.repo, job.private)
+
+
+def _commit_index(git: Git) -> None:
     if not git.succeeds("diff-index", "--cached", "--quiet", "HEAD"):
         git("update-ref", "HEAD", git.line("commit-tree", git.line("write-tree"), "-p", "HEAD", "-m", "Under test"))
-    return Checkout(git, source, side, merged.tree, merged.conflicts, job.repo, job.private)
 
 
 def merge(git: Git, head: str, base: str) -> Merged:

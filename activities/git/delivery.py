@@ -14,6 +14,7 @@ from activities.git.patches import BadPatch, apply_patch, write_patch
 from activities.git.remote import Remote, remote_of
 from activities.github.gate import pass_gate
 from regreen.names import OUR_BRANCH_PREFIX
+from regreen.packages.files import is_generated_path
 from regreen.records.messages import MAX_PATCH_BYTES, Delivery, Remedy, Source
 from regreen.settings.worker import Settings
 from regreen.text.patches import split_by_file
@@ -75,6 +76,8 @@ def recover_patch(recovery: Recovery) -> Remedy | None:
         old_base = git.line("merge-base", last, source.base)
         before = merge(git, _below(git, last, recovery.commits), old_base)
         parts = split_by_file(write_patch(git, before.tree, last))
+        if sum(map(len, parts.values())) > MAX_PATCH_BYTES:  # verification regenerates these
+            parts = {path: part for path, part in parts.items() if not is_generated_path(path)}
         tree = merge(git, source.head, source.base).tree
         unfit = [path for path, part in parts.items() if path not in before.conflicts and not _weave_in(git, part)]
         patch = write_patch(git, tree, git.line("write-tree"))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from activities.project.workbench import Workbench
 from activities.repair.brief.gather import write_follow_up
 from activities.repair.draft import Draft
+from activities.repair.generated import check_regenerated
+from activities.repair.migration import judge_migration
 from activities.repair.reruns import settled
 from regreen.brief.causes import causes_in, condense
 from regreen.guard.patch import inspect_patch
@@ -36,15 +38,19 @@ class Checks:
         changes = [change for change in checkout.changes() if change.path in self.draft.paths]
         findings = inspect_patch(changes, case.updates, len(self.draft.patch.encode()), checkout.files())
         verdict = Verdict(violations=findings.violations, concerns=findings.concerns)
+        checkout.commit(self.draft.paths)  # or a check for uncommitted changes would take offence at the patch
         installing = self.bench.install()
         if not installing.ok:
             return Checked(verdict.but(failure=f"The install fails.\n{condense(installing.output)}"))
-        run = self.bench.check()
+        run, regenerated = check_regenerated(case, self.problem.baseline, self.bench, self.bench.check())
         if flaky := self.problem.baseline.flaky:
             run = settled(self.bench, run, flaky, is_edited=True)
         edits_tests = any(map(is_test, self.draft.paths))
-        verdict = combine(verdict, judge_tests(self.problem.baseline, run, findings, edits_tests=edits_tests))
-        if run.ok or not verdict.failure:
+        judged = judge_tests(self.problem.baseline, run, findings, edits_tests=edits_tests)
+        verdict = combine(verdict, regenerated, judged)
+        if not verdict.failure:
+            return Checked(combine(verdict, judge_migration(self.problem, checkout)))
+        if run.ok:
             return Checked(verdict)
         brief = self._brief_if_new(run, said)
         return Checked(verdict.but(failure=brief or f"The checks fail.\n{condense(run.log)}"), brief)

@@ -11,6 +11,8 @@ from temporalio import activity
 from activities.faults import CannotRun
 from activities.project.workbench import Workbench, open_workbench
 from activities.repair.brief.gather import write_brief
+from activities.repair.generated import rewritten_by_run
+from activities.repair.migration import find_removed
 from activities.repair.planning import open_planner
 from activities.repair.reruns import has_rewritten_files, settled
 from regreen.recipe.candidates import RecipeCandidate
@@ -45,13 +47,16 @@ def reproduce(case: Case) -> Reproduction:
             runner.run(planner.conventions())
         if survey.broken and not survey.has_run_tests and (tests := planner.test_plan()):
             runner.run_tests(tests)
+        if survey.broken and not case.job:
+            runner.run(planner.comparing_plans())
         found = survey.conclusion()
         if not runner.broken:
             return found
         first, *others = runner.broken
         run = replace(first.run, failure=found.failure, log="\n".join(each.run.log for each in runner.broken).strip())
         notes = [*first.remarks, *(also_broken(each.update.recipe) for each in others)]
-        return found.but(brief=write_brief(case, run, notes, first.update, first.base))
+        baseline = found.baseline.but(removed=find_removed(case, first.update, first.base))
+        return found.but(baseline=baseline, brief=write_brief(case, run, notes, first.update, first.base))
 
 
 @dataclass(frozen=True)
@@ -142,6 +147,7 @@ def _compare(
             return refusal.but(on_update=run.tally), None
         baseline = _with_versions(baseline_from(base, run), bench, run)
         breakage = _Breakage(own_failure(base, run), remarks(plan, base), bench, base_bench)
+    baseline = baseline.but(has_stale_files=bool(run.failed_steps and rewritten_by_run(bench)))
     failure = "\n\n".join([breakage.run.failure, *breakage.remarks])
     return Reproduction(baseline=baseline, failure=failure, on_base=base.tally, on_update=run.tally), breakage
 

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 
 from temporalio import activity
 
+from activities.context import current_settings
 from activities.git.checkout import BadPatch
 from activities.project.workbench import Workbench, open_workbench
+from activities.repair.generated import check_regenerated, with_generated
+from activities.repair.migration import judge_migration
 from activities.repair.reruns import settled
 from regreen.guard.changes import FileChange
 from regreen.guard.findings import Findings
@@ -47,9 +50,12 @@ def _verify(candidate: Candidate) -> Verdict:
         )
         if verdict.passed:
             verdict = combine(verdict, _run(case, baseline, bench, changes, findings))
+        if verdict.passed:
+            verdict = combine(verdict, judge_migration(candidate.problem, bench.checkout))
     for job in baseline.other_jobs:
         if verdict.passed:
-            with open_workbench(case, job.recipe, patch=candidate.patch) as bench:
+            patch = with_generated(current_settings(), candidate.patch, verdict.generated)
+            with open_workbench(case, job.recipe, patch=patch) as bench:
                 verdict = with_job(verdict, _run(case, job.baseline, bench, changes, findings), job.recipe)
     is_unlisted = verdict.passed and not (verdict.tests and verdict.tests.passed)
     return combine(verdict, Verdict(concerns=(UNLISTED,))) if is_unlisted else verdict
@@ -68,11 +74,13 @@ def _run(
     run = bench.install_and_check()
     if not run.is_installed:
         return Verdict(failure=run.failure)
+    run, regenerated = check_regenerated(case, baseline, bench, run)
     run = run if is_no_worse(baseline, run) else settled(bench, run, baseline.flaky)
     installed = bench.installed_versions(run, created={change.path for change in changes if change.before is None})
     edits_tests = any(is_test(change.path) for change in changes)
     is_unproven = case.updates and not installed
     return combine(
+        regenerated,
         judge_tests(baseline, run, findings, edits_tests=edits_tests),
         judge_tampering(baseline, run, {change.path for change in changes}),
         judge_versions(case.updates, baseline, installed),

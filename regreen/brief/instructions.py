@@ -33,6 +33,7 @@ How to work
 
 Your patch is then applied to a fresh checkout, installed and checked again. Every test that passed before the update
 must still run and pass, with the new version installed. Nothing you do outside the repository's files carries over.
+Files that the checks regenerate, such as dist/, are added to the patch for you: change only their sources.
 
 A patch is rejected if it
 - undoes or caps the update;
@@ -40,6 +41,7 @@ A patch is rejected if it
 - touches CI workflows, .env files or anything outside the repository;
 - adds a suppression (type: ignore, noqa, Any, @ts-ignore, eslint-disable, a swallowed exception) with no comment beside
   it that gives the upstream reason;
+- leaves a use of a name that the update removed, tested or not, unless it is guarded for the old version;
 - holds a secret or a stray file, or is oversized.
 
 These are allowed when the update truly calls for them, but a person must then review them, so prefer a fix without:

@@ -17,6 +17,7 @@ from regreen.records.messages import Case, Recipe, Step
 
 MAX_PLANS = 20
 MAX_ENTRIES = 6  # of one job
+MAX_COMPARING = 2
 MAX_PREREQUISITES = 3
 _VERSION = re.compile(r"(?:pypy|py|cp|node)[-_]?\d[\d.]*t?|\d+\.[\dx.]+t?|\b[12]\d\b")
 
@@ -44,6 +45,11 @@ class Planner:
     def test_plan(self) -> RecipeCandidate | None:
         """What runs the tests, whether or not it failed."""
         return next((plan for plan in self._usual if plan.runs_tests and not plan.blocker), None)
+
+    def comparing_plans(self) -> list[RecipeCandidate]:
+        """Jobs that a fix may break by leaving a generated file stale, whether or not they failed."""
+        comparing = [plan for plan in self._usual if purposes.compares_files(plan.recipe) and not plan.blocker]
+        return comparing[:MAX_COMPARING]
 
     def other_versions(self, plan: RecipeCandidate) -> list[RecipeCandidate]:
         """The job's newest and oldest entries, since an update may break only those."""

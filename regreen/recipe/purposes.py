@@ -26,6 +26,7 @@ _DELIVERY_COMMAND = re.compile(
 )
 _SCRIPT_CALL = re.compile(r"^(?:\./|\w+/\S|(?:make|just|task)\b|(?:ba)?sh |(?:python3?|node) \w)", re.MULTILINE)
 _NOT_CODE = re.compile(r"spell|markdown|yaml|\bdocs?\b|zizmor|actionlint|commitlint|licen[cs]e|links?\b")
+_COMPARISON = re.compile(r"\bgit (?:--no-pager )?(?:diff|status)\b|\b(?:check|verify)\S{0,20}[-_:](?:dist|generated)\b")
 _CONTAINER_RUN = re.compile(r"(?:sudo )?(?:docker|podman)(?:[ -]compose)?\b.* (?:run|exec|build|buildx|up)\b")
 
 
@@ -68,6 +69,11 @@ def bearing_on(recipe: Recipe, updates: Iterable[Update]) -> int:
     if any(update.name.lower().rpartition("/")[2] in words for update in updates):
         return 2
     return 0 if _NOT_CODE.search(text.replace(".yaml", "").replace(".yml", "")) else 1
+
+
+def compares_files(recipe: Recipe) -> bool:
+    """Whether it seems to rebuild files and compare them with those that are committed."""
+    return any(_COMPARISON.search(step.command) for step in recipe.check)
 
 
 def runs_containers(job: CiJob) -> bool:

@@ -115,6 +115,17 @@ class Tally(Frozen):
         return f"{self.passed} passed, {self.failed} failed" + (f", {self.skipped} skipped" if self.skipped else "")
 
 
+class ApiName(Frozen):
+    """Something of a dependency's that code can use."""
+
+    name: str  # Python's is dotted from the module: `jinja2.escape`
+    keyword: str = ""  # of a call to it
+    module: str = ""  # what JavaScript imports it from
+
+    def __str__(self) -> str:
+        return ".".join(filter(None, [self.module, self.name])) + (f"({self.keyword}=)" if self.keyword else "")
+
+
 class Baseline(Frozen):
     """What held on the base branch, and what the update installs."""
 
@@ -128,6 +139,8 @@ class Baseline(Frozen):
     diagnostics: str | None = None  # what linters and compilers say without the update too, packed
     flaky: tuple[str, ...] = ()  # tests that both failed and passed with no patch
     concerns: tuple[str, ...] = ()  # that any fix will carry
+    removed: tuple[ApiName, ...] = ()  # by the update, of what the repository uses
+    has_stale_files: bool = False  # with the update, the job regenerates files that the repository keeps
     jobs: tuple["TestJob", ...] = ()  # the other jobs that a fix must pass
     witness: "TestJob | None" = None  # 0.1.0 had at most one, which histories have stored under this name
 
@@ -179,11 +192,19 @@ class Candidate(Frozen):
     patch: str  # always the whole change, against the head merged with its base
 
 
+class Generated(Frozen):
+    """Files that a job regenerates, and that are part of a fix though not of its patch."""
+
+    recipe: Recipe
+    digest: str  # SHA-256 of the patch with them, and with those of earlier jobs
+
+
 class Verdict(Frozen):
     violations: tuple[str, ...] = ()  # rules that the patch breaks
     failure: str = ""  # why the checks are still red; empty when they are green
     concerns: tuple[str, ...] = ()
     tests: Tally | None = None
+    generated: tuple[Generated, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -307,6 +328,10 @@ class Trial(Frozen):
     def concerns(self) -> tuple[str, ...]:
         return self.verdict.concerns if self.verdict else ()
 
+    @property
+    def generated(self) -> tuple[Generated, ...]:
+        return self.verdict.generated if self.verdict else ()
+
 
 class RepairResult(Frozen):
     """A repair workflow's result, and its answer to the `progress` query while it runs."""
@@ -323,6 +348,7 @@ class RepairResult(Frozen):
     attempts: int = 0  # by this run, like `usage`; the ledger has the update's totals
     trials: tuple[Trial, ...] = ()
     patch: str = ""
+    generated: tuple[Generated, ...] = ()
     concerns: tuple[str, ...] = ()
     usage: Usage = Usage()
     brief: str = ""

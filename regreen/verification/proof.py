@@ -36,6 +36,7 @@ def combine(*verdicts: Verdict) -> Verdict:
         failure=next((verdict.failure for verdict in verdicts if verdict.failure), ""),
         concerns=tuple(dict.fromkeys(concern for verdict in verdicts for concern in verdict.concerns)),
         tests=next((verdict.tests for verdict in reversed(verdicts) if verdict.tests), None),
+        generated=tuple(files for verdict in verdicts for files in verdict.generated),
     )
 
 

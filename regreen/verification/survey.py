@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from regreen.digest.log import LIMIT
 from regreen.recipe.candidates import RecipeCandidate
+from regreen.recipe.purposes import compares_files
 from regreen.records.messages import Case, Obstacle, Outcome, Recipe, Reproduction, TestJob
 from regreen.text.wording import clip, listing, spell_duration
 from regreen.verification.baseline import about_flakes
@@ -62,6 +63,7 @@ class Survey:
         first, *others = self.broken
         if not any(_has_tests(plan, found) for plan, found in self.results if found.outcome is None):
             others += self._passing_tests()[:1]  # a fix for a linter or a build must not break those
+        others += [found for found in self._passing_comparisons() if found not in others]
         jobs = tuple(TestJob(recipe=found.recipe, baseline=found.baseline) for found in others if found.recipe)
         baseline = first.baseline.but(jobs=jobs, concerns=(*self._unproven(), *notes))
         on_base = next(filter(None, (found.on_base or found.on_update for found in others)), None)
@@ -75,6 +77,10 @@ class Survey:
         return [
             found for plan, found in self.results if found.outcome is Outcome.NOT_REPRODUCED and _has_tests(plan, found)
         ]
+
+    def _passing_comparisons(self) -> list[Reproduction]:
+        passing = ((plan, found) for plan, found in self.results if found.outcome is Outcome.NOT_REPRODUCED)
+        return [found for plan, found in passing if compares_files(plan.recipe)]
 
     def _unproven(self) -> list[str]:
         """The jobs that failed in CI and cannot run here; or any that cannot, if only a guess showed the failure."""

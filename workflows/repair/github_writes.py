@@ -12,8 +12,9 @@ from activities.github.acting import merge_pull, rerun_failed
 from activities.github.ledger import write_ledger
 from activities.github.pull_status import read_pull_status
 from activities.github.pulls import Proposal, find_own_pull, open_own_pull
+from activities.repair.generated import Rebuild, RebuiltPush, rebuild_and_commit, rebuild_and_push
 from regreen.records.ledger import Budget, Fix, Record, Request
-from regreen.records.messages import Delivery, Outcome, RepairResult
+from regreen.records.messages import Case, Delivery, Generated, Outcome, RepairResult
 from regreen.repair.endings import Stop
 from regreen.repair.plan import OwnPull, Plan
 from regreen.repair.wording import ledger_story, own_pull_body
@@ -51,7 +52,7 @@ class GitHubWrites:
 
     async def push(self, fix: Fix, budget: Budget, progress: RepairResult) -> str:
         """The ledger names the commits first, so that whatever happens next they are known as ours."""
-        repo, own_pull = self.pull.repo, self.plan.own_pull
+        own_pull = self.plan.own_pull
         if not own_pull:
             (await quick(read_pull_status, self.pull, "Look at the pull request")).stop_unless_safe_to_push()
         delivery = Delivery(
@@ -61,14 +62,14 @@ class GitHubWrites:
             message=self.plan.message,
             date=workflow.now(),
         )
-        commits = await heavy(make_commits, delivery, repo, "Commit")
+        commits = await self._commit(delivery, progress.generated)
         self.record = self.record.delivering(commits, fix, progress.concerns)
         await self.write_ledger(budget, progress.but(reason="A fix passed every gate. CI has yet to judge it."))
 
         is_new_branch = own_pull and self.tip == self.plan.source.head
         branch = own_pull.branch if own_pull else self.view.pull.branch
         order = Push(permit=self._permit, delivery=delivery, branch=branch, lease="" if is_new_branch else self.tip)
-        self.tip = await self.pause.around(lambda: heavy(push, order, repo, "Push"))
+        self.tip = await self.pause.around(lambda: self._push(order, progress.generated))
         if not own_pull:
             self.record = self.record.but(head=self.tip)
         return self.tip
@@ -102,6 +103,20 @@ class GitHubWrites:
     async def merge(self) -> Decision:
         """By the rules of triage, which read the outcome from the ledger."""
         return await self._write(merge_pull, PullAt(**dict(self.pull), head=self.tip), "Merge")
+
+    async def _commit(self, delivery: Delivery, generated: tuple[Generated, ...]) -> tuple[str, ...]:
+        if not generated:
+            return await heavy(make_commits, delivery, self.pull.repo, "Commit")
+        case = Case(source=self.plan.source, policy=self.view.policy)
+        rebuild = Rebuild(case=case, generated=generated, delivery=delivery)
+        return await heavy(rebuild_and_commit, rebuild, self.pull.repo, "Rebuild generated files, and commit")
+
+    async def _push(self, order: Push, generated: tuple[Generated, ...]) -> str:
+        if not generated:
+            return await heavy(push, order, self.pull.repo, "Push")
+        case = Case(source=self.plan.source, policy=self.view.policy)
+        request = RebuiltPush(case=case, generated=generated, push=order)
+        return await heavy(rebuild_and_push, request, self.pull.repo, "Push")
 
     async def _has_comment_to_correct(self) -> bool:
         """A run that was reset to an earlier point must not erase the commits that the first run went on to record."""

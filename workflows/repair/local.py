@@ -29,7 +29,7 @@ class RepairCheckout(Repair):
                 fix = await self.fix_without_the_model(problem) or await fix_with_the_model(self, problem)
             else:
                 fix = await self._judge(problem, request.patch)
-            self.result = self.result.but(patch=fix.patch, concerns=fix.concerns)
+            self.result = self.result.but(patch=fix.patch, generated=fix.generated, concerns=fix.concerns)
             raise Stop(Outcome.FIXED, f"The patch ({fix.author}) passes every gate.")
         except ENDINGS as ending:
             stop = ending_after(ending)

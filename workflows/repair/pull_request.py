@@ -152,7 +152,7 @@ class RepairPullRequest(Repair):
         return fix and fix.but(cause=next((each.cause for each in record.fixes if each.cause), ""))
 
     async def _push(self, problem: Problem, fix: Trial) -> None:
-        self.result = self.result.but(patch=fix.patch, concerns=fix.concerns)
+        self.result = self.result.but(patch=fix.patch, generated=fix.generated, concerns=fix.concerns)
         if self.view.policy.dry_run:
             raise Stop(Outcome.FIXED, f"The patch ({fix.author}) passes every gate. A dry run does not push it.")
         await self.step("Pushing the fix.")

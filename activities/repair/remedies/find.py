@@ -19,6 +19,14 @@ from regreen.text.wording import clip
 
 @activity.defn
 def find_remedy(symptom: Symptom) -> Remedy | None:
+    """Verification regenerates what CI rebuilds and compares, so stale files need no patch."""
+    baseline = symptom.problem.baseline
+    is_stale = baseline.has_stale_files or any(job.baseline.has_stale_files for job in baseline.other_jobs)
+    regenerating = Remedy(patch="", summary="Regenerated the files that CI rebuilds and compares.")
+    return _patching(symptom) or (regenerating if is_stale else None)
+
+
+def _patching(symptom: Symptom) -> Remedy | None:
     """With conflicts, an empty patch is a remedy too: the base's lock file may need no change."""
     case = symptom.problem.case
     if not _is_worth_a_look(case, symptom.failure):
