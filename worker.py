@@ -14,6 +14,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 from activities.context import ActivityContextInterceptor
 from activities.faults import BUGS
 from activities.queues import ACTIVITIES
+from activities.temporal.mode import worker_identity
 from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
 from workflows.discover import DiscoverRepositories
@@ -46,6 +47,7 @@ async def running_workers(
         Worker(
             client,
             task_queue=queues.of(kind),
+            identity=worker_identity(client, read_settings()),
             # None runs on the repair queue, but polling for them shows that a worker with no free slot is alive.
             workflows=WORKFLOWS,
             activities=ACTIVITIES[kind],

@@ -21,7 +21,6 @@ from regreen.text.redaction import redact
 from regreen.text.wording import clip
 from regreen.values import UserError
 
-HEARTBEAT_SECONDS = 1
 _T = TypeVar("_T")
 
 
@@ -29,6 +28,7 @@ _T = TypeVar("_T")
 class _Context:
     settings: Settings
     temporal: tuple[Client, asyncio.AbstractEventLoop] | None = None
+    read_settings: Callable[[], Settings] | None = None
     checkpoint: tuple[Any, ...] = ()
     failure_details: tuple[Usage, ...] = ()
 
@@ -38,6 +38,17 @@ _context: ContextVar[_Context] = ContextVar("context")
 
 def current_settings() -> Settings:
     return _context.get().settings
+
+
+def fresh_settings() -> Settings:
+    """As the files have them now, and not as this activity found them when it began."""
+    context = _context.get()
+    return context.read_settings() if context.read_settings else context.settings
+
+
+def has_temporal() -> bool:
+    context = _context.get(None)
+    return bool(context and context.temporal)
 
 
 def ask_temporal(question: Callable[[Client], Coroutine[Any, Any, _T]]) -> _T:
@@ -58,8 +69,9 @@ def worker_meter() -> MetricMeter:
 
 def save_checkpoint(state: object) -> None:
     """A retry of this activity finds `state` in `activity.info().heartbeat_details`."""
-    _context.get().checkpoint = (state,)
-    activity.heartbeat(state)
+    if (state,) != _context.get().checkpoint:
+        _context.get().checkpoint = (state,)
+        activity.heartbeat(state)
 
 
 def report_on_failure(usage: Usage) -> None:
@@ -104,6 +116,7 @@ class _Inbound(worker.ActivityInboundInterceptor):
         if input.args and isinstance(assignment := input.args[0], Assignment):
             structlog.contextvars.bind_contextvars(attempt=assignment.number)  # each activity has a context of its own
         with activity_context(settings, self.owner.client):
+            _context.get().read_settings = self.owner.read_settings
             _context.get().checkpoint = tuple(activity.info().heartbeat_details)
             pulse = asyncio.create_task(_keep_beating(self.outbound))
             try:
@@ -117,11 +130,20 @@ class _Inbound(worker.ActivityInboundInterceptor):
 
 
 async def _keep_beating(outbound: worker.ActivityOutboundInterceptor) -> None:
-    """Heartbeats tell Temporal that the worker lives, and are the only way that a cancellation arrives."""
-    while activity.info().heartbeat_timeout:
-        await asyncio.sleep(HEARTBEAT_SECONDS)
-        # For an activity in a thread, `activity.heartbeat` waits for this very event loop.
-        outbound.heartbeat(*_context.get().checkpoint)
+    """Heartbeats tell Temporal that the worker lives, and are the only way that a cancellation arrives.
+
+    Temporal bills each one, so a quick activity sends none. It keeps only the details of the latest, so one that is
+    needed while a checkpoint stands still has to repeat it.
+    """
+    context = _context.get()
+    while timeout := activity.info().heartbeat_timeout:
+        before = context.checkpoint
+        await asyncio.sleep(timeout.total_seconds() / 4)
+        if context.checkpoint and context.checkpoint is before:
+            await asyncio.sleep(timeout.total_seconds() / 4)
+        if context.checkpoint is before:
+            # For an activity in a thread, `activity.heartbeat` waits for this very event loop.
+            outbound.heartbeat(*context.checkpoint)
 
 
 def _fit_for_history(error: Exception, settings: Settings) -> ApplicationError:

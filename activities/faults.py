@@ -36,6 +36,11 @@ class Paused(Final):
     """The repository's Schedule, or its owner's, is paused."""
 
 
+class DryRunBegan(Final):
+    def __init__(self) -> None:
+        super().__init__("A dry run has begun, so nothing more is written.")
+
+
 class Superseded(Final):
     """The pull request was closed, or its head is no longer the commit that was judged."""
 

@@ -14,17 +14,21 @@ from commands.options import (
     HealthAddress,
     Json,
     MetricsAddress,
+    PlainSwitches,
     Pull,
+    Reason,
     Target,
     Yes,
     owner_filter,
     policy_flags,
+    release,
     switch,
 )
 
 TRY, ACT, LOOK, HOST = "Try it", "Act on repositories", "See what happened", "Run and check the service"
 
 app = typer.Typer(
+    cls=PlainSwitches,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -123,7 +127,7 @@ def triage(
     from commands.runtime.session import Session, run
     from commands.triage import triage
 
-    session = Session(config, concurrency=concurrency)
+    session = Session(config, concurrency=concurrency, writes=True)
     run(triage(session, session.target(target), flags, yes=yes, check=check, as_json=as_json))
 
 
@@ -136,53 +140,57 @@ def watch(
     include: Annotated[list[str] | None, owner_filter("PATTERN", "Only these repositories, such as 'api-*'.")] = None,
     exclude: Annotated[list[str] | None, owner_filter("PATTERN", "Not these repositories.")] = None,
     topic: Annotated[list[str] | None, owner_filter("NAME", "Only repositories with one of these topics.")] = None,
+    no_dry_run: Annotated[bool, release("--no-dry-run", "Start writing to GitHub.")] = False,
+    sandbox: Annotated[bool, release("--sandbox", "Undo --no-sandbox.")] = False,
+    no_verify_all: Annotated[bool, release("--no-verify-all", "Undo --verify-all.")] = False,
+    no_include: Annotated[list[str] | None, release("--no-include", "Undo an --include.", "PATTERN")] = None,
+    no_exclude: Annotated[list[str] | None, release("--no-exclude", "Undo an --exclude.", "PATTERN")] = None,
+    no_topic: Annotated[list[str] | None, release("--no-topic", "Undo a --topic.", "NAME")] = None,
     yes: Yes = False,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Triage on a Schedule. Run it again to change the interval or the flags."""
+    """Triage on a Schedule. Run it again to change the interval or the flags; brakes stay until released."""
     from commands.runtime.session import Session, run
     from commands.watch import read_watch_options, watch
 
     session = Session(config)
     watched = session.target(target)
-    wanted = read_watch_options(watched, every, flags, include=include, exclude=exclude, topics=topic)
-    run(watch(session, watched, wanted, yes=yes, as_json=as_json))
+    releases = {"dry_run": no_dry_run, "sandbox": sandbox, "verify_all": no_verify_all}
+    filters = {"include": include, "exclude": exclude, "topics": topic}
+    filters |= {"no_include": no_include, "no_exclude": no_exclude, "no_topics": no_topic}
+    order = read_watch_options(watched, every, flags, filter(releases.get, releases), **filters)
+    run(watch(session, watched, order, yes=yes, as_json=as_json))
 
 
 @app.command(rich_help_panel=ACT)
 def unwatch(target: Target, config: Config = None, as_json: Json = False) -> None:
     """Remove Schedules, and cancel their running repairs."""
     from commands.runtime.session import Session, run
-    from commands.watch import unwatch
+    from commands.unwatch import unwatch
 
     session = Session(config)
     run(unwatch(session, session.target(target), as_json=as_json))
 
 
 @app.command(rich_help_panel=ACT)
-def pause(
-    target: Target,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Shown by status and in the Temporal UI.")] = "",
-    config: Config = None,
-    as_json: Json = False,
-) -> None:
+def pause(target: Target, reason: Reason = "", config: Config = None, as_json: Json = False) -> None:
     """Stop every write to a repository, or to all of an owner's."""
     from commands.pause import pause
     from commands.runtime.session import Session, run
 
-    session = Session(config)
+    session = Session(config, despite_mistakes=True)
     run(pause(session, session.target(target), reason, as_json=as_json))
 
 
 @app.command(rich_help_panel=ACT)
-def resume(target: Target, config: Config = None, as_json: Json = False) -> None:
+def resume(target: Target, reason: Reason = "", config: Config = None, as_json: Json = False) -> None:
     """Lift a pause. Repairs carry on where they were."""
     from commands.pause import resume
     from commands.runtime.session import Session, run
 
     session = Session(config)
-    run(resume(session, session.target(target), as_json=as_json))
+    run(resume(session, session.target(target), reason, as_json=as_json))
 
 
 @app.command(rich_help_panel=ACT)
@@ -192,7 +200,7 @@ def retry(pull: Pull, flags: dict[str, Any], config: Config = None, as_json: Jso
     from commands.retry import retry
     from commands.runtime.session import Session, run
 
-    session = Session(config)
+    session = Session(config, writes=True)
     run(retry(session, session.pull(pull), flags, as_json=as_json))
 
 
@@ -208,7 +216,7 @@ def status(
     from commands.runtime.session import Session, duration_option, run
     from commands.status import status
 
-    session = Session(config)
+    session = Session(config, despite_mistakes=True)
     within = None if target is None else session.target(target)
     run(status(session, within, duration_option(since, "--since"), check=check, as_json=as_json))
 

@@ -8,10 +8,10 @@ from functools import partial
 from rich.text import Text
 from temporalio.exceptions import ApplicationError
 
-from activities.discovery import select_repositories
 from activities.gemini.model import check_model
 from activities.github.client import GitHub
-from activities.github.owners import missing_permissions
+from activities.github.owners import list_repositories, missing_permissions
+from activities.github.renames import check_tables
 from activities.programs import ensure_temporal, require_git
 from activities.sandbox.job import check_sandbox
 from activities.temporal.attributes import ATTRIBUTES, are_registered
@@ -21,7 +21,7 @@ from commands.runtime.session import Session
 from commands.terminal.output import Exit, Failure, out, print_json, text, working
 from regreen.fleet.fleet import OwnerWatch
 from regreen.fleet.targets import Target
-from regreen.names import Kind, Queues
+from regreen.names import Kind, Queues, owner_of
 from regreen.repair.wording import FREE_TIER_NOTICE
 from regreen.text.redaction import redact
 from regreen.values import Frozen, UserError
@@ -71,7 +71,17 @@ async def doctor(session: Session, target: Target | None, *, as_json: bool) -> i
 
 async def _settings(session: Session) -> _Findings:
     """Any other mistake in them has stopped this command already."""
-    return [(Health.FAILED, error) for error in session.settings.repo_errors.values()] or [(Health.OK, "No mistakes.")]
+    found = [(Health.FAILED, error) for error in session.settings.repo_errors.values()]
+    for owner in sorted({owner_of(table) for table in session.settings.repos}):
+        try:
+            tables = await session.ask_github(check_tables, owner)
+        except (UserError, Failure) as error:
+            health = Health.FAILED if session.has_github else Health.WARNING
+            found.append((health, f"The tables for {owner} could not be checked: {error}"))
+        else:
+            found += [(Health.FAILED, each) for each in tables.mistakes]
+            found += [(Health.WARNING, each) for each in tables.renamed]
+    return found or [(Health.OK, "No mistakes.")]
 
 
 async def _programs(session: Session) -> _Findings:
@@ -111,7 +121,7 @@ async def _github(session: Session, target: Target | None) -> _Findings:
 
 
 async def _any_repository(session: Session, owner: Target) -> str:
-    selection = await session.ask_github(select_repositories, OwnerWatch(owner=owner.owner))
+    selection = OwnerWatch(owner=owner.owner).select(await session.ask_github(list_repositories, owner.owner))
     if not selection.repos:
         raise UserError(f"These credentials see no repository of {owner}, forks and archived ones aside.")
     return selection.repos[0]

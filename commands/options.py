@@ -7,11 +7,22 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
+
+
+class PlainSwitches(TyperGroup):
+    """Help would show `<bool>` after every switch, Typer's own included, as if a value had to follow."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for command in (self, *self.commands.values()):
+            for parameter in command.get_params(ctx):
+                if getattr(parameter, "is_flag", False):
+                    parameter.metavar = ""
+        return super().parse_args(ctx, args)
 
 
 def switch(*names: str, does: str, **options: Any) -> Any:
-    """Without the empty metavar, help would show `<bool>`, as if a value had to follow."""
-    return typer.Option(*names, help=does, metavar="", show_default=False, **options)
+    return typer.Option(*names, help=does, show_default=False, **options)
 
 
 Json = Annotated[bool, switch("--json", does="Print the result as JSON.")]
@@ -29,6 +40,7 @@ AnyTarget = Annotated[
     str | None, typer.Argument(metavar="[TARGET]", help="OWNER, OWNER/REPO or a GitHub URL.", show_default=False)
 ]
 Pull = Annotated[str, typer.Argument(metavar="OWNER/REPO#N", help="Or the pull request's URL.", show_default=False)]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Shown by status and in the Temporal UI, with your name.")]
 
 Drain = Annotated[str, typer.Option(metavar="DURATION", help="How long running work may take to finish on SIGTERM.")]
 MetricsAddress = Annotated[str, typer.Option(metavar="[IP:]PORT", help="Serve Prometheus metrics at /metrics.")]
@@ -37,6 +49,10 @@ HealthAddress = Annotated[str, typer.Option(metavar="[IP:]PORT", help="Serve /li
 
 def owner_filter(metavar: str, does: str) -> Any:
     return typer.Option(metavar=metavar, help=does, show_default=False, rich_help_panel="For an owner (repeatable)")
+
+
+def release(name: str, does: str, metavar: str = "") -> Any:
+    return typer.Option(name, metavar=metavar, help=does, show_default=False, rich_help_panel="Release a brake")
 
 
 def _switch(*names: str, does: str) -> Any:

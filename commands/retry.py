@@ -5,14 +5,14 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from activities.faults import Wait
 from activities.temporal.attributes import are_registered, first_labels
-from activities.temporal.pause import pause_note
+from activities.temporal.mode import read_controls
 from activities.temporal.runs import REPAIR, unless_ended
-from activities.temporal.schedules import read_watch
 from commands.runtime.connection import open_temporal
 from commands.runtime.session import Session
 from commands.runtime.workers import RepairHandle, Workers, workers_for
 from commands.terminal.output import Exit, Failure, print_json
 from commands.terminal.reports import print_repair
+from regreen.fleet.mode import mode_of
 from regreen.fleet.targets import Target
 from regreen.names import repair_id
 from regreen.records.messages import Outcome, RepairRequest, RepairResult
@@ -36,12 +36,12 @@ async def retry(session: Session, pull: Target, flags: Flags, *, as_json: bool) 
 
 
 async def _request(session: Session, client: Client, pull: Target, flags: Flags) -> RepairRequest:
-    watch = await read_watch(client, pull.path)
-    flags = session.with_dry_run(pull.path, (watch.flags if watch else {}) | flags)
-    if not session.settings.policy_for(pull.path, flags).sandbox:
+    flags = session.with_dry_run(pull.path, flags)
+    mode = mode_of(pull.path, session.settings, await read_controls(client, pull.path), flags)
+    if not mode.policy.sandbox:
         raise UserError(f"The sandbox is off for {pull.path} (--no-sandbox), so nothing in it is repaired.")
-    if not flags.get("dry_run") and (note := await pause_note(client, pull.path)) is not None:
-        raise UserError(f"{pull.path} is paused ({note}). Resume it first.")
+    if mode.pause and not mode.policy.dry_run:
+        raise UserError(f"{pull.path} is paused ({mode.pause.reason}). Resume it first.")
     return RepairRequest(repo=pull.path, number=pull.number, flags=flags, fresh_budget=True)
 
 

@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 import structlog
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import RPCError
 
@@ -114,6 +115,9 @@ async def _keep_releasing(client: Client) -> None:
 
 
 async def _is_ready(client: Client, stopping: asyncio.Event) -> bool:
+    """Temporal Cloud refuses gRPC's own health check to an API key that is for one namespace."""
+    request = DescribeNamespaceRequest(namespace=client.namespace)
     with suppress(RPCError):
-        return not stopping.is_set() and await client.service_client.check_health(timeout=timedelta(seconds=2))
+        await client.workflow_service.describe_namespace(request, timeout=timedelta(seconds=2))
+        return not stopping.is_set()
     return False

@@ -13,11 +13,13 @@ from temporalio.client import (
 
 from activities.temporal.runs import REPAIR, TRIAGE, a_few_at_once, cause_of, count_workers, find_runs
 from activities.temporal.schedules import fires, list_schedules
+from activities.temporal.stalls import find_stalls
 from commands.runtime.connection import Temporal, open_temporal
 from commands.runtime.session import Session
 from commands.terminal.output import Exit, print_json, working
 from commands.terminal.reports import print_overview
 from regreen.fleet import overview
+from regreen.fleet.notes import read_note
 from regreen.fleet.overview import MEMO_KEY, Item, Need, Overview, WorkflowRun
 from regreen.fleet.targets import Target, parse_target, target_of
 from regreen.names import Kind, Queues, repair_id
@@ -34,6 +36,9 @@ async def status(session: Session, target: Target | None, window: timedelta, *, 
     async with open_temporal(session) as temporal:
         with working("Reading the fleet"):
             found = await read_overview(temporal, target, datetime.now(UTC) - window)
+    if session.mistake:
+        mistake = Item(subject="settings", kind=Need.SETTINGS, reason=session.mistake)
+        found = found.but(needs_person=overview.by_urgency([mistake, *found.needs_person]))
     if as_json:
         print_json(found)
     else:
@@ -54,13 +59,16 @@ async def read_overview(temporal: Temporal, target: Target | None, since: dateti
     workers = {kind: await count_workers(client, Queues().of(kind)) for kind in Kind}
     watched = [target_of(each.id) for each in schedules if each.schedule and fires(each.schedule.spec)]
     older = await _older_repairs(temporal, overview.needs_in(latest + busy, repairs), repairs)
-    needs = [*overview.needs_in(latest + busy, repairs + older), *_pauses(schedules)]
+    notes = _notes(schedules)
+    needs = [*overview.needs_in(latest + busy, repairs + older), *await _stalls(temporal, target)]
+    needs += [note for note in notes if note.kind == Need.PAUSED]
     if missing := await _unserved(temporal, workers, is_watching=bool(watched)):
         needs.append(Item(subject="workers", kind=Need.NO_WORKER, reason=temporal.no_worker(missing)))
     return Overview(
         needs_person=overview.by_urgency(needs),
         merges=tuple(overview.merges_in(latest + busy + repairs, since)),
         repairs=tuple(overview.repairs_in(repairs)),
+        resumes=tuple(note for note in notes if note.kind != Need.PAUSED and note.at and note.at >= since),
         usage=sum((run.repair.usage for run in repairs if run.repair), Usage()),
         since=since,
         watched=tuple(sorted(each.path for each in watched if each.name)),
@@ -82,11 +90,25 @@ async def _unserved(temporal: Temporal, workers: dict[Kind, int], *, is_watching
     return [kind for kind in Kind if needed[kind] and not workers[kind]]
 
 
-def _pauses(schedules: list[ScheduleListDescription]) -> list[Item]:
+def _notes(schedules: list[ScheduleListDescription]) -> list[Item]:
+    """Each Schedule's last pause or resume."""
+    states = {target_of(each.id).path: each.schedule.state for each in schedules if each.schedule}
     return [
-        Item(subject=target_of(each.id).path, kind=Need.PAUSED, reason=each.schedule.state.note or "")
-        for each in schedules
-        if each.schedule and each.schedule.state.paused
+        Item(subject=subject, kind=Need.PAUSED if state.paused else "resumed", **dict(read_note(state.note or "")))
+        for subject, state in states.items()
+    ]
+
+
+async def _stalls(temporal: Temporal, target: Target | None) -> list[Item]:
+    return [
+        Item(
+            subject=str(target_of(stall.workflow_id)),
+            kind=stall.kind,
+            reason=stall.reason,
+            workflow_url=temporal.link(stall.workflow_id, stall.run_id),
+            at=stall.started,
+        )
+        for stall in await find_stalls(temporal.client, target)
     ]
 
 

@@ -16,18 +16,20 @@ from temporalio.client import (
 )
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
-from activities.discovery import select_repositories
+from activities.github.owners import list_repositories
 from activities.temporal.attributes import are_registered
-from activities.temporal.pause import describe_schedule, if_found, pause_note
+from activities.temporal.mode import read_controls
+from activities.temporal.pause import describe_schedule, if_found
 from activities.temporal.runs import a_few_at_once, cause_of, end_if_unserved, start_pass
-from activities.temporal.schedules import read_owner_watch, read_watch
+from activities.temporal.schedules import read_owner
 from commands.runtime.connection import open_temporal
 from commands.runtime.session import Session
 from commands.runtime.workers import Workers, workers_for
-from commands.terminal.output import Exit, Failure, confirm, print_json, say, warn, working
+from commands.terminal.output import Exit, Failure, confirm, print_json, say, tell, warn, working
 from commands.terminal.progress import LOOK_SECONDS
 from commands.terminal.reports import print_pass, repositories, spent
 from regreen.fleet.fleet import OwnerWatch
+from regreen.fleet.mode import mode_of
 from regreen.fleet.overview import need_of
 from regreen.fleet.targets import Target
 from regreen.names import Kind, triage_id
@@ -66,7 +68,7 @@ async def triage(session: Session, target: Target, flags: Flags, *, yes: bool, c
         if writing and not target.name and not yes and sys.stdin.isatty():
             confirm(f"Regreen will merge and push in {repositories(writing)} of {target}.")
         async with workers_for(session, temporal, target, session.with_dry_run(target.path, flags)) as workers:
-            reports = await _all_passes(workers, target, requests)
+            reports = await _all_passes(session, workers, target, requests)
             passes = await asyncio.gather(*(_with_repairs(workers, report) for report in reports))
     if as_json:
         print_json({"repositories": [each.as_json() for each in passes]})
@@ -79,21 +81,23 @@ async def triage(session: Session, target: Target, flags: Flags, *, yes: bool, c
 
 async def _repositories(session: Session, client: Client, owner: Target) -> tuple[str, ...]:
     """A watched owner's filters hold here too."""
-    watch = await read_owner_watch(client, owner.owner) or OwnerWatch(owner=owner.owner)
+    watch = (await read_owner(client, owner.owner)).watch or OwnerWatch(owner=owner.owner)
     with working(f"Listing the repositories of {owner}"):
-        selection = await session.ask_github(select_repositories, watch)
+        selection = watch.select(await session.ask_github(list_repositories, owner.owner))
     if not selection.repos:
         warn(f"{owner} has no repository that these credentials can see, forks and archived ones aside.")
     return selection.repos
 
 
-async def _all_passes(workers: Workers, target: Target, requests: list[TriageRequest]) -> list[TriageReport]:
+async def _all_passes(
+    session: Session, workers: Workers, target: Target, requests: list[TriageRequest]
+) -> list[TriageReport]:
     labelled = await are_registered(workers.client)
     reports: list[TriageReport] = []
 
     async def one_pass(request: TriageRequest) -> None:
         try:
-            reports.append(await _pass(workers, request, labelled))
+            reports.append(await _pass(session, workers, request, labelled, explains=bool(target.name)))
         except (WorkflowFailureError, Failure) as error:
             reports.append(TriageReport(repo=request.repo, problem=cause_of(error)))
         if not target.name:
@@ -104,16 +108,22 @@ async def _all_passes(workers: Workers, target: Target, requests: list[TriageReq
     return sorted(reports, key=lambda report: report.repo)
 
 
-async def _pass(workers: Workers, request: TriageRequest, labelled: bool) -> TriageReport:
-    watch = await read_watch(workers.client, request.repo)
-    request = request.but(flags=(watch.flags if watch else {}) | request.flags)
-    if not request.flags.get("dry_run") and (note := await pause_note(workers.client, request.repo)) is not None:
-        return TriageReport(repo=request.repo, paused=True, problem=f"Paused: {note}")
-    if watch and not request.flags.get("dry_run"):
+async def _pass(
+    session: Session, workers: Workers, request: TriageRequest, labelled: bool, *, explains: bool
+) -> TriageReport:
+    controls = await read_controls(workers.client, request.repo, beside_fleet=not workers.is_fleet)
+    mode = mode_of(request.repo, session.settings.but(repo_errors={}), controls, request.flags)
+    watch, is_dry = controls.repository.watch, mode.policy.dry_run
+    if mode.pause and not is_dry:
+        return TriageReport(repo=request.repo, paused=True, problem=f"Paused: {mode.pause.reason}")
+    if is_dry and explains and not request.flags.get("dry_run"):
+        tell(f"This is a dry run, because of {mode.source_of('dry_run')}.")
+    if watch and not is_dry:
         await _scheduled_pass_ends(workers, request.repo)
     # A Schedule runs only with its own flags, and only on the fleet's queue.
-    if watch and workers.is_fleet and request.flags == watch.flags:
+    if watch and workers.is_fleet and request.flags.items() <= watch.flags.items():
         return await workers.follow(await _trigger(workers.client, request.repo), Kind.TRIAGE)
+    request = request.but(flags=request.flags | {"dry_run": True}) if is_dry else request
     return await workers.follow(await _start(workers, request, labelled), Kind.TRIAGE)
 
 

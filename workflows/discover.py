@@ -5,6 +5,7 @@ from temporalio import workflow
 from activities.discovery import reconcile_schedules, select_repositories
 from regreen.fleet.fleet import OwnerWatch, Reconciled, Reconciliation
 from workflows.calls import quick
+from workflows.visibility import publish_discovery
 
 
 @workflow.defn
@@ -13,6 +14,8 @@ class DiscoverRepositories:
     async def run(self, watch: OwnerWatch) -> Reconciled:
         # A listing is complete or it fails, and then this run ends before it has removed anything.
         selection = await quick(select_repositories, watch, f"List the repositories of `{watch.owner}`")
+        publish_discovery(watch.owner, selection.warnings)
         previous = workflow.get_last_completion_result(Reconciled)
-        order = Reconciliation(watch=watch, selection=selection, refresh=previous is None or previous.watch != watch)
+        refresh = previous is None or previous.watch != watch or not previous.has_ids
+        order = Reconciliation(watch=watch, selection=selection, refresh=refresh)
         return await quick(reconcile_schedules, order, "Add and remove Schedules")

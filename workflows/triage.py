@@ -61,7 +61,7 @@ class TriageRepository:
         except _Stopped:
             pass
         paused = self.pause_note is not None
-        report = self.agenda.report(request.repo)
+        report = self.agenda.report(request.repo).but(warnings=self.agenda.scan.warnings)
         return publish_pass(report.but(paused=paused, problem=f"Paused: {self.pause_note}" if paused else problem))
 
     @workflow.signal
@@ -118,7 +118,8 @@ class TriageRepository:
     async def _act(self, activity: Callable[[PullAt], Decision], pull: Assessment, summary: str) -> Decision:
         """One pull request's trouble becomes its reason, and the pass goes on."""
         self._stop_if_paused()
-        order = PullAt(repo=self.request.repo, flags=self.request.flags, number=pull.number, head=pull.pull.head)
+        flags = self.request.flags | ({"dry_run": True} if self.agenda.scan.dry_run else {})  # it ends as it began
+        order = PullAt(repo=self.request.repo, flags=flags, number=pull.number, head=pull.pull.head)
         try:
             return await quick(activity, order, f"{summary} #{pull.number}")
         except ActivityError as error:

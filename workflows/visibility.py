@@ -45,7 +45,7 @@ def child_labels(repo: str) -> TypedSearchAttributes:
 def publish_pass(report: TriageReport) -> TriageReport:
     """Called once, as a pass ends. One with nothing to tell adds nothing to its history."""
     summary = pass_summary(report)
-    if summary.pulls or summary.problem or summary.paused:
+    if summary.pulls or summary.problem or summary.paused or summary.warnings:
         workflow.upsert_memo({MEMO_KEY: summary})
     for pull in report.pulls:
         if pull.action not in _NO_NEWS:
@@ -54,6 +54,11 @@ def publish_pass(report: TriageReport) -> TriageReport:
     for action, pulls in Counter(pull.action for pull in report.pulls).items():
         _count("pulls", pulls, action=action, dry_run=str(report.dry_run).lower())
     return report
+
+
+def publish_discovery(owner: str, warnings: tuple[str, ...]) -> None:
+    if warnings:
+        workflow.upsert_memo({MEMO_KEY: pass_summary(TriageReport(repo=owner, warnings=warnings))})
 
 
 def publish_repair(result: RepairResult) -> RepairResult:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from temporalio import activity
 
-from activities.faults import Refused
+from activities.faults import DryRunBegan, Refused
 from activities.github.client import GitHub, connect
 from activities.github.documents import document
 from activities.github.gate import may_write
@@ -62,6 +62,8 @@ def _carry_out(order: PullAt, act: Callable[[GitHub, PullAt, Reading], Decision]
             reading = _read_for_action(github, order)
             if reading.view.pull.head != order.head:
                 return _HEAD_MOVED
+            if reading.view.policy.dry_run and not order.flags.get("dry_run"):
+                raise DryRunBegan  # or the caller would report as done what was only decided
             return act(github, order, reading)
         except Refused as refusal:
             return hold(refusal.message)
@@ -80,9 +82,10 @@ def _read_for_action(github: GitHub, order: PullAt) -> Reading:
 
 
 def _may_write(view: PullView) -> bool:
-    return may_write(
-        Permit(repo=view.repo, number=view.pull.number, head=view.pull.head, policy=view.policy), view.pull
-    )
+    permit = Permit(repo=view.repo, number=view.pull.number, head=view.pull.head, policy=view.policy)
+    if not may_write(permit, view.pull, is_fresh=True) and not view.policy.dry_run:
+        raise DryRunBegan
+    return not view.policy.dry_run
 
 
 def _note(github: GitHub, reading: Reading, purpose: str, story: str, **more: str) -> None:

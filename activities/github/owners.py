@@ -3,13 +3,15 @@
 from urllib.parse import quote
 
 from activities.faults import Refused
-from activities.github.auth import installation_for, is_app
+from activities.github.auth import installation_for, is_app, token_for
 from activities.github.client import GitHub, Json, connect
 from activities.github.documents import document
 from activities.github.parsing import nodes_of
 from activities.github.transport import Unavailable
-from regreen.values import Frozen
+from regreen.fleet.fleet import Listed
+from regreen.names import owner_of
 
+_PAGE_SIZE = 100
 _APP_NEEDS = {
     "contents": ("write", "merge and push"),
     "pull_requests": ("write", "comment, approve and ask for rebases"),
@@ -28,30 +30,42 @@ _PROBES = {
 }
 
 
-class Listed(Frozen):
-    name: str  # OWNER/REPO
-    fork: bool
-    archived: bool
-    topics: tuple[str, ...]
-
-
 def list_repositories(owner: str) -> list[Listed]:
     """All that the credentials can see, or an error: a short list would have Schedules deleted."""
-    listed: dict[str, Listed] = {}
-    cursor = None
     with connect(owner) as github:
-        while True:
-            found = github.graphql(document("repositories"), {"owner": owner, "after": cursor})["repositoryOwner"]
-            if found is None:
-                raise Refused(f"GitHub knows no user or organisation called {owner}.")
-            page = found["repositories"]
-            listed |= {node["nameWithOwner"]: _listed(node) for node in nodes_of(page)}
-            if not page["pageInfo"]["hasNextPage"]:
-                break
-            cursor = page["pageInfo"]["endCursor"]
-    if len(listed) < page["totalCount"]:
-        raise Unavailable(f"GitHub listed {len(listed):,} of the {page['totalCount']:,} repositories of {owner}.")
-    return list(listed.values())
+        # An installation's token also sees the public repositories that the App was not installed on.
+        is_installation = token_for(github.settings, owner).startswith("ghs_")
+        found, total = _of_installation(github) if is_installation or is_app(github.settings) else _of_owner(github)
+    listed = {each.id: each for each in found}
+    if len(listed) < total:
+        raise Unavailable(f"GitHub listed {len(listed):,} of the {total:,} repositories of {owner}.")
+    return [each for each in listed.values() if owner_of(each.name) == owner.lower()]
+
+
+def _of_owner(github: GitHub) -> tuple[list[Listed], int]:
+    listed: list[Listed] = []
+    cursor = None
+    while True:
+        found = github.graphql(document("repositories"), {"owner": github.target, "after": cursor})["repositoryOwner"]
+        if found is None:
+            raise Refused(f"GitHub knows no user or organisation called {github.target}.")
+        page = found["repositories"]
+        listed += map(_listed, nodes_of(page))
+        if not page["pageInfo"]["hasNextPage"]:
+            return listed, page["totalCount"]
+        cursor = page["pageInfo"]["endCursor"]
+
+
+def _of_installation(github: GitHub) -> tuple[list[Listed], int]:
+    listed: list[Listed] = []
+    while True:
+        params = {"per_page": _PAGE_SIZE, "page": len(listed) // _PAGE_SIZE + 1}
+        page = github.rest("GET", "/installation/repositories", params=params)
+        for each in page["repositories"]:
+            facts = {"fork": each["fork"], "archived": each["archived"], "topics": each.get("topics", ())}
+            listed.append(Listed(id=each["id"], name=each["full_name"].lower(), **facts))
+        if len(page["repositories"]) < _PAGE_SIZE or len(listed) >= page["total_count"]:
+            return listed, page["total_count"]
 
 
 def missing_permissions(repo: str) -> list[str]:
@@ -71,7 +85,13 @@ def missing_permissions(repo: str) -> list[str]:
 
 def _listed(node: Json) -> Listed:
     topics = tuple(each["topic"]["name"] for each in nodes_of(node["repositoryTopics"]))
-    return Listed(name=node["nameWithOwner"], fork=node["isFork"], archived=node["isArchived"], topics=topics)
+    return Listed(
+        id=node["databaseId"],
+        name=node["nameWithOwner"].lower(),
+        fork=node["isFork"],
+        archived=node["isArchived"],
+        topics=topics,
+    )
 
 
 def _missing_for_app(granted: dict[str, str]) -> list[str]:

@@ -14,9 +14,11 @@ from activities.github.paging import Incomplete, complete_checks, complete_pull,
 from activities.github.parsing import checks_of, find_ledger, nodes_of, parse_branch, parse_pull, parse_summary
 from activities.github.transport import Unavailable
 from activities.github.workflow_files import workflows_at
+from activities.temporal.mode import mode_now
+from regreen.fleet.mode import Mode
 from regreen.records.ledger import circumstances_of
-from regreen.settings.policy import Flags, Policy
-from regreen.settings.repository import REPOSITORY_FILE, tighten
+from regreen.settings.policy import Flags
+from regreen.settings.repository import REPOSITORY_FILE
 from regreen.triage.ci import Light, judge_ci
 from regreen.triage.snapshot import Branch, Ledger, PullRef, PullRequest, PullSummary, PullView
 from regreen.values import UserError
@@ -112,8 +114,8 @@ class _Repository:
         _require_whole([error for error in errors if not _is_about_a_pull(error)], data.get("repository"))
         github.remember_login(data)
         self.github, self.node = github, data["repository"]
-        self.policy = _tightened(github.settings.policy_for(github.target, flags), self.node["config"])
         self.base_check_errors = [error for error in errors if _is_about_base_checks(error)]
+        self.policy = tightened(mode_now(github.settings, github.target, flags), self.node["config"]).policy
         self.bases = {} if bases is None else bases
         if default := self.node["defaultBranchRef"]:
             self.bases[default["name"]] = default
@@ -185,12 +187,12 @@ def _unread(summary: PullSummary, gap: Incomplete) -> PullRequest:
     return PullRequest(**dict(summary), unreadable=str(gap), stays_unreadable=gap.lasting)
 
 
-def _tightened(policy: Policy, file: Json | None) -> Policy:
+def tightened(mode: Mode, file: Json | None) -> Mode:
     if file is None:
-        return policy
+        return mode
     if file.get("text") is None or file["isTruncated"]:
         raise UserError(f"{REPOSITORY_FILE} is not a short text file. Save it as UTF-8.")
-    return tighten(policy, file["text"])
+    return mode.tightened(file["text"])
 
 
 def _path(error: Json) -> list[str | int]:

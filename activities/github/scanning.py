@@ -1,7 +1,8 @@
 """The reads of a triage pass, and of a repair."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 
 from temporalio import activity
 from temporalio.client import Client
@@ -10,12 +11,16 @@ from activities.context import ask_temporal
 from activities.faults import Refused
 from activities.github.client import GitHub, connect, fault_of
 from activities.github.documents import document
+from activities.github.owners import list_repositories
 from activities.github.parsing import parse_summary
 from activities.github.reading import read_many, read_view
+from activities.github.renames import follow_renames, recognise, table_mistakes
 from activities.github.transport import Unavailable, giving_up_on_outage
+from activities.temporal.mode import controls_now
 from activities.temporal.pause import if_found, raise_if_paused
 from activities.temporal.runs import a_few_at_once
-from regreen.names import repair_id
+from regreen.fleet.mode import Controls, mode_of
+from regreen.names import owner_of, repair_id
 from regreen.repair.plan import PlannedPull, PlanRequest
 from regreen.repair.planning import plan_for
 from regreen.settings.policy import Flags
@@ -39,12 +44,18 @@ _MAX_NUDGES = 2
 @activity.defn
 def scan_repository(request: TriageRequest) -> Scan:
     with connect(request.repo) as github, giving_up_on_outage():
-        policy = github.settings.policy_for(request.repo, request.flags)
-        verdicts = [(pull, not_our_business(pull, policy)) for pull in _open_pulls(github)]
+        repo_id, pulls = _open_pulls(github)
+        if pulls or (request.repo_id != repo_id and (request.repo_id or request.is_watched_by_name)):
+            recognise(github, repo_id)
+        # With no pull request there is nothing to write to, so an idle pass does not ask Temporal.
+        controls = controls_now(request.repo) if pulls else Controls()
+        policy = mode_of(request.repo, github.settings, controls, request.flags).policy
+        verdicts = [(pull, not_our_business(pull, policy)) for pull in pulls]
         ours = [pull for pull, objection in verdicts if not objection][:MAX_CANDIDATES]
         others = [_assessed(pull, objection).report() for pull, objection in verdicts if objection]
         listed: tuple[PullReport, ...] = tuple(others[:MAX_OTHERS_LISTED])
         scan = Scan(dry_run=policy.dry_run, others=listed, unlisted=len(verdicts) - len(ours) - len(listed))
+        scan = scan.but(warnings=table_mistakes(github) if request.is_watched_by_name else ())
         if not ours:
             return scan
         if not policy.dry_run:
@@ -83,8 +94,10 @@ def nudge(github: GitHub, number: int) -> None:
     github.request("GET", f"/repos/{github.target}/pulls/{number}")
 
 
-def _open_pulls(github: GitHub) -> Iterator[PullSummary]:
-    seen, cursor = set(), None
+def _open_pulls(github: GitHub) -> tuple[int, list[PullSummary]]:
+    """With the repository's id."""
+    found: dict[int, PullSummary] = {}
+    cursor = None
     while True:
         reply = github.partial_graphql(document("open_pulls"), {**github.repository, "after": cursor})
         if any(error.get("type") == "NOT_FOUND" and error.get("path") == ["repository"] for error in reply.errors):
@@ -94,16 +107,18 @@ def _open_pulls(github: GitHub) -> Iterator[PullSummary]:
         if reply.errors:
             raise fault_of(reply.errors)
         repository = reply.body["data"]["repository"]
-        # Settings, pauses and locks all go by name, so under its old name a repository would escape them.
+        # Under its old name, a repository would escape the brakes and the locks of its new one.
         if (name := repository["nameWithOwner"]).lower() != github.target.lower():
+            owner = owner_of(github.target)
+            with suppress(Refused):  # its owner has gone too
+                follow_renames(owner, list_repositories(owner))
             raise Refused(f"{github.target} is now called {name}. Use that name, here and in regreen.toml.")
         if repository["isArchived"]:
             raise Refused(f"{github.target} is archived, so nothing in it can change. Unwatch or unarchive it.")
         page = repository["pullRequests"]
-        yield from (parse_summary(node) for node in page["nodes"] if node["number"] not in seen)
+        found |= {node["number"]: parse_summary(node) for node in page["nodes"]}
         if not page["pageInfo"]["hasNextPage"]:
-            return
-        seen |= {node["number"] for node in page["nodes"]}
+            return repository["databaseId"], list(found.values())
         cursor = page["pageInfo"]["endCursor"]
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import requests
@@ -21,6 +21,7 @@ TIMEOUT_SECONDS = 15  # GitHub itself gives up on a request after ten
 _LONGEST_WAIT = 3_660  # primary limits renew every hour
 _TRIES_IN_AN_OUTAGE = 4
 _this_thread = threading.local()
+_limited_until: dict[tuple[str, str, str], datetime] = {}  # by server, token and resource
 
 
 class Unavailable(Exception):
@@ -70,6 +71,8 @@ def exchange(
     api_url: str, token: str, verb: str, path: str, body: object = None, params: dict[str, Any] | None = None
 ) -> Reply:
     """Raises Wait for a rate limit and Unavailable for an outage. Every other reply is the caller's to read."""
+    resource = "graphql" if path.endswith("/graphql") else "core"
+    _raise_if_limited(api_url, token, resource)
     headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
     try:
         status, reply_headers, text = requester(api_url).requestJson(verb, path, params, headers, body)
@@ -84,7 +87,10 @@ def exchange(
     _record_quota(reply.headers)
     if _is_rate_limited(reply):
         delay = _time_to_wait(reply.headers)
-        raise Wait(f"GitHub's rate limit was reached; waiting {delay.total_seconds():.0f} seconds.", delay)
+        is_primary = reply.headers.get("x-ratelimit-remaining") == "0"  # REST and GraphQL each have their own
+        for limited in (resource,) if is_primary else ("core", "graphql"):
+            _limited_until[api_url, token, limited] = datetime.now(UTC) + delay
+        raise _wait_for(delay)
     if status >= 500 or status == 408:
         raise Unavailable(f"GitHub answered {status}.")
     return reply
@@ -103,6 +109,17 @@ def giving_up_on_outage() -> Iterator[None]:
         if attempt_number() < _TRIES_IN_AN_OUTAGE:
             raise
         raise Final(f"{str(outage).rstrip('.')}. The next pass tries again.") from None
+
+
+def _raise_if_limited(api_url: str, token: str, resource: str) -> None:
+    """One refusal speaks for all who use the credential: GitHub may ban one that keeps asking."""
+    now = datetime.now(UTC)
+    if (until := _limited_until.get((api_url, token, resource), now)) > now:
+        raise _wait_for(until - now)
+
+
+def _wait_for(delay: timedelta) -> Wait:
+    return Wait(f"GitHub's rate limit was reached; waiting until {datetime.now(UTC) + delay:%H:%M} UTC.", delay)
 
 
 def _is_rate_limited(reply: Reply) -> bool:

@@ -12,6 +12,7 @@ from pydantic import Field, SecretStr
 
 from activities.settings.environment import CONFIG_VARIABLE, USUAL_NAMES, read_dotenv, set_variables, spelling_of_fields
 from activities.settings.files import read_text
+from activities.settings.presence import KnownFiles
 from regreen.settings.policy import Flags, Policy, as_flags, parse_flags
 from regreen.settings.toml import parse_toml
 from regreen.settings.validation import by_field, field_name, read_fields
@@ -20,7 +21,8 @@ from regreen.text.redaction import redact
 from regreen.values import UserError
 
 CONFIG_NAME = "regreen.toml"
-_REPO_NAME = re.compile(r"[\w.-]+/[\w.-]+")
+_REPO_NAME = re.compile(r"[\w.-]+/[\w.*?-]+")
+_SETTING = re.compile(r"^[^\S\n]*[^\s#\[]", re.MULTILINE)  # a line that is not blank, a comment or a header
 
 
 class LocalSettings(Settings):
@@ -30,7 +32,9 @@ class LocalSettings(Settings):
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("regreen"))
 
 
-def load_settings(folder: Path | None, environ: Mapping[str, str], config: Path | None = None) -> Settings:
+def load_settings(
+    folder: Path | None, environ: Mapping[str, str], config: Path | None = None, known: KnownFiles | None = None
+) -> Settings:
     """`folder` holds `.env` and `regreen.toml`. Pass None when it cannot be trusted, as in a checkout under repair."""
     home = (folder or Path()).absolute()
     dotenv, exported = read_dotenv(folder, environ), set_variables(environ)
@@ -39,10 +43,20 @@ def load_settings(folder: Path | None, environ: Mapping[str, str], config: Path 
     if config is None and folder is not None and (folder / CONFIG_NAME).exists():
         config = folder / CONFIG_NAME
 
-    settings = _from_config(read_text(config), config.absolute()) if config else LocalSettings()
+    text = read_text(config) if config else ""
+    settings = _from_config(text, config.absolute()) if config else LocalSettings()
     settings = _with_variables(settings, dotenv, str(home / ".env"), home)
-    settings = _with_variables(settings, exported, "The environment", home)
-    return _with_app_key(settings)
+    if known and (config or folder):
+        known.check((config or home / CONFIG_NAME).absolute(), "dry_run = false", is_empty=not _SETTING.search(text))
+    if known and folder:
+        known.check(home / ".env", "REGREEN_DRY_RUN=false", is_empty=not dotenv, matters=bool(settings.overrides))
+    return _with_app_key(_with_variables(settings, exported, "The environment", home))
+
+
+def known_files(environ: Mapping[str, str], *, learns: bool) -> KnownFiles:
+    """Their place cannot depend on a file that may go."""
+    cache = set_variables(environ).get("REGREEN_CACHE_DIR") or LocalSettings().cache_dir
+    return KnownFiles(Path(cache).expanduser().absolute() / "settings-files", learns=learns)
 
 
 def _with_variables(settings: Settings, variables: Mapping[str, str], where: str, home: Path) -> Settings:
@@ -51,8 +65,9 @@ def _with_variables(settings: Settings, variables: Mapping[str, str], where: str
     worker = _worker_values(values, where, home, spelling)
     if "github_app_private_key_file" in worker:
         worker.setdefault("github_app_private_key", None)  # a weaker layer's key must not outrank this layer's file
-    overrides = settings.overrides | as_flags(read_fields(Policy, values, where, spelling))
-    return settings.but(**worker, overrides=overrides)
+    flags = as_flags(read_fields(Policy, values, where, spelling))
+    sources = {field: f"{spelling[field]} in {Path(where).name.lower()}" for field in flags}
+    return settings.but(**worker).overridden(flags, sources)
 
 
 def _worker_values(values: Mapping[str, Any], where: str, home: Path, spelling: Mapping[str, str]) -> dict[str, Any]:
@@ -77,7 +92,7 @@ def _from_config(text: str, path: Path) -> Settings:
         raise UserError(f"{where}: {name} is set both at the top and under [defaults]. Remove one.")
     defaults |= as_flags(read_fields(Policy, top, where))
     worker = _worker_values(top, where, path.parent, {})
-    return LocalSettings().but(**worker, defaults=defaults, repos=repos, repo_errors=repo_errors)
+    return LocalSettings().but(**worker, defaults=defaults, repos=repos, repo_errors=repo_errors, file_name=path.name)
 
 
 def _repository_tables(tables: Mapping[str, Any], where: str) -> tuple[dict[str, Flags], dict[str, str]]:

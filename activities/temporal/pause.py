@@ -10,6 +10,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities.context import ask_temporal
 from activities.faults import Paused
+from regreen.fleet.notes import read_note
 from regreen.names import discovery_id, owner_of, triage_id
 
 _T = TypeVar("_T")
@@ -34,16 +35,21 @@ async def pause_note(client: Client, repo: str) -> str | None:
         describe_schedule(client, triage_id(repo)), describe_schedule(client, discovery_id(owner_of(repo)))
     )
     states = (found.schedule.state for found in schedules if found)
-    return next((state.note or "No reason was given." for state in states if state.paused), None)
+    return next((read_note(state.note or "").reason for state in states if state.paused), None)
 
 
 @activity.defn
 def check_pause(repo: str) -> str | None:
     """Why the calling workflow may not write now; None when it may."""
+    return rival_pass(repo) or ask_temporal(lambda client: pause_note(client, repo))
+
+
+def rival_pass(repo: str) -> str | None:
+    """A scheduled pass gives way to one that was started by hand."""
     is_scheduled_pass = activity.in_activity() and str(activity.info().workflow_id).startswith(f"{triage_id(repo)}-")
     if is_scheduled_pass and ask_temporal(lambda client: _is_running(client, triage_id(repo))):
         return "A pass that was started by hand is running."
-    return ask_temporal(lambda client: pause_note(client, repo))
+    return None
 
 
 def raise_if_paused(repo: str) -> None:

@@ -24,6 +24,8 @@ TRIAGE, REPAIR, DISCOVERY = "TriageRepository", "RepairPullRequest", "DiscoverRe
 _POLLED_WITHIN = timedelta(seconds=80)
 _TIME_TO_POLL = timedelta(seconds=10)
 _WORTH_WAITING = timedelta(minutes=10)
+# A pass that never ended would keep out all later ones. This is time enough to sit out a rate limit.
+PASS_TIME_LIMIT = timedelta(hours=2)
 CALLS_AT_ONCE = 8
 _T = TypeVar("_T")
 
@@ -37,6 +39,7 @@ async def start_pass(
         id=workflow_id or triage_id(request.repo),
         task_queue=queues.triage,
         result_type=TriageReport,
+        execution_timeout=PASS_TIME_LIMIT,
         search_attributes=first_labels(request.repo, registered=labelled),
         static_summary=f"Triage `{request.repo}`",
         priority=Priority(fairness_key=request.repo[-64:]),
@@ -44,6 +47,10 @@ async def start_pass(
 
 
 async def count_workers(client: Client, queue: str) -> int:
+    return len(await worker_identities(client, queue))
+
+
+async def worker_identities(client: Client, queue: str) -> list[str]:
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=queue),
@@ -51,7 +58,7 @@ async def count_workers(client: Client, queue: str) -> int:
     )
     reply = await client.workflow_service.describe_task_queue(request, retry=True)
     recently = datetime.now(UTC) - _POLLED_WITHIN
-    return sum(poller.last_access_time.ToDatetime(UTC) > recently for poller in reply.pollers)
+    return [poller.identity for poller in reply.pollers if poller.last_access_time.ToDatetime(UTC) > recently]
 
 
 async def find_runs(client: Client, within: Target | None, condition: str) -> list[WorkflowExecution]:

@@ -1,9 +1,13 @@
-"""One Schedule per watched repository and owner. One with no interval never fires: it only holds a pause."""
+"""One Schedule per repository and owner, read and changed as an entry. Nothing else knows how one is laid out.
+
+A Schedule with no interval never fires: it only holds a pause, or a repository's former names.
+"""
 
 import uuid
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import replace
 from datetime import timedelta
+from typing import TypeVar
 
 from temporalio.api.workflowservice.v1 import UpdateScheduleRequest
 from temporalio.client import (
@@ -22,70 +26,46 @@ from temporalio.client import (
 from temporalio.common import Priority
 from temporalio.converter import encode_search_attributes
 
-from activities.temporal.attributes import first_labels
-from activities.temporal.pause import describe_schedule
-from regreen.fleet.fleet import OwnerWatch, Watch, offset_within
+from activities.temporal.attributes import are_registered, first_labels
+from activities.temporal.pause import describe_schedule, if_found
+from activities.temporal.runs import DISCOVERY, PASS_TIME_LIMIT, TRIAGE
+from regreen.fleet.fleet import OwnerEntry, OwnerWatch, RepositoryEntry, ScheduledPass, Watch, offset_within
 from regreen.fleet.targets import Target, target_of
 from regreen.names import Queues, discovery_id, triage_id
-from regreen.triage.report import TriageRequest
+from regreen.settings.layers import brakes_in
 
 _FOUND_BY_OWNER = "regreen_found_by_owner"
 # After an outage one pass catches up on everything, so missed ones are dropped.
 _POLICY = SchedulePolicy(overlap=ScheduleOverlapPolicy.SKIP, catchup_window=timedelta(minutes=1))
 _MAX_JITTER = timedelta(seconds=10)
+_MAX_TRIES = 20
+# A Schedule must have an action. Should someone trigger by hand one that never fires, it does no harm.
+_HARMLESS = {"dry_run": True}
+_Entry = TypeVar("_Entry", OwnerEntry, RepositoryEntry)
+_Input = TypeVar("_Input")
 
 
-def repository_schedule(repo: str, watch: Watch, *, labelled: bool) -> Schedule:
-    action = ScheduleActionStartWorkflow(
-        "TriageRepository",
-        TriageRequest(repo=repo, flags=watch.flags),
-        id=triage_id(repo),
-        task_queue=Queues().triage,
-        memo={_FOUND_BY_OWNER: True} if watch.found_by_owner else None,
-        typed_search_attributes=first_labels(repo, registered=labelled),
-        static_summary=f"Triage `{repo}`",
-        priority=Priority(fairness_key=repo[-64:]),
+async def read_repository(client: Client, repo: str) -> RepositoryEntry:
+    return await _repository_entry(client, await describe_schedule(client, triage_id(repo)))
+
+
+async def read_owner(client: Client, owner: str) -> OwnerEntry:
+    return await _owner_entry(client, await describe_schedule(client, discovery_id(owner)))
+
+
+async def change_repository(
+    client: Client, repo: str, change: Callable[[RepositoryEntry], RepositoryEntry], *, labelled: bool | None = None
+) -> RepositoryEntry:
+    """Returns the entry as it was. Applying `change` twice must give the same as once."""
+    has_labels = await are_registered(client) if labelled is None else labelled
+    return await _change(
+        client, triage_id(repo), change, _repository_entry, lambda entry: _repository_schedule(repo, entry, has_labels)
     )
-    return Schedule(action=action, spec=_spread(watch.every, repo), policy=_POLICY)
 
 
-def owner_schedule(watch: OwnerWatch) -> Schedule:
-    action = ScheduleActionStartWorkflow(
-        "DiscoverRepositories",
-        watch,
-        id=discovery_id(watch.owner),
-        task_queue=Queues().triage,
-        static_summary=f"Find the repositories of `{watch.owner}`",
-    )
-    return Schedule(action=action, spec=_spread(watch.every, watch.owner), policy=_POLICY)
-
-
-def _spread(every: timedelta, name: str) -> ScheduleSpec:
-    interval = ScheduleIntervalSpec(every, offset_within(every, name))
-    return ScheduleSpec(intervals=[interval], jitter=min(every / 10, _MAX_JITTER))
-
-
-def fires(spec: ScheduleSpec) -> bool:
-    return bool(spec.intervals or spec.calendars)
-
-
-async def read_watch(client: Client, repo: str) -> Watch | None:
-    found = await describe_schedule(client, triage_id(repo))
-    if found is None or not fires(found.schedule.spec):
-        return None
-    action = found.raw_description.schedule.action.start_workflow
-    [request] = await client.data_converter.decode(action.input.payloads, [TriageRequest])
-    every = next((interval.every for interval in found.schedule.spec.intervals), timedelta(0))
-    return Watch(every=every, flags=request.flags, found_by_owner=_FOUND_BY_OWNER in action.memo.fields)
-
-
-async def read_owner_watch(client: Client, owner: str) -> OwnerWatch | None:
-    found = await describe_schedule(client, discovery_id(owner))
-    if found is None or not fires(found.schedule.spec):
-        return None
-    payloads = found.raw_description.schedule.action.start_workflow.input.payloads
-    watch: OwnerWatch = (await client.data_converter.decode(payloads, [OwnerWatch]))[0]
-    return watch
+async def change_owner(client: Client, owner: str, change: Callable[[OwnerEntry], OwnerEntry]) -> OwnerEntry:
+    """Like `change_repository`."""
+    return await _change(client, discovery_id(owner), change, _owner_entry, lambda entry: _owner_schedule(owner, entry))
 
 
 async def list_schedules(client: Client, within: Target | None) -> list[ScheduleListDescription]:
@@ -97,35 +77,160 @@ async def list_schedules(client: Client, within: Target | None) -> list[Schedule
     ]
 
 
-async def put_schedule(client: Client, schedule_id: str, schedule: Schedule) -> bool:
-    """Creates or replaces the Schedule, and keeps its pause. True when it is new."""
-    with suppress(ScheduleAlreadyRunningError):
-        await client.create_schedule(schedule_id, schedule)
-        return True
-    found = await describe_schedule(client, schedule_id)
-    while found:
-        await _replace_unless_changed(client, found, schedule)
-        before, found = found, await describe_schedule(client, schedule_id)
-        if found and found.schedule.state == before.schedule.state:
-            break
-    return False
+def fires(spec: ScheduleSpec) -> bool:
+    return bool(spec.intervals or spec.calendars)
 
 
-async def _replace_unless_changed(client: Client, found: ScheduleDescription, schedule: Schedule) -> None:
+async def pause_schedule(client: Client, target: Target, note: str) -> None:
+    """Reads nothing first, so nothing in the Schedule can keep it from being paused."""
+    if target.name:
+        holder = _repository_schedule(target.path, RepositoryEntry(pause=note), labelled=False)
+    else:
+        holder = _owner_schedule(target.owner, OwnerEntry(pause=note))
+    try:
+        await client.create_schedule(target.schedule_id, holder)
+    except ScheduleAlreadyRunningError:
+        await client.get_schedule_handle(target.schedule_id).pause(note=note)
+
+
+async def resume_schedule(client: Client, target: Target, note: str) -> bool:
+    """False when it was not paused."""
+    found = await describe_schedule(client, target.schedule_id)
+    if found is None or not found.schedule.state.paused:
+        return False
+    handle = client.get_schedule_handle(found.id)
+    is_needed = fires(found.schedule.spec) or (target.name and (await _repository_entry(client, found)).former_names)
+    await (handle.unpause(note=note) if is_needed else handle.delete())
+    return True
+
+
+def _repository_schedule(repo: str, entry: RepositoryEntry, labelled: bool) -> Schedule:
+    watch = entry.watch
+    request = ScheduledPass(
+        repo=repo,
+        flags=brakes_in(watch.flags) if watch else _HARMLESS,
+        is_watched_by_name=entry.is_watched_by_name,
+        watch_flags=watch.flags if watch else {},
+        repo_id=entry.repo_id,
+        former_names=entry.former_names,
+    )
+    action = ScheduleActionStartWorkflow(
+        TRIAGE,
+        request,
+        id=triage_id(repo),
+        task_queue=Queues().triage,
+        execution_timeout=PASS_TIME_LIMIT,
+        memo={_FOUND_BY_OWNER: True} if watch and watch.found_by_owner else None,
+        typed_search_attributes=first_labels(repo, registered=labelled),
+        static_summary=f"Triage `{repo}`",
+        priority=Priority(fairness_key=repo[-64:]),
+    )
+    return _schedule(action, repo, entry)
+
+
+def _owner_schedule(owner: str, entry: OwnerEntry) -> Schedule:
+    action = ScheduleActionStartWorkflow(
+        DISCOVERY,
+        entry.watch or OwnerWatch(owner=owner, flags=_HARMLESS, exclude=("*",)),
+        id=discovery_id(owner),
+        task_queue=Queues().triage,
+        execution_timeout=PASS_TIME_LIMIT,
+        static_summary=f"Find the repositories of `{owner}`",
+    )
+    return _schedule(action, owner, entry)
+
+
+def _schedule(action: ScheduleActionStartWorkflow, name: str, entry: OwnerEntry | RepositoryEntry) -> Schedule:
+    spec = ScheduleSpec()
+    if entry.watch and (every := entry.watch.every):
+        interval = ScheduleIntervalSpec(every, offset_within(every, name))
+        spec = ScheduleSpec(intervals=[interval], jitter=min(every / 10, _MAX_JITTER))
+    state = ScheduleState(paused=entry.pause is not None, note=entry.pause)
+    return Schedule(action=action, spec=spec, policy=_POLICY, state=state)
+
+
+async def _repository_entry(client: Client, found: ScheduleDescription | None) -> RepositoryEntry:
+    if found is None:
+        return RepositoryEntry()
+    request = await _input_of(client, found, ScheduledPass)
+    watch = Watch(
+        every=next((interval.every for interval in found.schedule.spec.intervals), timedelta(0)),
+        flags=request.watch_flags | request.flags,
+        found_by_owner=_FOUND_BY_OWNER in found.raw_description.schedule.action.start_workflow.memo.fields,
+    )
+    return RepositoryEntry(
+        watch=watch if fires(found.schedule.spec) else None,
+        pause=_pause_of(found),
+        repo_id=request.repo_id,
+        former_names=request.former_names,
+    )
+
+
+async def _owner_entry(client: Client, found: ScheduleDescription | None) -> OwnerEntry:
+    if found is None:
+        return OwnerEntry()
+    watch = await _input_of(client, found, OwnerWatch) if fires(found.schedule.spec) else None
+    return OwnerEntry(watch=watch, pause=_pause_of(found))
+
+
+async def _input_of(client: Client, found: ScheduleDescription, kind: type[_Input]) -> _Input:
+    payloads = found.raw_description.schedule.action.start_workflow.input.payloads
+    decoded: list[_Input] = await client.data_converter.decode(payloads, [kind])
+    return decoded[0]
+
+
+def _pause_of(found: ScheduleDescription) -> str | None:
+    return (found.schedule.state.note or "") if found.schedule.state.paused else None
+
+
+async def _change(
+    client: Client,
+    schedule_id: str,
+    change: Callable[[_Entry], _Entry],
+    read: Callable[[Client, ScheduleDescription | None], Awaitable[_Entry]],
+    lay_out: Callable[[_Entry], Schedule],
+) -> _Entry:
+    """Temporal silently drops an update that lost a race, so this reads again until there is nothing left to change."""
+    seen: list[_Entry] = []
+    while len(seen) < _MAX_TRIES:
+        found = await describe_schedule(client, schedule_id)
+        seen.append(present := await read(client, found))
+        if (wanted := change(present)) == present:
+            return seen[0]
+        if found is None:
+            with suppress(ScheduleAlreadyRunningError):
+                await client.create_schedule(schedule_id, lay_out(wanted))
+                return seen[0]
+        elif wanted == type(wanted)():
+            await if_found(client.get_schedule_handle(schedule_id).delete())
+            return seen[0]
+        else:
+            is_retimed = (wanted.watch and wanted.watch.every) != (present.watch and present.watch.every)
+            await _replace_unless_changed(client, found, lay_out(wanted), is_retimed=is_retimed)
+    raise TimeoutError(f"Something else keeps changing the Schedule {schedule_id}. Try again.")
+
+
+async def _replace_unless_changed(
+    client: Client, found: ScheduleDescription, schedule: Schedule, *, is_retimed: bool
+) -> None:
     """The SDK's own update sends no conflict token, so it would undo a pause that came after its read."""
-    raw = found.raw_description.schedule
-    raw.ClearField("spec")
-    for each in schedule.spec.intervals:
-        raw.spec.interval.add(interval=each.every, phase=each.offset)
-    if fires(schedule.spec) and isinstance(action := schedule.action, ScheduleActionStartWorkflow):
-        start, encode = raw.action.start_workflow, client.data_converter.encode
+    raw, action = found.raw_description.schedule, schedule.action
+    assert isinstance(action, ScheduleActionStartWorkflow)
+    if is_retimed:
+        raw.ClearField("spec")
         raw.spec.jitter.FromTimedelta(schedule.spec.jitter or timedelta(0))
-        for field in ("input", "memo", "search_attributes"):
-            start.ClearField(field)
-        start.input.payloads.extend(await encode(action.args))
-        for name, value in (action.memo or {}).items():
-            start.memo.fields[name].CopyFrom(*await encode([value]))
-        encode_search_attributes(action.typed_search_attributes, start.search_attributes)
+        for each in schedule.spec.intervals:
+            raw.spec.interval.add(interval=each.every, phase=each.offset)
+    if schedule.state.paused:
+        raw.state.paused, raw.state.notes = True, schedule.state.note or ""
+    start, encode = raw.action.start_workflow, client.data_converter.encode
+    for field in ("input", "memo", "search_attributes"):
+        start.ClearField(field)
+    start.workflow_execution_timeout.FromTimedelta(PASS_TIME_LIMIT)
+    start.input.payloads.extend(await encode(action.args))
+    for name, value in (action.memo or {}).items():
+        start.memo.fields[name].CopyFrom(*await encode([value]))
+    encode_search_attributes(action.typed_search_attributes, start.search_attributes)
     request = UpdateScheduleRequest(
         namespace=client.namespace,
         schedule_id=found.id,
@@ -135,35 +240,3 @@ async def _replace_unless_changed(client: Client, found: ScheduleDescription, sc
         request_id=str(uuid.uuid4()),
     )
     await client.workflow_service.update_schedule(request, retry=True)
-
-
-async def retire_schedule(client: Client, schedule_id: str) -> None:
-    """A pause outlasts the watch, in case the repository comes back."""
-    found = await describe_schedule(client, schedule_id)
-    if found and found.schedule.state.paused:
-        await put_schedule(client, schedule_id, replace(found.schedule, spec=ScheduleSpec()))
-    elif found:
-        await client.get_schedule_handle(schedule_id).delete()
-
-
-async def pause_schedule(client: Client, target: Target, note: str) -> None:
-    # A Schedule must have an action. Should someone trigger this one by hand, it does no harm.
-    idle = OwnerWatch(owner=target.owner, flags={"dry_run": True}, exclude=("*",))
-    acting = (
-        repository_schedule(target.path, idle.for_repository, labelled=False) if target.name else owner_schedule(idle)
-    )
-    holder = replace(acting, spec=ScheduleSpec(), state=ScheduleState(paused=True, note=note))
-    try:
-        await client.create_schedule(target.schedule_id, holder)
-    except ScheduleAlreadyRunningError:
-        await client.get_schedule_handle(target.schedule_id).pause(note=note)
-
-
-async def resume_schedule(client: Client, target: Target) -> bool:
-    """False when it was not paused."""
-    found = await describe_schedule(client, target.schedule_id)
-    if found is None:
-        return False
-    handle = client.get_schedule_handle(found.id)
-    await (handle.unpause(note="Resumed") if fires(found.schedule.spec) else handle.delete())
-    return found.schedule.state.paused

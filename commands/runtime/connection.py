@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import NamedTuple
@@ -22,7 +21,6 @@ from temporalio.runtime import (
 )
 from temporalio.service import RPCError, RPCStatusCode
 
-from activities.settings.environment import read_environment
 from commands.runtime.embedded import USUAL_PORTS, Embedded, embedded_server
 from commands.runtime.server import Ports
 from commands.runtime.session import Session
@@ -54,7 +52,7 @@ class Temporal(NamedTuple):
 def cluster_config(session: Session) -> ClientConnectConfig | None:
     """None when no server is configured."""
     try:
-        config = ClientConfig.load_client_connect_config(override_env_vars=read_environment(session.folder, os.environ))
+        config = ClientConfig.load_client_connect_config(override_env_vars=session.variables())
     except (RuntimeError, ValueError, OSError) as error:
         raise UserError(f"Temporal's settings (TEMPORAL_* or temporal.toml) cannot be read: {error}") from None
     if "target_host" in config:

@@ -4,16 +4,20 @@ import asyncio
 import os
 import signal
 from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import typer
+from temporalio.client import Client
 from temporalio.exceptions import ApplicationError
 
 from activities.context import activity_context
 from activities.faults import Final
-from activities.settings.loading import load_settings
+from activities.settings.environment import read_environment
+from activities.settings.loading import known_files, load_settings
+from activities.settings.salvage import salvage_settings, salvage_variables
 from commands.terminal.logs import configure_logging
 from commands.terminal.output import Failure
 from regreen.fleet.targets import Target, check_host, parse_target
@@ -57,26 +61,41 @@ class Session:
         concurrency: int | None = None,
         overrides: Flags | None = None,
         is_worker: bool = False,
+        writes: bool = False,
+        despite_mistakes: bool = False,
     ) -> None:
-        """Without `trust_folder`, the working folder's `.env` and `regreen.toml` are not read."""
+        """Without `trust_folder`, the working folder's `.env` and `regreen.toml` are not read.
+
+        A session that `writes` remembers its settings files, and no later one goes on without them. With
+        `despite_mistakes`, broken settings give what can be saved of them, and a `mistake`.
+        """
         self.folder = Path.cwd() if trust_folder else None
         self.config, self.concurrency, self.overrides = config, concurrency, overrides or {}
-        self.settings = self.read_settings()
+        self.mistake = ""
+        self._known = known_files(os.environ, learns=writes or is_worker)
+        try:
+            self.settings = self.read_settings()
+        except UserError as error:
+            if not despite_mistakes:
+                raise
+            self.settings, self.mistake = salvage_settings(Path.cwd(), os.environ, config), redact(str(error))
         level = self.settings.log_level or ("info" if is_worker else "warning")
         configure_logging(level, lambda: self.settings.secrets(), is_worker=is_worker)
 
     def read_settings(self) -> Settings:
         """Anew each time, so that a worker follows an edit."""
-        read = load_settings(self.folder, os.environ, self.config)
-        self.settings = read.but(
-            concurrency=self.concurrency or read.concurrency, overrides=read.overrides | self.overrides
-        )
+        read = load_settings(self.folder, os.environ, self.config, self._known)
+        read = read.overridden(self.overrides, dict.fromkeys(self.overrides, "the worker's command line"))
+        self.settings = read.but(concurrency=self.concurrency or read.concurrency)
         return self.settings
+
+    def variables(self) -> dict[str, str]:
+        return salvage_variables(Path.cwd(), os.environ) if self.mistake else read_environment(self.folder, os.environ)
 
     def with_dry_run(self, repo: str, flags: Flags) -> Flags:
         """Workers elsewhere read their own settings, but must not write for someone whose settings say not to."""
-        layers = self.settings.defaults | self.settings.repos.get(repo, {}) | self.settings.overrides
-        return flags | {"dry_run": True} if layers.get("dry_run") else flags
+        is_dry = self.settings.but(repo_errors={}).policy_for(repo, {}).dry_run
+        return flags | {"dry_run": True} if is_dry else flags
 
     def target(self, written: str) -> Target:
         """An owner or a repository. One pull request is refused: the command would act on all its neighbours too."""
@@ -110,13 +129,21 @@ class Session:
                 "(with GitHub's CLI: export GITHUB_TOKEN=$(gh auth token)), or set up a GitHub App."
             )
 
-    async def ask_github(self, question: Callable[[_In], _Out], argument: _In) -> _Out:
+    async def catch_up_with_renames(self, target: Target, temporal: Client) -> None:
+        """So that a command for a new name finds what is still kept under the old. Workers do the same in time."""
+        from activities.github.renames import catch_up
+
+        with suppress(UserError, Failure):
+            if target.name:
+                await self.ask_github(catch_up, target.path, temporal)
+
+    async def ask_github(self, question: Callable[[_In], _Out], argument: _In, temporal: Client | None = None) -> _Out:
         """Calls an activity's function here and now, with no worker and no retries."""
         from activities.github.transport import Unavailable
 
         self.require_github()
         try:
-            with activity_context(self.settings):
+            with activity_context(self.settings, temporal):
                 return await asyncio.to_thread(question, argument)
         except (ApplicationError, Unavailable) as error:
             said = redact(error.message if isinstance(error, ApplicationError) else str(error), self.settings.secrets())

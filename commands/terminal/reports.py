@@ -17,8 +17,9 @@ from regreen.triage.report import Action, PullReport, TriageReport
 MAX_LISTED = 20
 _COLOURS = {
     "green": {"merge", "merged", "enqueue", "fixed", "verified"},
-    "yellow": {"hold", "held", "review", "paused", "needs_model", "base_red", "deferred"},
+    "yellow": {"hold", "held", "review", "paused", "rate_limited", "needs_model", "base_red", "deferred"},
     "red": {"failed", "no_worker", "handed_over", "gave_up", "refused", "rejected", "cannot_run", "fails_locally"},
+    "bold red": {"settings", "stuck"},
     "dim": {"ignore", "wait", "superseded", "cancelled"},
 }
 _DONE = {
@@ -94,6 +95,7 @@ def print_overview(overview: Overview, window: timedelta) -> None:
         say("Nothing needs a person.\n", "green")
     _print_items(f"Merged {lately}", overview.merges, overview.merges[:MAX_LISTED])
     _print_items(f"Repairs {lately}", overview.repairs, overview.repairs[:MAX_LISTED])
+    _print_items(f"Resumed {lately}", overview.resumes, overview.resumes[:MAX_LISTED])
     merges, repairs = count(len(overview.merges), "merge"), count(len(overview.repairs), "repair")
     say(f"{merges} and {repairs} {lately}: {spent(overview.usage)}.")
     if overview.watched:
@@ -110,10 +112,16 @@ def _print_items(title: str, items: Sequence[Item], shown: Sequence[Item]) -> No
     if not items:
         return
     say(f"{title} ({len(items):,})", "bold underline")
-    _print_rows((item.subject, _badge(item.kind), [text(item.reason), _links(item)]) for item in shown)
+    _print_rows(
+        (item.subject, _badge(item.kind), [text(item.reason), _signature(item), _links(item)]) for item in shown
+    )
     if len(shown) < len(items):
         say(f"  --json lists all {len(items):,}.", "dim")
     say()
+
+
+def _signature(item: Item) -> Text:
+    return text(f"by {item.by}, {item.at:%Y-%m-%d %H:%M} UTC" if item.by and item.at else "", "dim")
 
 
 def _links(item: Item) -> Text:

@@ -1,11 +1,12 @@
 """Which repositories are watched, and when."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from fnmatch import fnmatchcase
 
 from regreen.settings.policy import Flags
+from regreen.triage.report import TriageRequest
 from regreen.values import Frozen
 
 HOURLY_QUOTA = 5_000  # GitHub's allowance for a user, and the least for an App
@@ -17,6 +18,23 @@ class Watch(Frozen):
     found_by_owner: bool = False  # then discovery may change or remove it
 
 
+class Listed(Frozen):
+    """A repository, as its owner's listing gives it."""
+
+    id: int
+    name: str  # OWNER/REPO, in lower case
+    fork: bool = False
+    archived: bool = False
+    topics: tuple[str, ...] = ()
+
+
+class Selection(Frozen):
+    repos: tuple[str, ...]
+    listed: int  # before the filters
+    ids: tuple[int, ...] = ()  # of `repos`
+    warnings: tuple[str, ...] = ()
+
+
 class OwnerWatch(Frozen):
     owner: str
     every: timedelta = timedelta(minutes=15)
@@ -24,6 +42,7 @@ class OwnerWatch(Frozen):
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     topics: tuple[str, ...] = ()
+    excluded: dict[int, str] = {}  # what `exclude` last matched, by GitHub's id, so that it can follow a rename
 
     @property
     def for_repository(self) -> Watch:
@@ -31,12 +50,49 @@ class OwnerWatch(Frozen):
 
     def wants(self, repo: str, topics: Iterable[str]) -> bool:
         has_topic = not self.topics or not set(self.topics).isdisjoint(topic.lower() for topic in topics)
-        return has_topic and _matches(repo, self.include or ("*",)) and not _matches(repo, self.exclude)
+        return has_topic and _matches(repo, self.include or ("*",)) and not self.excludes(repo)
+
+    def excludes(self, repo: str) -> bool:
+        return _matches(repo, self.exclude)
+
+    def in_full(self, pattern: str) -> str:
+        return pattern if "/" in pattern else f"{self.owner}/{pattern}"
+
+    def select(self, listed: Sequence[Listed]) -> Selection:
+        usable = (each for each in listed if not each.fork and not each.archived)
+        ids = dict(sorted((each.name, each.id) for each in usable if self.wants(each.name, each.topics)))
+        return Selection(repos=tuple(ids), ids=tuple(ids.values()), listed=len(listed))
 
 
-class Selection(Frozen):
-    repos: tuple[str, ...]
-    listed: int  # before the filters
+class OwnerEntry(Frozen):
+    """What an owner's Schedule holds."""
+
+    watch: OwnerWatch | None = None
+    pause: str | None = None  # its note
+
+
+class RepositoryEntry(Frozen):
+    """What a repository's Schedule holds."""
+
+    watch: Watch | None = None
+    pause: str | None = None  # its note
+    repo_id: int = 0  # GitHub's; set once any earlier names have been looked for
+    former_names: tuple[str, ...] = ()  # oldest first; their tables in regreen.toml still apply
+
+    @property
+    def is_watched_by_name(self) -> bool:
+        return self.watch is not None and not self.watch.found_by_owner
+
+    def unwatched(self) -> "RepositoryEntry":
+        """A pause outlasts the watch."""
+        return RepositoryEntry() if self.pause is None else self.but(watch=None)
+
+
+class ScheduledPass(TriageRequest):
+    """A Schedule's input. `flags` has only the brakes: the rest are read anew, so dropping one acts at once."""
+
+    watch_flags: Flags = {}
+    former_names: tuple[str, ...] = ()
 
 
 class Reconciliation(Frozen):
@@ -51,6 +107,7 @@ class Reconciled(Frozen):
     added: int = 0
     updated: int = 0
     removed: int = 0
+    has_ids: bool = False  # the Schedules of 0.1.0 have none
 
 
 def _matches(repo: str, patterns: Iterable[str]) -> bool:

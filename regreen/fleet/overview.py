@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from enum import StrEnum
 
+from regreen.names import owner_of
 from regreen.records.messages import Outcome, RepairResult, Usage
 from regreen.text.wording import count, shorten
 from regreen.triage.report import Action, TriageReport
@@ -30,7 +31,10 @@ class Need(StrEnum):
     """Most urgent first."""
 
     NO_WORKER = "no_worker"
+    SETTINGS = "settings"
+    STUCK = "stuck"
     FAILED = "failed"
+    RATE_LIMITED = "rate_limited"
     REVIEW = "review"
     HANDED_OVER = "handed_over"
     HELD = "held"
@@ -56,12 +60,14 @@ class Item(Frozen):
     url: str = ""
     workflow_url: str = ""
     at: datetime | None = None
+    by: str = ""  # who paused or resumed
 
 
 class Overview(Frozen):
     needs_person: tuple[Item, ...]
     merges: tuple[Item, ...]
     repairs: tuple[Item, ...]
+    resumes: tuple[Item, ...] = ()
     usage: Usage
     since: datetime
     watched: tuple[str, ...]
@@ -74,7 +80,10 @@ def pass_summary(report: TriageReport) -> TriageReport:
     worth_telling += [pull for pull in report.pulls if pull.needs_person]
     pulls = (pull.but(title=_short(pull.title), reason=_short(pull.reason)) for pull in worth_telling[:MAX_MEMO_PULLS])
     return report.but(
-        problem=_short(report.problem), pulls=tuple(pulls), unlisted=max(0, len(worth_telling) - MAX_MEMO_PULLS)
+        problem=_short(report.problem),
+        pulls=tuple(pulls),
+        unlisted=max(0, len(worth_telling) - MAX_MEMO_PULLS),
+        warnings=tuple(map(_short, report.warnings[:MAX_MEMO_PULLS])),
     )
 
 
@@ -109,7 +118,16 @@ def needs_in(passes: Iterable[WorkflowRun], repairs: Iterable[WorkflowRun]) -> l
             found[subject] = item
         elif item and subject in found:
             found[subject] = found[subject].but(kind=item.kind, workflow_url=item.workflow_url)
-    return list(found.values())
+    return [*found.values(), *_mistakes_in_settings(last_passes.values())]
+
+
+def _mistakes_in_settings(passes: Iterable[WorkflowRun]) -> list[Item]:
+    """Each once, however many of an owner's passes tell of it."""
+    told = {warning: run for run in passes if run.report for warning in run.report.warnings}
+    return [
+        Item(subject=owner_of(run.subject), kind=Need.SETTINGS, reason=warning, workflow_url=run.link, at=run.closed)
+        for warning, run in told.items()
+    ]
 
 
 def _saw_everything(run: WorkflowRun) -> bool:

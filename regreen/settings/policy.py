@@ -6,9 +6,9 @@ from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
-from regreen.settings.validation import by_field, read_fields
+from regreen.settings.validation import AS_WRITTEN, by_field, read_fields
 from regreen.values import Frozen
 
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
@@ -44,6 +44,14 @@ def _inside_repository(directory: str) -> str:
     return str(path) if directory else ""
 
 
+def _one_name_each(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    """`django boto3` would be one name that matches nothing."""
+    if info.context == AS_WRITTEN and any(re.search(r"[\s,;|]", name) for name in names):
+        raise ValueError('must be a list with one name in each item, such as ["a", "b"]')
+    return names
+
+
+Names = Annotated[tuple[str, ...], AfterValidator(_one_name_each)]
 Duration = Annotated[timedelta, BeforeValidator(_as_duration), Field(ge=timedelta(0), le=_LONGEST)]
 
 Flags = dict[str, Any]
@@ -52,9 +60,9 @@ Flags = dict[str, Any]
 
 class Policy(Frozen):
     # Which pull requests count
-    bots: tuple[str, ...] = ("dependabot[bot]", "renovate[bot]")
-    allowed_dependencies: tuple[str, ...] = ()
-    ignored_dependencies: tuple[str, ...] = ()
+    bots: Names = ("dependabot[bot]", "renovate[bot]")
+    allowed_dependencies: Names = ()
+    ignored_dependencies: Names = ()
     allowed_paths: tuple[str, ...] = ()
     hold_label: str = "regreen:hold"
     dry_run: bool = False
@@ -91,7 +99,7 @@ class Policy(Frozen):
     standalone_fix: bool = False
     fix_base: bool = False
     review_wait: Duration = timedelta(0)
-    review_bots: tuple[str, ...] = ()
+    review_bots: Names = ()
     ci_timeout: Duration = timedelta(hours=2)
     poll_interval: Duration = Field(default=timedelta(minutes=1), gt=timedelta(0))
 

@@ -13,6 +13,7 @@ from regreen.text.redaction import redact
 from regreen.values import UserError
 
 _Model = TypeVar("_Model", bound=BaseModel)
+AS_WRITTEN = "as written"  # the context of a check that a value stored in a history is spared
 _MAX_COMPLAINTS = 5
 # A comma inside parentheses belongs to a check's name: `test (3.11, ubuntu-latest)`.
 _LIST_ITEM = re.compile(r"(?:\([^()\n]*\)|[^,\n])+")
@@ -49,7 +50,7 @@ def not_known(key: str, known: Iterable[str]) -> str:
 def validate(model: type[_Model], data: object, where: str, spelling: Mapping[str, str] = {}) -> _Model:
     """`spelling` gives the name under which the user wrote a field, where that differs."""
     try:
-        return model.model_validate(data)
+        return model.model_validate(data, context=AS_WRITTEN)
     except ValidationError as error:
         complaints = [_complaint(model, detail, spelling) for detail in error.errors()[:_MAX_COMPLAINTS]]
         raise UserError(f"{where}: {' '.join(complaints)}") from None

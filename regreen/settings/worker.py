@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, SecretStr
 
+from regreen.settings.layers import Layer, merged, tables_for
 from regreen.settings.policy import Duration, Flags, Policy, parse_flags
 from regreen.values import Frozen, UserError
 
@@ -75,17 +76,33 @@ class Settings(Frozen):
     repos: dict[str, Flags] = {}
     overrides: Flags = {}
     repo_errors: dict[str, str] = {}  # what is wrong with a repository's table
+    file_name: str = "regreen.toml"
+    override_sources: dict[str, str] = {}  # by setting
 
     @property
     def has_model(self) -> bool:
         return self.gemini_api_key is not None or self.vertex
 
+    def layers_for(self, repo: str, former_names: tuple[str, ...] = ()) -> list[Layer]:
+        """Weakest first."""
+        tables = tables_for(self.repos.keys() | self.repo_errors.keys(), (*former_names, repo.strip().lower()))
+        for table in self.repo_errors.keys() & tables:
+            raise UserError(self.repo_errors[table])
+        return [
+            Layer(source=self.file_name, values=self.defaults),
+            *(Layer(source=f'{self.file_name}, [repos."{table}"]', values=self.repos[table]) for table in tables),
+            *(
+                Layer(source=self.override_sources.get(name, "the environment"), values={name: value})
+                for name, value in self.overrides.items()
+            ),
+        ]
+
     def policy_for(self, repo: str, flags: Flags) -> Policy:
-        """The operator's policy, before the repository's own file tightens it."""
-        name = repo.strip().lower()
-        if name in self.repo_errors:
-            raise UserError(self.repo_errors[name])
-        return Policy.model_validate(self.defaults | self.repos.get(name, {}) | self.overrides | parse_flags(flags))
+        """By settings and flags alone. Whatever acts on GitHub asks `mode_of`, which knows every source."""
+        return Policy.model_validate(merged(self.layers_for(repo)) | parse_flags(flags))
+
+    def overridden(self, flags: Flags, sources: dict[str, str]) -> "Settings":
+        return self.but(overrides=self.overrides | flags, override_sources=self.override_sources | sources)
 
     def allows_repairs(self, flags: Flags) -> bool:
         """Whether the policy of any repository has the sandbox on."""
@@ -96,7 +113,6 @@ class Settings(Frozen):
         return tuple(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
 
 
-WORKER_FIELDS = tuple(
-    name for name in Settings.model_fields if name not in {"defaults", "repos", "overrides", "repo_errors"}
-)
+_ABOUT_POLICY = {"defaults", "repos", "overrides", "repo_errors", "file_name", "override_sources"}
+WORKER_FIELDS = tuple(name for name in Settings.model_fields if name not in _ABOUT_POLICY)
 SECRET_FIELDS = ("github_token", "github_app_private_key", "github_user_token", "gemini_api_key")

@@ -86,6 +86,9 @@ class Assessment(Frozen):
 class TriageRequest(Frozen):
     repo: str
     flags: Flags = {}
+    # From a Schedule.
+    repo_id: int = 0  # GitHub's
+    is_watched_by_name: bool = False  # then no discovery looks after it
 
 
 class Reassessment(TriageRequest):
@@ -104,6 +107,7 @@ class Scan(Frozen):
     candidates: tuple[Assessment, ...] = ()
     others: tuple[PullReport, ...] = ()
     unlisted: int = 0
+    warnings: tuple[str, ...] = ()
 
 
 class TriageReport(Frozen):
@@ -113,6 +117,7 @@ class TriageReport(Frozen):
     dry_run: bool = False
     pulls: tuple[PullReport, ...] = ()
     unlisted: int = 0  # open PRs past the limit of one report
+    warnings: tuple[str, ...] = ()  # about the operator's settings
 
 
 def wait(reason: str, cause: Cause = Cause.OTHER) -> Decision:

@@ -129,6 +129,7 @@ class RepoNodes:
     def repository(self) -> Node:
         repo = self.repo
         return {
+            "databaseId": repo.id,
             "nameWithOwner": repo.name,
             "url": repo.url,
             "isArchived": repo.spec.archived,

@@ -36,6 +36,16 @@ def create_token(call: RestCall) -> HttpReply:
     )
 
 
+@routes.add("GET", "/installation/repositories")
+def list_installed(call: RestCall) -> HttpReply:
+    if not call.credential.account.is_bot:
+        raise Refusal(403, "You must authenticate with an installation access token in order to list repositories")
+    left_out = call.github.access.not_installed_on
+    repos = [repo for name, repo in call.github.repos.items() if name not in left_out]
+    reply = call.page(repos, lambda repo: shapes.repository(repo) | {"topics": list(repo.spec.topics)})
+    return HttpReply(200, {"total_count": len(repos), "repositories": reply.body}, reply.headers)
+
+
 @routes.add("GET", REPO)
 def get_repository(call: RestCall) -> HttpReply:
     role = call.repo.role_of(call.credential.account)

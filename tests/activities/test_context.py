@@ -1,14 +1,17 @@
 """Which failures of an activity are tried again, on a real worker."""
 
 import json
+import time
 from datetime import timedelta
 
 import pytest
 from temporalio import activity, workflow
 from temporalio.client import WorkflowFailureError
 from temporalio.worker import UnsandboxedWorkflowRunner
+from temporalio.worker._activity import _ActivityOutboundImpl
 
 import worker
+from activities.context import save_checkpoint
 from activities.queues import ACTIVITIES
 from regreen.names import Kind
 from workflows.calls import quick
@@ -53,3 +56,34 @@ async def test_a_bug_fails_at_once_and_a_passing_fault_is_retried(temporal, sett
     assert in_activity.value.cause.cause.type == "Bug"
     assert "a bug in Regreen. Please report it: KeyError at test_context.py" in in_activity.value.cause.cause.message
     assert in_workflow.value.cause.type == "TypeError"
+
+
+@activity.defn
+def think(seconds: float) -> None:
+    if seconds:
+        save_checkpoint("first")
+        save_checkpoint("first")
+        save_checkpoint("second")
+        time.sleep(seconds)
+
+
+@workflow.defn
+class Thinking:
+    @workflow.run
+    async def run(self, seconds: float) -> None:
+        await quick(think, seconds)
+
+
+async def test_a_checkpoint_leaves_when_it_changes_and_quick_work_sends_no_heartbeat(
+    temporal, settings, queues, monkeypatch
+):
+    sent, send = [], _ActivityOutboundImpl.heartbeat
+    monkeypatch.setattr(_ActivityOutboundImpl, "heartbeat", lambda own, *state: (sent.append(state), send(own, *state)))
+    monkeypatch.setattr(worker, "WORKFLOWS", [Thinking])
+    monkeypatch.setattr(worker, "WORKFLOW_RUNNER", UnsandboxedWorkflowRunner())
+    monkeypatch.setitem(ACTIVITIES, Kind.TRIAGE, [think])
+    async with worker.running_workers(temporal, lambda: settings, queues, [Kind.TRIAGE]):
+        await temporal.execute_workflow(Thinking.run, 0, id="idle", task_queue=queues.triage)
+        assert sent == []
+        await temporal.execute_workflow(Thinking.run, 1.3, id="busy", task_queue=queues.triage)
+    assert sent == [("first",), ("second",)]

@@ -155,9 +155,9 @@ class Fleet:
         return asyncio.run(read())
 
 
-@pytest.fixture(scope="package")
-def _running_fleet(temporal_server, tmp_path_factory):
-    folder, name = tmp_path_factory.mktemp("fleet"), f"fleet-{uuid.uuid4().hex[:8]}"
+@contextmanager
+def running_fleet(temporal_server, folder, *options):
+    name = f"fleet-{uuid.uuid4().hex[:8]}"
     request = RegisterNamespaceRequest(namespace=name, workflow_execution_retention_period=Duration(seconds=86_400))
     asyncio.run(temporal_server.workflow_service.register_namespace(request))
     client, runner = Client(**{**temporal_server.config(), "namespace": name}), Regreen(folder)
@@ -165,10 +165,16 @@ def _running_fleet(temporal_server, tmp_path_factory):
         address = client.service_client.config.target_host
         runner.environ |= stand_ins.environ | {"TEMPORAL_ADDRESS": address, "TEMPORAL_NAMESPACE": name}
         try:
-            runner.start(script="worker.py").says("Worker started")
+            runner.start(*options, script="worker.py").says("Worker started")
             yield Fleet(client, stand_ins, runner.environ, folder)
         finally:
             runner.close()
+
+
+@pytest.fixture(scope="package")
+def _running_fleet(temporal_server, tmp_path_factory):
+    with running_fleet(temporal_server, tmp_path_factory.mktemp("fleet")) as fleet:
+        yield fleet
 
 
 @pytest.fixture

@@ -49,6 +49,7 @@ def test_the_reference_names_every_command_and_option():
         (["watch", "acme/api", "--every", "0"], "at least 1s"),
         (["watch", "acme/api", "--topic", "go"], "Watch acme."),
         (["watch", "acme", "--include", ""], "cannot be empty"),
+        (["watch", "acme", "--dry-run", "--no-dry-run"], "Drop one."),
         (["status", ""], "names nothing"),
         (["status", "--since", "yesterday"], "--since must be a duration"),
         (["show", "acme/api"], "acme/api#12"),
@@ -104,3 +105,10 @@ def test_no_input_and_a_poor_locale_are_no_crash(inline, fleet, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), encoding="ascii"))
     assert inline("triage", "plain/api", "--dry-run").code == 0
     assert b"? Bump six" in written.getvalue()
+
+
+def test_no_help_shows_a_value_after_a_switch(inline):
+    for command in ([], *([name] for name in typer.main.get_command(app).commands)):
+        shown = inline(*command, "--help").out
+        assert "--help" in shown
+        assert "bool" not in shown.lower()

@@ -8,9 +8,12 @@ from datetime import timedelta
 
 import requests
 from temporalio import activity, workflow
+from temporalio.client import Client
+from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from activities.temporal import runs
+from commands import serve
 from commands.runtime.server import LOOPBACK, free_port
 from regreen.names import PRIVATE_PREFIX
 from workflows.calls import heavy
@@ -104,3 +107,12 @@ async def test_work_left_on_a_private_queue_is_released(temporal, queues, monkey
     await runs.release_stranded(temporal, sparing=places["ours"])
     states = [(await temporal.get_workflow_handle(f"repair/acme/{name}/1").describe()).status.name for name in places]
     assert states == ["TERMINATED", "RUNNING", "RUNNING"]
+
+
+async def test_readiness_needs_no_call_that_a_cloud_api_key_may_not_make(temporal, monkeypatch):
+    async def refuse(*_, **__):
+        raise RPCError("Request unauthorized.", RPCStatusCode.PERMISSION_DENIED, b"")
+
+    monkeypatch.setattr(type(temporal.service_client), "check_health", refuse)
+    assert await serve._is_ready(temporal, asyncio.Event())
+    assert not await serve._is_ready(Client(**{**temporal.config(), "namespace": "absent"}), asyncio.Event())

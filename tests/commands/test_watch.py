@@ -7,7 +7,7 @@ from datetime import timedelta
 from temporalio.client import ScheduleOverlapPolicy
 
 from activities.temporal.pause import pause_note
-from activities.temporal.schedules import read_watch
+from activities.temporal.schedules import read_repository
 
 
 def discover(fleet, eventually, owner):
@@ -25,7 +25,7 @@ def discover(fleet, eventually, owner):
 
 
 def watch_of(fleet, repo):
-    return asyncio.run(read_watch(fleet.client, repo))
+    return asyncio.run(read_repository(fleet.client, repo)).watch
 
 
 def test_a_schedule_starts_pass_after_pass_until_it_is_removed(fleet, regreen, eventually):
@@ -46,7 +46,10 @@ def test_watching_again_changes_the_flags_and_keeps_the_pause(fleet, regreen, in
     assert watch_of(fleet, "again/api").flags == {"dry_run": True, "auto_merge": True}
     assert regreen("pause", "again/api", "--reason", "Release\nfreeze").code == 0
     assert "It stays paused: Release freeze" in inline("watch", "again/api", "--every", "1h").out
-    assert (watch_of(fleet, "again/api").every, watch_of(fleet, "again/api").flags) == (timedelta(hours=1), {})
+    assert (watch_of(fleet, "again/api").every, watch_of(fleet, "again/api").flags) == (
+        timedelta(hours=1),
+        {"dry_run": True},
+    )
     assert regreen("resume", "again/api", "--json").json["was_paused"]
     assert asyncio.run(pause_note(fleet.client, "again/api")) is None
 
@@ -61,7 +64,7 @@ def test_an_owner_is_watched_only_after_a_yes(fleet, regreen, inline):
     assert interrupted.wait(60) == 130
     assert fleet.schedules("asking") == {}
     assert inline("watch", "asking", "--every", "1d", "--dry-run").code == 0
-    assert regreen("watch", "asking", "--every", "1d", typed=" Y\r\n").code == 0
+    assert regreen("watch", "asking", "--every", "1d", "--no-dry-run", typed=" Y\r\n").code == 0
     assert watch_of(fleet, "asking/api").flags == {}
 
 
@@ -93,6 +96,12 @@ def test_schedules_follow_an_owners_repositories(fleet, inline, eventually):
     assert [name for name in names if asyncio.run(pause_note(fleet.client, f"grow/{name}"))] == ["api", "old"]
 
     inline("unwatch", "grow")
+    assert {name: each.spec.intervals for name, each in fleet.schedules("grow").items()} == {
+        "triage/grow/api": [],
+        "triage/grow/old": [],
+    }
+    inline("resume", "grow/api")
+    inline("resume", "grow/old")
     assert fleet.schedules("grow") == {}
 
 

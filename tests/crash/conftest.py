@@ -18,12 +18,12 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.service import RPCError
 
 import starter
-from activities.temporal.schedules import put_schedule, repository_schedule
 from commands.runtime.server import Ports, free_port, launch, wait_until_ready
 from regreen.fleet.fleet import Watch
-from regreen.names import repair_id, triage_id
+from regreen.names import repair_id
 from regreen.records.ledger import read_comment
 from tests.support.broken_update import REPO
+from tests.support.schedules import watch_repository
 
 ROOT = Path(starter.__file__).parent
 PATIENCE_SECONDS = 280
@@ -68,8 +68,7 @@ class Deployment:
 
     async def watch(self):
         """Passes go on through all that happens, as they would in production."""
-        schedule = repository_schedule(REPO, Watch(every=timedelta(seconds=5)), labelled=True)
-        await put_schedule(self.client, triage_id(REPO), schedule)
+        await watch_repository(self.client, REPO, Watch(every=timedelta(seconds=5)))
 
     async def until(self, look):
         deadline = time.monotonic() + PATIENCE_SECONDS

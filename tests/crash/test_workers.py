@@ -8,11 +8,11 @@ import pytest
 
 from activities.queues import ACTIVITIES
 from activities.repair.conversation import Conversation
-from activities.temporal.schedules import owner_schedule, put_schedule
 from regreen.fleet.fleet import OwnerWatch
-from regreen.names import discovery_id, repair_id
+from regreen.names import repair_id
 from regreen.records.messages import Outcome, RepairResult
 from tests.support.broken_update import FIXED_APP, REPO, add_broken_update, attempts_recorded, ledger_of, right
+from tests.support.schedules import watch_owner
 from tests.support.workloads import a_bit_of_everything, a_flaky_check, a_standalone_fix
 
 STORY_OF = {
@@ -147,7 +147,7 @@ async def test_killed_in_a_dry_run_it_still_pays_once(deployment, stand_ins, act
 @pytest.mark.parametrize("activity", OF_DISCOVERY)
 async def test_killed_in_discovery(deployment, stand_ins, activity):
     ending, watch = a_flaky_check(stand_ins), OwnerWatch(owner="acme", every=timedelta(seconds=5))
-    await put_schedule(deployment.client, discovery_id("acme"), owner_schedule(watch))
+    await watch_owner(deployment.client, watch)
     await outlive(deployment, activity)
     await deployment.ends_with(**ending)
 

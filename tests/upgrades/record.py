@@ -16,7 +16,6 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from activities.context import activity_context
 from activities.settings.loading import LocalSettings
 from activities.temporal.attributes import first_labels
-from activities.temporal.schedules import owner_schedule, put_schedule, repository_schedule
 from commands.runtime.server import throwaway_server
 from regreen.fleet.fleet import OwnerWatch, Watch
 from regreen.names import Queues, discovery_id, repair_id, triage_id
@@ -27,6 +26,7 @@ from rehearsal.replies import approve, finish, give_up, object_to, write
 from rehearsal.stand_ins import open_stand_ins
 from tests.support.broken_update import FILES, FIXED_APP, REPO, add_broken_update, right, wrong
 from tests.support.projects import FIXED_APP_PY, python_project
+from tests.support.schedules import watch_owner, watch_repository
 from tests.support.workloads import a_bit_of_everything
 from worker import running_workers
 
@@ -77,12 +77,9 @@ async def store(client, stand_ins):
         (STORED / f"{name}.ledger.md").write_text(stand_ins.github.pull(repo).comments[0].body + "\n")
 
     flags, every = {"merge_up_to": "minor", "review_wait": "PT30M"}, timedelta(minutes=15)
-    schedules = {
-        triage_id("other/api"): repository_schedule("other/api", Watch(every=every, flags=flags), labelled=False),
-        discovery_id("other"): owner_schedule(OwnerWatch(owner="other", flags=flags, exclude=("*-docs",))),
-    }
-    for name, schedule in schedules.items():
-        await put_schedule(client, name, schedule)
+    await watch_repository(client, "other/api", Watch(every=every, flags=flags))
+    await watch_owner(client, OwnerWatch(owner="other", flags=flags, exclude=("*-docs",)))
+    for name in (triage_id("other/api"), discovery_id("other")):
         stored = (await client.get_schedule_handle(name).describe()).raw_description.schedule
         (STORED / f"{name.partition('/')[0]}.schedule.json").write_text(MessageToJson(stored) + "\n")
 

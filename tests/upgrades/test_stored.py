@@ -14,7 +14,7 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer
 
 from activities.settings.loading import load_settings
-from activities.temporal.schedules import read_owner_watch, read_watch
+from activities.temporal.schedules import change_repository, read_owner, read_repository
 from regreen.records.ledger import MARKER, read_comment
 from regreen.records.messages import Outcome
 from regreen.settings.repository import tighten
@@ -74,7 +74,12 @@ async def test_schedules_open(version, temporal):
         Parse((version / f"{schedule_id.partition('/')[0]}.schedule.json").read_text(), request.schedule)
         await temporal.workflow_service.create_schedule(request)
 
-    repository, owner = await read_watch(temporal, "other/api"), await read_owner_watch(temporal, "other")
+    repository, owner = (
+        (await read_repository(temporal, "other/api")).watch,
+        (await read_owner(temporal, "other")).watch,
+    )
+    await change_repository(temporal, "other/api", lambda entry: entry.but(repo_id=7))
+    assert (await read_repository(temporal, "other/api")).watch == repository
 
     assert (repository.every, owner.exclude) == (timedelta(minutes=15), ("*-docs",))
     for watch in (repository, owner):

@@ -3,7 +3,9 @@
 import asyncio
 
 from temporalio import workflow
+from temporalio.exceptions import ActivityError
 
+from activities.faults import DryRunBegan
 from activities.git.delivery import Recovery, recover_patch
 from activities.github.logs import FailedChecks, fetch_logs
 from activities.github.scanning import read_pull
@@ -18,7 +20,7 @@ from regreen.repair.wording import account_of
 from regreen.triage.report import Action
 from regreen.triage.snapshot import PullRef, PullView
 from workflows import v0_1
-from workflows.calls import quick
+from workflows.calls import failed_with, quick
 from workflows.repair.attempts import fix_with_the_model
 from workflows.repair.ci_wait import CiWait
 from workflows.repair.github_writes import GitHubWrites
@@ -56,7 +58,7 @@ class RepairPullRequest(Repair):
             await self._begin()
             ending = await (self._verify() if request.purpose == Purpose.VERIFY else self._fix())
         except ENDINGS as error:
-            ending = ending_after(error)
+            ending = self._as_dry_run() if _began_dry_run(error) else ending_after(error)
         self.finish(ending)
         try:
             if self.has_begun:
@@ -67,6 +69,14 @@ class RepairPullRequest(Repair):
         if ending.outcome == Outcome.CANCELLED:
             raise asyncio.CancelledError
         return result
+
+    def _as_dry_run(self) -> Stop:
+        """Someone asked for a dry run while this repair was under way, so it ends as one."""
+        self.view = self.view.but(policy=self.view.policy.but(dry_run=True))
+        self.result = self.result.but(dry_run=True)
+        if self.result.patch:
+            return Stop(Outcome.FIXED, "The patch passes every gate. A dry run has begun, so it is not delivered.")
+        return Stop(Outcome.DEFERRED, DryRunBegan().message)
 
     async def _begin(self) -> None:
         first_run = workflow.info().first_execution_run_id
@@ -217,3 +227,7 @@ class RepairPullRequest(Repair):
 
     def _add_to_reason(self, more: str) -> None:
         self.result = self.result.but(reason=f"{self.result.reason} {more}")
+
+
+def _began_dry_run(error: BaseException) -> bool:
+    return isinstance(error, ActivityError) and failed_with(error, DryRunBegan)

@@ -10,11 +10,13 @@ import pytest
 from pydantic import SecretStr
 
 from activities.context import activity_context
-from activities.faults import Paused, Refused, Superseded
+from activities.faults import DryRunBegan, Paused, Refused, Superseded
 from activities.git.checkout import clone
 from activities.git.commands import GitError
 from activities.git.delivery import Push, Recovery, make_commits, push, recover_patch
-from activities.temporal import pause
+from activities.github import gate
+from regreen.fleet.fleet import OwnerEntry
+from regreen.fleet.mode import Controls
 from regreen.records.messages import Delivery, Source
 from regreen.settings.policy import Policy
 from regreen.triage.snapshot import Permit
@@ -36,7 +38,8 @@ def command_lines_below(pid):
 
 @pytest.fixture
 def github(stand_ins, monkeypatch):
-    monkeypatch.setattr(pause, "check_pause", lambda _: None)
+    monkeypatch.setattr(gate, "controls_now", lambda _: Controls())
+    monkeypatch.setattr(gate, "recognise", lambda *_: None)
     with activity_context(stand_ins.settings):
         yield stand_ins.github
 
@@ -109,10 +112,10 @@ def test_a_branch_of_our_own_is_made_once_and_never_taken_over(repo, pull, fix):
 
 
 def test_the_write_gate_is_passed(github, fix, monkeypatch):
-    for policy in (Policy(dry_run=True), Policy(bots=("another[bot]",))):
-        with pytest.raises(Refused):
+    for policy, refusal in ((Policy(dry_run=True), DryRunBegan), (Policy(bots=("another[bot]",)), Refused)):
+        with pytest.raises(refusal):
             push(fix.but(permit=fix.permit.but(policy=policy)))
-    monkeypatch.setattr(pause, "check_pause", lambda _: "for the release")
+    monkeypatch.setattr(gate, "controls_now", lambda _: Controls(owner=OwnerEntry(pause="for the release")))
     with pytest.raises(Paused):
         push(fix)
     assert not github.writes

@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from activities.context import activity_context
 from activities.faults import Refused, Wait
-from activities.github import client, transport
+from activities.github import client, owners, transport
 from activities.github.client import GitHub, git_remote
 from activities.github.logs import FailedChecks, fetch_logs
 from activities.github.owners import missing_permissions
@@ -197,3 +197,26 @@ def test_each_permission_that_a_token_lacks_is_named(stand_ins, github, scopes, 
         missing = missing_permissions("acme/api")
     assert all(name in sentence for name, sentence in zip(named, missing, strict=True))
     assert github.writes == []
+
+
+def test_one_refusal_makes_everyone_with_that_credential_wait(stand_ins, github, api):
+    github.faults.rate_limit("GET", seconds=3_000)
+    for _ in range(3):
+        with pytest.raises(Wait) as wait:
+            GitHub(stand_ins.settings, "acme/api").rest("GET", REPO)
+        assert wait.value.next_retry_delay > timedelta(seconds=2_900)
+    assert len(github.requests) == 1
+    assert api.graphql("{ viewer { login } }", {})  # which has a quota of its own
+    token, _ = github.access.issue_installation_token()
+    assert GitHub(stand_ins.settings.but(github_token=SecretStr(token)), "acme/api").rest("GET", REPO)
+
+
+def test_an_app_lists_only_the_repositories_that_it_is_installed_on(app_stand_ins, monkeypatch):
+    monkeypatch.setattr(owners, "_PAGE_SIZE", 2)
+    for name in ("acme/Web", "acme/public", "acme/docs"):
+        app_stand_ins.github.add(name, topics=["service"])
+    app_stand_ins.github.access.not_installed_on.add("acme/public")
+    with activity_context(app_stand_ins.settings):
+        listed = owners.list_repositories("acme")
+    assert [each.name for each in listed] == ["acme/api", "acme/web", "acme/docs"]
+    assert listed[1].topics == ("service",)

@@ -3,10 +3,10 @@
 import ast
 import asyncio
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleSpec, ScheduleState
 
 import activities
 from activities.context import activity_context
@@ -14,12 +14,15 @@ from activities.faults import Final
 from activities.github.acting import merge_pull, request_rebase, rerun_failed, rerun_interrupted
 from activities.github.ledger import write_ledger
 from activities.github.pulls import Proposal, open_own_pull
-from regreen.names import triage_id
+from activities.temporal.schedules import pause_schedule
+from regreen.fleet.fleet import Watch
+from regreen.fleet.targets import parse_target
 from regreen.records.ledger import Record
 from regreen.repair.plan import OwnPull
 from regreen.settings.policy import Policy
 from regreen.triage.snapshot import LedgerEntry, Permit, PullAt, Rerun
 from tests.activities.github.harness import check
+from tests.support.schedules import watch_repository
 
 GATES = {"may_write", "_may_write", "pass_gate"}
 WRITING = {"POST", "PUT", "PATCH", "DELETE", "enqueue", "push"}  # HTTP verbs, our one mutation, and git's command
@@ -89,22 +92,27 @@ OBSTACLES = {
     "hold-label": ({"labels": ["regreen:hold"]}, {}),
     "other-head": ({}, {"head": "0" * 40}),
     "dry-run": ({}, {"policy": Policy(dry_run=True)}),
+    # These came after the permit.
     "paused": ({}, {}),
+    "watched-dry": ({}, {}),
+    "table": ({}, {}),
+    "own-file": ({}, {}),
+    "renamed": ({}, {}),
 }
-
-
-async def pause(client, repo):
-    action = ScheduleActionStartWorkflow("TriageRepository", id="never", task_queue="none")
-    await client.create_schedule(triage_id(repo), Schedule(action, ScheduleSpec(), state=ScheduleState(paused=True)))
 
 
 @pytest.mark.parametrize("writer", WRITERS, ids=lambda writer: writer.__name__)
 async def test_a_writing_activity_writes_only_when_nothing_is_in_the_way(temporal, stand_ins, github, writer):
     suitable, argument = WRITERS[writer]
-    await pause(temporal, "acme/paused")
+    await pause_schedule(temporal, parse_target("acme/paused"), "Audit")
+    await watch_repository(temporal, "acme/watched-dry", Watch(every=timedelta(days=365), flags={"dry_run": True}))
+    stand_ins.settings = stand_ins.settings.but(repos={"acme/table": {"dry_run": True}})
     for name, (about_pull, about_permit) in OBSTACLES.items():
-        pull = github.add(f"acme/{name}", pull=[suitable | about_pull]).pulls[1]
+        contents = {".github/regreen.toml": "dry_run = true"} if name == "own-file" else {}
+        pull = github.add(f"acme/{name}", pull=[suitable | about_pull], contents=contents).pulls[1]
         permit = Permit(repo=pull.repo.name, number=1, head=pull.head, policy=Policy()).but(**about_permit)
+        if name == "renamed":
+            github.rename(pull.repo, "acme/another-name")
         with activity_context(stand_ins.settings, temporal), suppress(Final):
             await asyncio.to_thread(writer, argument(permit, pull))
     assert {write.repo for write in github.writes} == {"acme/none"}

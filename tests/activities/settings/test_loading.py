@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from activities.settings.environment import read_environment
-from activities.settings.loading import load_settings
+from activities.settings.loading import known_files, load_settings
 from regreen.values import UserError
 
 SECRET = "hunter2-s3cret"
@@ -128,6 +128,10 @@ def test_other_programs_variables_are_left_alone(load):
         ({"toml": "dry_run = true\nDRY-RUN = false"}, "dry_run is set twice"),
         ({"toml": "dry_run = true\n[defaults]\ndry_run = false"}, "dry_run is set both"),
         ({"toml": "min_age = 3"}, "regreen.toml: min_age must be a duration with a unit"),
+        ({"toml": 'ignored_dependencies = "django boto3"'}, "ignored_dependencies must be a list with one name"),
+        ({"toml": 'allowed_dependencies = ["django, boto3"]'}, "allowed_dependencies must be a list with one name"),
+        ({"REGREEN_IGNORED_DEPENDENCIES": "django;boto3"}, "REGREEN_IGNORED_DEPENDENCIES must be a list"),
+        ({"toml": '[repos."*/api"]'}, "is not a repository"),
         ({"toml": "min_age = 3d"}, "regreen.toml is not valid TOML.*line 1"),
         ({"toml": "max_attempts = true"}, "max_attempts must be a whole number"),
         ({"toml": "max_attempts = 11"}, "max_attempts must be less than or equal to 10"),
@@ -179,3 +183,20 @@ def test_a_bad_table_stops_its_repository_alone(load, table, message):
     assert settings.policy_for("acme/web", {}).max_merges == 1
     with pytest.raises(UserError, match=message):
         settings.policy_for("Acme/API", {})
+
+
+@pytest.mark.parametrize(("name", "line"), [("regreen.toml", "dry_run = {}"), (".env", "REGREEN_DRY_RUN={}")])
+@pytest.mark.parametrize("left", [None, "", "\ufeff\r\n# dry_run = true\n"])
+def test_a_file_that_held_settings_is_missed_even_after_a_restart(tmp_path, name, line, left):
+    def start():
+        known = known_files({"REGREEN_CACHE_DIR": str(tmp_path / "cache")}, learns=True)
+        return load_settings(tmp_path, {}, known=known).policy_for("acme/api", {})
+
+    assert not start().dry_run
+    (tmp_path / name).write_text(line.format("true"))
+    assert start().dry_run
+    (tmp_path / name).unlink() if left is None else (tmp_path / name).write_text(left)
+    with pytest.raises(UserError, match=f"{name} held settings"):
+        start()
+    (tmp_path / name).write_text(line.format("false"))
+    assert not start().dry_run

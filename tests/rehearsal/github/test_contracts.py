@@ -140,6 +140,8 @@ def violations(openapi, route, reply):
 @pytest.mark.parametrize("route", routes, ids=lambda route: f"{route.verb} {route.path}")
 def test_each_rest_reply_fits_the_openapi_description(openapi, api, placeholders, route):
     client = api.as_app() if route.needs == "app" else api
+    if route.path.startswith("/installation/"):
+        client = api.as_installation()
     reply = client(route.verb, route.path.format(**placeholders), BODIES.get(route.handler.__name__))
 
     assert reply.ok

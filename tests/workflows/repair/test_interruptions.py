@@ -9,13 +9,15 @@ from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import WorkflowFailureError
 
-from activities.temporal.schedules import put_schedule, repository_schedule
-from regreen.fleet.fleet import Watch
+from regreen.fleet.fleet import OwnerWatch, Watch
 from regreen.names import triage_id
 from regreen.records.messages import Outcome
 from rehearsal.replies import give_up, run
 from tests.support.broken_update import REPO, add_broken_update, attempts_recorded, ledger_of, right
+from tests.support.schedules import watch_owner, watch_repository
 from workflows.repair.pull_request import RepairPullRequest
+
+YEAR = timedelta(days=365)
 
 
 async def until(condition):
@@ -49,8 +51,7 @@ async def test_a_paused_repair_neither_writes_nor_spends_and_resumes_where_it_wa
     github, pull = stand_ins.github, add_broken_update(stand_ins)
     stand_ins.gemini.script(attempts=[right()])
     asking = stand_ins.gemini.hold(lambda call: call.is_review == in_review)
-    watch = repository_schedule(REPO, Watch(every=timedelta(days=365)), labelled=False)
-    await put_schedule(regreen.client, triage_id(REPO), watch)
+    await watch_repository(regreen.client, REPO, Watch(every=YEAR))
     schedule = regreen.client.get_schedule_handle(triage_id(REPO))
     repair = await regreen.start()
     await until(asking.reached.is_set)
@@ -141,3 +142,27 @@ async def test_a_reset_retries_without_a_second_push_or_comment(regreen, stand_i
     assert pull.head in ledger_of(pull).commits
     assert "Use the standard library." in pull.comments[0].body
     assert "waits for your review" in (await regreen.scan()).reason
+
+
+@pytest.mark.parametrize(
+    "source", ["watch", *(pytest.param(each, marks=pytest.mark.slow) for each in ("owner", "settings"))]
+)
+async def test_a_dry_run_that_begins_during_an_attempt_stops_the_push_and_the_merge(regreen, stand_ins, source):
+    github, pull = stand_ins.github, add_broken_update(stand_ins)
+    stand_ins.gemini.script(attempts=[right()])
+    asking = stand_ins.gemini.hold(lambda _: True)
+    repair = await regreen.start(flags={"auto_merge": True})
+    await until(asking.reached.is_set)
+
+    if source == "watch":
+        await watch_repository(regreen.client, REPO, Watch(every=YEAR, flags={"dry_run": True}))
+    elif source == "owner":
+        await watch_owner(regreen.client, OwnerWatch(owner="acme", every=YEAR, flags={"dry_run": True}))
+    else:
+        stand_ins.set_policy(dry_run=True)
+    writes = list(github.writes)
+    asking.release()
+    result = await repair.result()
+    assert (result.outcome, result.dry_run, result.commit, pull.merged) == (Outcome.FIXED, True, "", False)
+    assert result.patch
+    assert github.writes == writes
