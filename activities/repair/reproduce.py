@@ -135,7 +135,7 @@ def _compare(
 ) -> tuple[Reproduction, _Breakage | None]:
     run = _conflict(case) if case.conflicts else settled(bench, bench.install_and_check())
     if run.ok:
-        return passing(plan, run), None
+        return passing(plan, run, case.failures), None
     if case.source.head == case.source.base:
         if lacking := lacking_in(run):
             return cannot_run(plan, *lacking), None

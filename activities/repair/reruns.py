@@ -29,6 +29,8 @@ def settled(bench: Workbench, run: CheckRun, known_flaky: Collection[str] = (), 
             break
         later = bench.check(flakes.steps_to_repeat(run, steps, failures_only=False))
         run = flakes.without_flakes(run, later, steps)
+        if not again.tests:  # the quick run came to nothing
+            again = later
     return run
 
 

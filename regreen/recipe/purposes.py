@@ -9,7 +9,7 @@ from regreen.recipe.actions import what_is_lost
 from regreen.recipe.commands import Role, calls_in, role_of, roles_in, split
 from regreen.recipe.jobs import ActionStep, CiJob
 from regreen.recipe.triggers import OWN_NAME
-from regreen.records.messages import Recipe, Step
+from regreen.records.messages import CiFailure, Recipe, Step
 from regreen.text.wording import listing
 
 NO_CONTAINERS = "it runs containers, which the sandbox cannot. Set `test_command` to what runs without them"
@@ -94,6 +94,12 @@ def what_is_unread(job: CiJob) -> str:
         and any(step.name in ("./", "$/") for step in actions_of(job)),
     }
     return next((what for what, is_needed in lacking.items() if is_needed), "")
+
+
+def failed_action(job: CiJob, failures: Iterable[CiFailure]) -> str:
+    """One that the sandbox leaves out, if CI's log shows it as the step that failed."""
+    logs = "\n".join(failure.digest for failure in failures).lower()
+    return next((step.name for step in actions_of(job) if what_is_lost(step) and f"run {step.name}@" in logs), "")
 
 
 def why_no_commands(job: CiJob) -> str:

@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from regreen.digest.log import digest_text
 from regreen.digest.shapes import without_incidentals
 from regreen.packages.results import Status
 from regreen.recipe.candidates import RecipeCandidate
-from regreen.recipe.purposes import NO_CONTAINERS, runs_containers, what_is_unread
-from regreen.records.messages import Baseline, Obstacle, Outcome, Reproduction
+from regreen.recipe.purposes import NO_CONTAINERS, failed_action, runs_containers, what_is_unread
+from regreen.records.messages import Baseline, CiFailure, Obstacle, Outcome, Reproduction
 from regreen.text.wording import clip, listing
 from regreen.verification import differences
 from regreen.verification.census import Census
@@ -38,9 +39,13 @@ def blocked(plan: RecipeCandidate) -> Reproduction:
     return cannot_run(plan, Obstacle.SYSTEM if is_elsewhere else Obstacle.MACHINE, plan.blocker)
 
 
-def passing(plan: RecipeCandidate, run: CheckRun) -> Reproduction:
+def passing(plan: RecipeCandidate, run: CheckRun, failures: Iterable[CiFailure] = ()) -> Reproduction:
     """That says nothing of a job whose failure may lie in the part that was left out."""
     if plan.is_red_in_ci and plan.job and not run.flaky:
+        if action := failed_action(plan.job, failures):
+            return cannot_run(
+                plan, Obstacle.MACHINE, f"it fails in the action {action}, and no action's code runs here"
+            )
         if runs_containers(plan.job):
             return cannot_run(plan, Obstacle.MACHINE, NO_CONTAINERS)
         if unread := what_is_unread(plan.job):

@@ -8,10 +8,11 @@ from regreen.recipe.candidates import RecipeCandidate
 from regreen.records.messages import Case, CiFailure, Obstacle, Outcome, Recipe, Reproduction, Source, Step, Tally
 from regreen.settings.policy import Policy
 from regreen.verification import flakes
-from regreen.verification.baseline import baseline_from, blame, cannot_run, own_failure
+from regreen.verification.baseline import baseline_from, blame, cannot_run, own_failure, passing
 from regreen.verification.proof import judge_tests
 from regreen.verification.reports import CheckRun
 from regreen.verification.survey import Survey
+from tests.regreen.recipe.test_workflows import planner, with_steps
 
 STEPS = (Step(command="pytest"),)
 NO_DNS = "E   socket.gaierror: [Errno -3] Temporary failure in name resolution"
@@ -98,6 +99,12 @@ def test_the_sandbox_alone_never_calls_the_base_red(log, gaps, obstacle, differe
 def test_a_network_error_is_not_the_breakage(log, obstacle):
     found = blame(plan(), run("a b"), run("a", "b", log))
     assert (found and found.obstacle) is obstacle
+
+
+@pytest.mark.parametrize(("failed_step", "obstacle"), [("acme/lint-action@v1", Obstacle.MACHINE), ("pytest", None)])
+def test_a_job_that_failed_in_a_step_that_was_left_out_has_not_passed(failed_step, obstacle):
+    (red,) = planner({"test": with_steps({"uses": "acme/lint-action@v1"}, "pytest")}, failed=["test"]).plans()
+    assert passing(red, run("a"), [CiFailure(name="test", digest=f"Run {failed_step}")]).obstacle is obstacle
 
 
 def conclusion(*results, failures=(), out_of_time=()):
