@@ -7,14 +7,17 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import structlog
 
-from activities.locks import locked
+from activities.locks import locked, try_lock
 from regreen.settings.worker import Settings
 from regreen.text.redaction import redact
 from regreen.text.wording import clip
@@ -24,6 +27,9 @@ OLDEST_NODE = (20, 11)
 _SRT_LOCK = Path(__file__).with_name("srt")
 _STAMP = ".installed"  # written last, so an interrupted install is simply repeated
 _INSTALL_SECONDS = 900
+MAX_KEPT = 20  # installations in one folder
+KEEP_SECONDS = 30 * 86_400
+_MAY_BE_IN_USE_SECONDS = 86_400
 
 log = structlog.get_logger()
 
@@ -56,7 +62,7 @@ def require_git() -> str:
 
 
 def ensure_temporal(settings: Settings) -> Path:
-    return _ensure(["temporal"], settings.data_dir / "programs")["temporal"]
+    return _ensure(["temporal"], settings)["temporal"]
 
 
 def ensure_sandbox_programs(settings: Settings) -> SandboxPrograms:
@@ -65,16 +71,18 @@ def ensure_sandbox_programs(settings: Settings) -> SandboxPrograms:
     folder = settings.data_dir / "programs"
     if not _find("setpriv", folder):  # conda-forge's util-linux leaves it out
         raise UserError("The sandbox needs setpriv. Install this system's util-linux package.")
-    found = _ensure(SandboxPrograms.model_fields.keys() - {"srt"}, folder)
+    found = _ensure(SandboxPrograms.model_fields.keys() - {"srt"}, settings)
     prefix = folder / f"srt-{hashlib.sha256((_SRT_LOCK / 'package-lock.json').read_bytes()).hexdigest()[:12]}"
     install_once(prefix, "srt from npm", lambda: _install_srt(prefix, found["node"], found["npm"]))
     return SandboxPrograms(**found, srt=prefix / "node_modules" / "@anthropic-ai" / "sandbox-runtime")
 
 
-def _ensure(names: Collection[str], folder: Path) -> dict[str, Path]:
+def _ensure(names: Collection[str], settings: Settings) -> dict[str, Path]:
+    folder = settings.data_dir / "programs"
     if missing := sorted(name for name in names if not _find(name, folder)):
         prefix, packages = folder / "-".join(missing), {_CONDA_PACKAGES[name] for name in missing}
-        install_once(prefix, f"{', '.join(missing)} from conda-forge", lambda: install_conda_packages(packages, prefix))
+        what = f"{', '.join(missing)} from conda-forge"
+        install_once(prefix, what, lambda: install_conda_packages(settings, packages, prefix))
     found = {name: path for name in names if (path := _find(name, folder))}
     if broken := sorted(names - found.keys()):
         raise UserError(f"{', '.join(broken)} in {folder} cannot be run. Delete that folder and run `regreen setup`.")
@@ -83,7 +91,7 @@ def _ensure(names: Collection[str], folder: Path) -> dict[str, Path]:
 
 def _find(name: str, folder: Path) -> Path | None:
     ours = [stamp.with_name("bin") for stamp in sorted(folder.glob(f"*/{_STAMP}"))]
-    for place in [*map(Path, os.get_exec_path()), *ours]:
+    for place in [*map(Path, os.get_exec_path()), *ours, *([Path("/usr/bin")] if name == "setpriv" else [])]:
         # A relative entry of PATH would run a program from whichever checkout we are started in.
         if place.is_absolute() and shutil.which(place / name):
             usable = _usable_node(place / name) if name == "node" else place / name
@@ -107,9 +115,11 @@ def _usable_node(node: Path) -> Path | None:
 
 def install_once(prefix: Path, what: str, install: Callable[[], None]) -> None:
     if os.path.exists(prefix / _STAMP):  # noqa: PTH110 (never raises)
+        with suppress(OSError):  # an image's folder may be read-only
+            os.utime(prefix / _STAMP)
         return
     try:
-        with locked(prefix.with_suffix(".lock")):
+        with locked(_lock_of(prefix)):
             if not (prefix / _STAMP).exists():
                 log.info(f"Installing {what} into {prefix.parent} (once)...")
                 shutil.rmtree(prefix, ignore_errors=True)
@@ -119,14 +129,33 @@ def install_once(prefix: Path, what: str, install: Callable[[], None]) -> None:
         raise UserError(f"Programs cannot be installed: {error}. Set data_dir to a writable folder.") from None
 
 
-def install_conda_packages(packages: Collection[str], prefix: Path) -> None:
+def evict_unused(folder: Path) -> None:
+    """Removes what `install_once` put there and nobody has asked for in a month, and the least used beyond MAX_KEPT."""
+    with suppress(FileNotFoundError):  # another worker is at it too
+        idle = sorted((time.time() - stamp.stat().st_mtime, stamp) for stamp in folder.glob(f"*/{_STAMP}"))
+        for position, (seconds, stamp) in enumerate(idle):
+            with _lock_of(stamp.parent).open("a") as lock:
+                longest = KEEP_SECONDS if position < MAX_KEPT else _MAY_BE_IN_USE_SECONDS
+                if seconds > longest and try_lock(lock.fileno()):
+                    stamp.unlink()
+                    shutil.rmtree(stamp.parent, ignore_errors=True)
+
+
+def _lock_of(prefix: Path) -> Path:
+    return prefix.with_name(f"{prefix.name}.lock")
+
+
+def install_conda_packages(settings: Settings, packages: Collection[str], prefix: Path) -> None:
+    """No script of a package is run, and no download is kept, so removing `prefix` frees all that it took."""
     import rattler  # it is large, and most runs install nothing
 
     async def install() -> None:
-        async with asyncio.timeout(_INSTALL_SECONDS):
-            machine = rattler.VirtualPackage.detect()
-            records = await rattler.solve(["conda-forge"], sorted(packages), virtual_packages=machine)
-            await rattler.install(records, prefix, show_progress=False)
+        gateway, machine = rattler.Gateway(settings.cache_dir / "conda"), rattler.VirtualPackage.detect()
+        with tempfile.TemporaryDirectory(prefix=".downloads-", dir=prefix.parent) as downloads:
+            async with asyncio.timeout(_INSTALL_SECONDS):
+                channels = [settings.conda_channel]
+                records = await rattler.solve(channels, sorted(packages), gateway, virtual_packages=machine)
+                await rattler.install(records, prefix, Path(downloads), execute_link_scripts=False, show_progress=False)
 
     try:
         with ThreadPoolExecutor(1) as thread:  # the caller's thread may run an event loop already
@@ -155,4 +184,6 @@ def _install_srt(prefix: Path, node: Path, npm: Path) -> None:
 
 
 def _failure(what: str, said: str) -> UserError:
-    return UserError(f"Installing {what} failed; `regreen setup` tries again.\n{clip(redact(said), 1_500).strip()}")
+    return UserError(
+        f"Installing {what} failed, and is tried again when next needed.\n{clip(redact(said), 1_500).strip()}"
+    )

@@ -29,6 +29,7 @@ _OF_THIS_MACHINE = (
     "data_dir",
     "concurrency",
     "sandbox_domains",
+    "conda_channel",
     "srt_settings",
     "command_timeout",
     "memory_limit_mb",

@@ -17,6 +17,7 @@ _VARIABLES = {
     "npm_config_cache": "npm",
     "YARN_CACHE_FOLDER": "yarn",
     "GOMODCACHE": "go",
+    "GOCACHE": "go-build",  # compiling the standard library takes longer than most tests
 }
 
 

@@ -37,7 +37,7 @@ class Recorder:
         return (
             f"export REGREEN_REPORTS={shlex.quote(str(self._folder))}"
             f' PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{shlex.quote(str(PROBES))}'
-            f' NODE_OPTIONS={shlex.quote(require)}"$NODE_OPTIONS" GOFLAGS="-v $GOFLAGS"'
+            f' NODE_OPTIONS={shlex.quote(require)}"$NODE_OPTIONS" GOFLAGS="-v -count=1 $GOFLAGS"'
         )
 
     def read(self, log: str) -> JsonReport:

@@ -11,7 +11,7 @@ from pathlib import Path
 from activities.context import current_settings
 from activities.faults import CannotRun
 from activities.git.checkout import Checkout, Side, check_out
-from activities.project import caches, installed
+from activities.project import caches, installed, runner
 from activities.project.installed import Installed
 from activities.project.results import PROBES, Recorder
 from activities.project.toolchains import RegistryFault, Toolset, assemble
@@ -114,6 +114,11 @@ class Workbench:
         found = {update.name: self.copies(update.name) for update in self._case.updates}
         return {name: installed.version_in_use(self.job, copies, imported) for name, copies in found.items() if copies}
 
+    @property
+    def stand_ins(self) -> tuple[str, ...]:
+        """In words, the toolchain versions that CI has and that could not be had here."""
+        return self._toolset.stand_ins
+
     def site_packages(self) -> list[Path]:
         """An environment that the recipe made for the project comes before ours, which may hold only tools."""
         tops = [self._project_folders[0], self.job.repo, self.job.home / ".virtualenvs", self._python, self.job.home]
@@ -162,21 +167,19 @@ class Workbench:
 
     @cached_property
     def _toolset(self) -> Toolset:
-        return assemble(self.job.settings, self.recipe.toolchains)
+        return assemble(self.job.settings, runner.versions_for(self.recipe.toolchains, self._case, self.checkout))
 
     @cached_property
     def _environment(self) -> dict[str, str]:
         """Set up when first needed, since many fixes need only an edit."""
         job, toolset = self.job, self._toolset
         cache = self._shared_cache if self._is_trusted else job.home / ".cache" / "packages"
-        path = [job.home / ".local" / "bin", self._python / "bin", *toolset.path, job.env["PATH"]]
-        env = _UNATTENDED | caches.point_to(cache, job.home) | _runner_variables(job)
+        path = [*runner.own_programs(job), self._python / "bin", *toolset.path, job.env["PATH"]]
+        env = _UNATTENDED | caches.point_to(cache, job.home) | runner.variables(job, self._case.source) | toolset.env
         env |= {
             "PATH": ":".join(map(str, path)),
             "pythonLocation": str(self._python),
             "UV_PYTHON": toolset.python_version,
-            "POETRY_VIRTUALENVS_PATH": str(job.home / ".virtualenvs"),
-            "npm_config_prefix": str(job.home / ".local"),
         }
         self._set_up(cache, env)
         return env
@@ -198,24 +201,12 @@ class Workbench:
                 )
 
 
-def _runner_variables(job: Job) -> dict[str, str]:
-    files = {
-        f"GITHUB_{name}": str(job.tmp / f"github-{name.lower()}") for name in ("ENV", "PATH", "OUTPUT", "STEP_SUMMARY")
-    }
-    return files | {
-        "GITHUB_WORKSPACE": str(job.repo),
-        "RUNNER_TEMP": str(job.tmp),
-        "RUNNER_OS": "Linux",
-        "GITHUB_ACTIONS": "true",
-    }
-
-
 @contextmanager
 def open_workbench(
     case: Case, recipe: Recipe, *, side: Side = "update", patch: str = "", is_trusted: bool = False
 ) -> Iterator[Workbench]:
     """Only a trusted one fills the repository's package cache. Any other works on a copy, which is thrown away."""
     settings = current_settings()
-    with open_job(settings) as job:
+    with open_job(settings, runner.folder_name(case.source)) as job:
         checkout = check_out(settings, case.source, job, side, patch)
         yield Workbench(job, checkout, case, recipe, is_trusted=is_trusted and not patch)

@@ -1,9 +1,11 @@
 """A job: a throwaway workspace, and the one way in which a repository's or the model's commands run."""
 
+import re
 import shlex
+import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -11,7 +13,7 @@ from pathlib import Path
 
 from activities.programs import ensure_sandbox_programs, require_git
 from activities.sandbox.limits import Supervision, supervise
-from activities.sandbox.mounts import build_mounts
+from activities.sandbox.mounts import build_mounts, write_etc
 from activities.sandbox.registries import find_registries
 from activities.sandbox.srt import SYSTEM_PATH, Broker, SandboxFault, namespaces, srt_settings
 from activities.scratch import scratch_folder
@@ -51,10 +53,11 @@ class RunResult:
 
 
 class Job:
-    def __init__(self, settings: Settings, folder: Path) -> None:
+    def __init__(self, settings: Settings, folder: Path, name: str = "repo", host_names: Sequence[str] = ()) -> None:
+        """`name` is that of the checkout's folder. `host_names` lead to the sandbox's own loopback."""
         self.settings = settings
         self.work = folder / "work"  # all that a command can write to
-        self.repo = self.work / "repo"
+        self.repo = self.work / _folder_name(name)
         self.home = self.work / "home"
         self.tmp = self.work / "tmp"
         self.private = folder / "private"  # out of the sandbox's sight
@@ -62,12 +65,15 @@ class Job:
         for made in (self.repo, self.home, self.tmp, self.private, self._shown):
             made.mkdir(parents=True)
 
+        self._node_proxy = shutil.copy(Path(__file__).with_name("node_proxy.cjs"), self._shown / ".node_proxy.cjs")
         self._programs = ensure_sandbox_programs(settings)
         self._view = build_mounts(settings, self._programs, self._shown)
         registries = find_registries(settings, self._programs)
-        for name, text in registries.home_files.items():
-            (self.home / name).parent.mkdir(exist_ok=True)
-            (self.home / name).write_text(text)
+        for path, text in registries.home_files.items():
+            (self.home / path).parent.mkdir(exist_ok=True)
+            (self.home / path).write_text(text)
+        self._host_names = [host for host in host_names if re.fullmatch(r"[\w.-]{1,63}", host, re.ASCII)]
+        write_etc(self.private / "etc", self.home, self._host_names)
         rules = srt_settings(settings, self._programs, registries.hosts)
         self.env = self._view.env | registries.env | self._own_variables([*registries.hosts, *settings.sandbox_domains])
         self._broker = Broker(self._programs, rules, self.private)
@@ -109,11 +115,16 @@ class Job:
 
     def _own_variables(self, hosts: list[str]) -> dict[str, str]:
         # The sandbox's loopback is its own, so a mirror on the worker's loopback is reached only through the proxy.
-        direct = ",".join(name for name in _LOOPBACK if not any(host.startswith(name) for host in hosts))
+        loopback = [name for name in _LOOPBACK if not any(host.startswith(name) for host in hosts)]
+        direct = ",".join([*loopback, *self._host_names])
         return {
             "HOME": str(self.home),
             "TMPDIR": str(self.tmp),
             "MAVEN_OPTS": f"-Duser.home={self.home}",  # Java does not look at HOME
+            "USER": "runner",
+            "SHELL": "/bin/bash",
+            "NODE_OPTIONS": f'--require "{self._node_proxy}"',
+            "REGREEN_UNDICI": str(self._programs.srt.parents[1].resolve() / "undici"),
             "LANG": "C.UTF-8",
             "CI": "true",
             "NO_PROXY": direct,
@@ -176,9 +187,15 @@ class Job:
 
 
 @contextmanager
-def open_job(settings: Settings) -> Iterator[Job]:
-    with scratch_folder(settings) as folder, closing(Job(settings, folder)) as job:
+def open_job(settings: Settings, name: str = "repo", host_names: Sequence[str] = ()) -> Iterator[Job]:
+    with scratch_folder(settings) as folder, closing(Job(settings, folder, name, host_names)) as job:
         yield job
+
+
+def _folder_name(name: str) -> str:
+    """A space or a colon would break PATH and many scripts, and no repository on GitHub has one."""
+    plain = re.sub(r"[^\w.-]", "-", name, flags=re.ASCII)[:100]
+    return f"{plain}-repo" if plain in ("", ".", "..", "home", "tmp") else plain
 
 
 def check_sandbox(settings: Settings) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import select
 import shlex
 import subprocess
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from activities.programs import SandboxPrograms
+from activities.sandbox import seccomp
 from regreen.settings.worker import Settings
 from regreen.text.wording import clip
 from regreen.values import UserError
@@ -20,7 +22,8 @@ from regreen.values import UserError
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _BROKER = Path(__file__).parents[1] / "srt" / "broker.mjs"
 _ANSWER_SECONDS = 60
-_NOBODY = 65534
+NOBODY = 65534
+HOST_NAME = "runner"
 _PROXY_VARIABLES = {"http_proxy", "https_proxy", "no_proxy"}
 _OWN_PROC = " --proc /proc "
 # The kernel lets root change these whatever its capabilities, and srt has no setting that covers them.
@@ -38,7 +41,7 @@ def namespaces(programs: SandboxPrograms) -> list[str]:
 
     Root is mapped to another user, or its commands would keep every capability inside the sandbox.
     """
-    user = [f"--map-user={_NOBODY}", f"--map-group={_NOBODY}"] if os.geteuid() == 0 else ["--map-current-user"]
+    user = [f"--map-user={NOBODY}", f"--map-group={NOBODY}"] if os.geteuid() == 0 else ["--map-current-user"]
     return [str(programs.unshare), *user, "--pid", "--fork", "--mount-proc", "--kill-child", "--"]
 
 
@@ -94,6 +97,9 @@ class Broker:
         self._start_in.mkdir()
         self._blank = folder / "blank"
         self._blank.touch()
+        self._etc = folder / "etc"
+        self._filter = folder / "seccomp.bpf"
+        self._filter.write_bytes(seccomp.compiled(platform.machine()))
         self._start()
 
     def _start(self) -> None:
@@ -138,7 +144,9 @@ class Broker:
             raise UserError("srt_settings: remove enableWeakerNestedSandbox. It would expose the worker's environment.")
         # srt hides a file behind a device that cannot be opened, and Yarn stops at a settings file like that.
         before = before.replace(" --ro-bind /dev/null ", f" --ro-bind {shlex.quote(str(self._blank))} ")
-        return before + found + _READ_ONLY_KERNEL + after
+        own_etc = (word for file in self._etc.iterdir() for word in ("--ro-bind", str(file), f"/etc/{file.name}"))
+        ours = shlex.join([*own_etc, "--unshare-ipc", "--unshare-uts", "--hostname", HOST_NAME, "--seccomp", "9"])
+        return f"{before}{found}{_READ_ONLY_KERNEL}{ours} {after} 9<{shlex.quote(str(self._filter))}"
 
     def _send(self, message: Json) -> None:
         assert self._process.stdin

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from regreen.packages.interface import Convention, Declaration, Ecosystem, Generated, LockFormat, named
+from regreen.packages.interface import Convention, Declaration, Ecosystem, Generated, LockFormat, Versions, named
+from regreen.packages.ranges import version_in_file
 from regreen.packages.results import Result, Status
+from regreen.packages.tree import Tree
 
 _MODULE = re.compile(r"^(?:require[ \t]++|[ \t]++)(\S++)[ \t]++(v\d\S*+)[ \t]*+(?:$|//)", re.MULTILINE)
 _SUM = re.compile(r"^(\S++) (v[^\s/]++) h1:", re.MULTILINE)  # not `v1.0.0/go.mod`, whose code is never fetched
@@ -40,6 +42,11 @@ def _read_log(lines: list[str]) -> Iterator[Result]:
     yield from unplaced
 
 
+def _pins(tree: Tree, folder: str) -> Versions:
+    oldest = version_in_file(tree.text(folder, "go.mod"), "go")
+    return {"go": version_in_file(tree.text(folder, ".go-version"), "go") or (oldest and f">={oldest}")}
+
+
 ECOSYSTEM = Ecosystem(
     name="go",
     manifests=named("go.mod go.work"),
@@ -55,7 +62,10 @@ ECOSYSTEM = Ecosystem(
     project_files=("go.mod",),
     convention=lambda *_: Convention(["go mod download"], ["go test ./..."]),
     programs=("go",),
+    conda_packages={"go": "go-nocgo"},  # the other build brings a C compiler of its own
     setup_actions={"setup-go": ("go", "go-version")},
+    pins=_pins,
+    release_parts=2,
     read_log=_read_log,
     lists_releases="go list -m -versions",
 )

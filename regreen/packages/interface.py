@@ -105,6 +105,7 @@ class Ecosystem:
 
     # Toolchain
     programs: tuple[str, ...] = ()  # a step that calls one needs this toolchain
+    conda_packages: Mapping[str, str] = field(default_factory=dict)  # conda-forge's, by toolchain
     tools: tuple[str, ...] = ()  # package managers that the worker fetches from the registry
     # Given a tool, its version, the language's program and a folder: a command that puts the tool in `bin` there.
     install_tool: Callable[[str, str, str, str], str] = lambda *_: "false"

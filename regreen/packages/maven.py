@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 
 from regreen.packages.interface import Convention, Declaration, Ecosystem, Generated, named
+from regreen.packages.ranges import version_in_file
 
 _PROPERTY = re.compile(r"\$\{[\w.-]++\}")
 
@@ -32,4 +33,7 @@ ECOSYSTEM = Ecosystem(
     project_files=("pom.xml",),
     convention=lambda *_: Convention([], ["mvn -B test"]),
     programs=("mvn", "mvnw"),
+    conda_packages={"mvn": "maven", "java": "openjdk"},
+    setup_actions={"setup-java": ("java", "java-version")},
+    pins=lambda tree, folder: {"java": version_in_file(tree.text(folder, ".java-version"), "java")},
 )

@@ -6,10 +6,11 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import date, timedelta
 from shlex import quote
 
 from regreen.packages.interface import Convention, Declaration, Ecosystem, Generated, Lock, LockFormat, Versions, named
-from regreen.packages.ranges import version_in_file
+from regreen.packages.ranges import first_release, version_in_file
 from regreen.packages.results import TAP_DIRECTIVE, Result, Status
 from regreen.packages.tree import Tree, folder_of, mapping, table_in, upwards
 
@@ -18,6 +19,11 @@ _SECTIONS = re.compile(r"dependencies|(?:dev|optional|peer)Dependencies|override
 _YARN_PACKAGE = re.compile(r'^"?(@?[^@\s"]++)@[^\n]*+\n  version:? "?(\d[^"\s]*+)', re.MULTILINE)
 _PNPM_PACKAGE = re.compile(r"^  '?/?((?:@[^/@\s]++/)?[^/@\s']++)[@/](\d++\.\d++\.[a-zA-Z\d.+-]++)", re.MULTILINE)
 TARBALL_REGISTRY = re.compile(r"""(https?://[^\s"'@]{1,300}?)(?=/(?:@[\w.-]+(?:/|%2[fF]))?[\w.-]+/-/)""")
+_CODE_NAMES = (
+    "argon", "boron", "carbon", "dubnium", "erbium", "fermium", "gallium", "hydrogen", "iron", "jod", "krypton",
+    "lithium",
+)  # fmt: skip
+_UNTIL_LATE_OCTOBER = timedelta(days=300)  # when each year's long-term support begins
 _MODERN_YARN_MARK = "\n__metadata:"  # in the lock file of Yarn 2 and later
 _PNPM_FOR_LOCK_FORMAT = {"5": "7", "6": "8", "9": "9"}
 _LINT_SCRIPT = re.compile(r"lint|(?:(?:types?|format|fmt|prettier)[:-]?)?check(?:[:-](?:types?|format))?")
@@ -151,11 +157,26 @@ def by_scripts(
 def _pins(tree: Tree, folder: str) -> Versions:
     pnpm_format = re.match(r"lockfileVersion: '?(\d)", tree.text(folder, "pnpm-lock.yaml"))
     manager = re.match(r"(pnpm|yarn)@([\d.]+)", str(tree.table(folder, "package.json").get("packageManager")))
+    named_versions = (version_in_file(tree.text(folder, name), "node") for name in (".nvmrc", ".node-version"))
+    volta, engines = (tree.table(folder, "package.json", key).get("node") for key in ("volta", "engines"))
+    oldest = first_release(str(engines)[:100])
     return {
-        "node": version_in_file(tree.text(folder, ".nvmrc") or tree.text(folder, ".node-version"), "node"),
+        "node": next(filter(None, named_versions), "") or str(volta or (f">={oldest}" if oldest else ""))[:100],
         "pnpm": _PNPM_FOR_LOCK_FORMAT.get(pnpm_format[1], "") if pnpm_format else "",
         "yarn": "4" if _MODERN_YARN_MARK in tree.text(folder, "yarn.lock") else "",
     } | ({manager[1]: manager[2]} if manager else {})
+
+
+def release_behind(alias: str, day: date) -> str:
+    """The major release that nvm's and setup-node's `lts/...` names on that day; anything else stays as it is."""
+    name = alias.lower().removeprefix("lts/")
+    year = (day - _UNTIL_LATE_OCTOBER).year
+    history = [*range(4, 28, 2), *range(27, year - 1_999)][: max(year - 2_014, 1)]  # from 27 on, each is one
+    if name in _CODE_NAMES:
+        return str(4 + 2 * _CODE_NAMES.index(name))
+    if name != alias.lower() and (back := re.fullmatch(r"\*|-(\d)", name)):
+        return str(history[max(len(history) - 1 - int(back[1] or 0), 0)])
+    return f">={history[-1]}" if name in ("lts", "latest", "current", "node") else alias
 
 
 def install_tool(name: str, version: str, node: str, folder: str) -> str:
@@ -218,6 +239,7 @@ ECOSYSTEM: Ecosystem = Ecosystem(
     is_workspace=_is_workspace,
     convention=_convention,
     programs=("node", "npm", "npx"),
+    conda_packages={"node": "nodejs"},
     tools=("pnpm", "yarn"),
     install_tool=install_tool,
     setup_actions={"setup-node": ("node", "node-version"), "pnpm/action-setup": ("pnpm", "version")},

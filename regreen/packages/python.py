@@ -281,6 +281,7 @@ ECOSYSTEM = Ecosystem(
     is_workspace=lambda tree, folder: "[tool.uv.workspace]" in tree.text(folder, "pyproject.toml"),
     convention=_convention,
     programs=("python", "pip", "pytest", "uv", "uvx"),
+    conda_packages={"python": "python"},
     tools=("poetry", "tox", "nox", "hatch", "pdm", "pipenv", "pipx"),
     install_tool=_install_tool,
     setup_actions=dict.fromkeys(("setup-python", "setup-uv", "setup-pdm"), ("python", "python-version"))

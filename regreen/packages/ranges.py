@@ -104,7 +104,6 @@ def first_release(text: str) -> Version | None:
 
 def version_in_file(text: str, name: str) -> str:
     """From a file that holds just the version, or from .tool-versions, go.mod, pyproject.toml or package.json."""
-    found = re.search(
-        rf"""^(?:v?|{name}(?:js)? +|requires-{name} *= *["']| *"{name}": *")([>^~=]*\d[\d.]*)""", text, re.MULTILINE
-    )
+    label = rf"""(?:v?|{name}(?:js|lang)? +|requires-{name} *= *["']| *"{name}": *")"""
+    found = re.search(rf"^{label}([>^~=]*\d[\d.]*|lts/[\w*-]+)", text, re.MULTILINE)
     return found[1] if found else ""

@@ -87,33 +87,29 @@ def _gaps(job: CiJob, written: list[Step]) -> tuple[str, ...]:
     )
 
 
-def fit_to_worker(plan: RecipeCandidate, tree: Tree, available: toolchains.Available) -> RecipeCandidate:
+def fit_to_worker(plan: RecipeCandidate, tree: Tree) -> RecipeCandidate:
     """Settles the toolchains and their versions."""
     recipe = plan.recipe.but(install=_completed_install(plan.recipe, tree))
     wanted = _toolchains_for(recipe, tree)
-    blockers, stand_ins = [plan.blocker], []
-    for name in sorted(wanted.keys() - TOOLS.keys()):
-        version = toolchains.pick(name, wanted[name], available.get(name, ()))
-        if version is None:
-            blockers.append(toolchains.describe_missing(name, wanted[name]))
-        elif not toolchains.satisfies(name, version, wanted[name]):
-            stand_ins.append(f"{name} {wanted[name]} (this worker has {version})")
+    blockers = [plan.blocker, toolchains.unsupported(wanted)]
     if len(recipe.model_dump_json()) > MAX_RECIPE_CHARS:
         blockers.append(f"its steps exceed {MAX_RECIPE_CHARS:,} characters. Set `install_command` and `test_command`")
     blocker = next(filter(None, blockers), "")
-    return replace(plan, recipe=recipe.but(toolchains=wanted), blocker=blocker, stand_ins=tuple(stand_ins))
+    return replace(plan, recipe=recipe.but(toolchains=wanted), blocker=blocker)
 
 
 def _toolchains_for(recipe: Recipe, tree: Tree) -> dict[str, str]:
     steps = recipe.install + recipe.check
     folder = recipe.check[-1].directory if recipe.check else "."
     wanted = toolchains.needed_by(steps) | recipe.toolchains
-    if not wanted:  # everything happens within a script or a Makefile
-        wanted = {project.ecosystem: "" for project in projects_in(tree, folder)}
+    if not wanted.keys() - toolchains.HELPERS.keys():  # everything happens within a script or a Makefile
+        wanted |= {project.ecosystem: "" for project in projects_in(tree, folder)}
+    if "mvn" in wanted:
+        wanted.setdefault("java", "")
     pins = toolchains.pinned_in(tree, folder)
     wanted = {tool: "" for tool in TOOLS if tool in pins and TOOLS[tool].language in wanted} | wanted  # for scripts
     return {
-        name: version if re.search(r"\d", version) else pins.get(name, "")
+        name: toolchains.settled(name, version, pins.get(name, ""))
         for name, version in wanted.items()
         if name not in toolchains.installed_by(steps)
     }

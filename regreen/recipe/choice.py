@@ -167,7 +167,7 @@ class Planner:
         return [self._finish(plan) for plan in plans]
 
     def _finish(self, plan: RecipeCandidate) -> RecipeCandidate:
-        return fit_to_worker(self._overridden(plan), self.tree, self.available)
+        return fit_to_worker(self._overridden(plan), self.tree)
 
     def _in_chosen_folder(self, plan: RecipeCandidate) -> RecipeCandidate:
         """Moves a job's steps from the root to `working_directory`, unless its checks go there by themselves."""

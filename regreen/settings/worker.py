@@ -60,6 +60,7 @@ class Settings(Frozen):
     # The sandbox
     concurrency: int = Field(default=2, ge=1)
     sandbox_domains: tuple[str, ...] = ()
+    conda_channel: str = "conda-forge"
     srt_settings: Path | None = None
     command_timeout: Duration = Field(default=timedelta(minutes=20), gt=timedelta(0))
     memory_limit_mb: int = Field(default=4_096, ge=64)

@@ -42,7 +42,7 @@ def asked(monkeypatch):
     """The packages that were asked of conda-forge."""
     asked = []
 
-    def install(packages, prefix):
+    def install(_, packages, prefix):
         asked.append(sorted(packages))
         (prefix / "bin").mkdir(parents=True)
         for name in prefix.name.split("-"):
@@ -87,7 +87,7 @@ def test_a_failed_install_says_why_and_is_tried_again(machine, fresh):
     script(machine / "socat", "")
     script(machine / "npm", "echo no network; exit 1")
     for _ in range(2):
-        with pytest.raises(UserError, match=r"(?s)regreen setup.*no network"):
+        with pytest.raises(UserError, match=r"(?s)tried again.*no network"):
             ensure_sandbox_programs(fresh)
 
 

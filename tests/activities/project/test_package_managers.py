@@ -6,7 +6,6 @@ import pytest
 
 from regreen.packages.updates import Update
 from regreen.records.messages import Tally
-from tests.support.compilers import put_on_path
 from tests.support.projects import (
     APP_JS,
     APP_PY,
@@ -144,9 +143,7 @@ func TestSane(t *testing.T) {}
 
 
 @slow
-def test_cargo(folder, monkeypatch):
-    put_on_path("cargo", monkeypatch)
-
+def test_cargo(folder):
     def helper(version, code):
         return {"helper/Cargo.toml": f'[package]\nname = "helper"\nversion = "{version}"\n', "helper/src/lib.rs": code}
 
@@ -163,9 +160,7 @@ def test_cargo(folder, monkeypatch):
 
 
 @slow
-def test_go(folder, monkeypatch):
-    put_on_path("go", monkeypatch)
-
+def test_go(folder):
     def module(version, code):
         required = f"require example.com/helper {version}\nreplace example.com/helper => ./helper\n"
         return {"go.mod": f"module app\ngo 1.18\n{required}", "helper/helper.go": f"package helper\n{code}\n"}

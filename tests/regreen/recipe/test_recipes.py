@@ -88,9 +88,9 @@ def test_with_no_failure_named_the_tests_go_first_on_the_workers_own_python_and_
     assert commands(lint) == (["pip install ruff"], ["ruff check ."])
 
 
-def test_a_missing_version_has_the_nearest_newer_one_stand_in():
+def test_a_version_that_the_worker_lacks_is_no_obstacle():
     (plan,) = plans({CI: MATRIX}, failed=["test (ubuntu-latest, 3.10)"])
-    assert (plan.blocker, plan.stand_ins) == ("", ("python 3.10 (this worker has 3.11)",))
+    assert (plan.blocker, plan.recipe.toolchains) == ("", {"python": "3.10"})
 
 
 @pytest.mark.parametrize(
@@ -100,8 +100,6 @@ def test_a_missing_version_has_the_nearest_newer_one_stand_in():
         (workflow({"uses": "supercharge/redis-github-action@1"}, PIP, "pytest"), "redis"),
         (workflow(test=job(PIP, "pytest") | {"runs-on": "macos-14"}), "runs on macos"),
         (workflow({"uses": "actions/setup-python@v5", "with": {"python-version": "2.7"}}, "pytest"), "python 2.7"),
-        (workflow({"uses": "actions/setup-node@v4", "with": {"node-version": 40}}, "npm test"), "node 40"),
-        (workflow("go test ./..."), "needs go, which this worker lacks"),
         (workflow("bundle install", "bundle exec rake test"), "needs ruby"),
         (workflow("./gradlew check"), "needs gradle"),
     ],
