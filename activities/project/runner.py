@@ -15,10 +15,6 @@ from regreen.records.messages import Case, Source
 _OWN_PROGRAMS = (".local/bin", ".local/share/pnpm", ".cargo/bin", "go/bin", ".bun/bin", ".yarn/bin")
 
 
-def folder_name(source: Source) -> str:
-    return Path(source.repo).name
-
-
 def own_programs(job: Job) -> list[Path]:
     """Where a job's steps install programs for the later ones."""
     return [job.home / folder for folder in _OWN_PROGRAMS]

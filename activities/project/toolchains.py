@@ -21,8 +21,9 @@ from activities.sandbox.srt import SYSTEM_PATH
 from regreen.digest.log import digest_text
 from regreen.packages.ecosystems import LANGUAGES, TOOLS
 from regreen.packages.ranges import first_release
-from regreen.recipe import toolchains
+from regreen.recipe import services, toolchains
 from regreen.recipe.obstacles import is_network_fault
+from regreen.records.messages import Service
 from regreen.settings.worker import Settings
 from regreen.values import UserError
 
@@ -119,6 +120,15 @@ def from_conda_forge(settings: Settings, *specs: str) -> Path:
         failure.write_text(message)
         raise CannotRun(message) from None
     return prefix
+
+
+def server_programs(settings: Settings, service: Service) -> Path:
+    """The folder that a service's server is installed in, at another release if conda-forge lacks the image's."""
+    *exact, fallback = services.conda_specs(service)
+    for specs in exact:
+        with suppress(CannotRun):
+            return from_conda_forge(settings, *specs)
+    return from_conda_forge(settings, *fallback)
 
 
 def _provide(settings: Settings, name: str, wanted: str) -> Toolchain:

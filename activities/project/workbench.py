@@ -12,18 +12,21 @@ from activities.context import current_settings
 from activities.faults import CannotRun
 from activities.git.checkout import Checkout, Side, check_out
 from activities.project import caches, installed, runner
+from activities.project.hooks import fetch_hooks
 from activities.project.installed import Installed
 from activities.project.results import PROBES, Recorder
-from activities.project.toolchains import RegistryFault, Toolset, assemble
+from activities.project.toolchains import RegistryFault, Toolset, assemble, server_programs
 from activities.sandbox.job import KILLED, Job, RunResult, open_job
 from regreen.digest.log import digest_text
 from regreen.packages.ecosystems import ECOSYSTEMS
 from regreen.packages.files import is_test, name_of
 from regreen.packages.tree import folder_of, upwards
+from regreen.recipe import services
 from regreen.recipe.jobs import RUNNER_TEMP, WORKSPACE
 from regreen.recipe.obstacles import is_network_fault
 from regreen.recipe.script import command_script, read_closing, steps_script
-from regreen.records.messages import Case, Recipe, Step
+from regreen.records.messages import Case, Recipe, Service, Step
+from regreen.text.wording import clip
 from regreen.verification.proof import InstalledVersion
 from regreen.verification.reports import CheckRun
 
@@ -157,13 +160,28 @@ class Workbench:
         return output.replace(f"{self.job.repo}/", "").replace(str(self.job.repo), ".").replace(str(self.job.home), "~")
 
     def _run_script(self, script: str, timeout: float | timedelta | None = None) -> RunResult:
-        return self.job.run(
-            script,
+        starting = (
+            services.start_script(service, f"{prefix}/bin", f"{self.job.home}/service-{number}")
+            for number, (service, prefix) in enumerate(self._servers)
+        )
+        ran = self.job.run(
+            "".join([*starting, script]),
             env=self._environment,
             timeout=timeout,
-            readable=[*self._toolset.readable, PROBES],
+            readable=[*self._toolset.readable, *(prefix for _, prefix in self._servers), *self._hooks, PROBES],
             writable=[self._shared_cache] if self._is_trusted else [],
         )
+        if self._is_trusted and ran.output.startswith(services.FAILED):  # elsewhere a patch may be the cause
+            raise CannotRun(f"The checks cannot run. {clip(ran.output, 1_500)}")
+        return ran
+
+    @cached_property
+    def _servers(self) -> list[tuple[Service, Path]]:
+        return [(service, server_programs(self.job.settings, service)) for service in self.recipe.services]
+
+    @cached_property
+    def _hooks(self) -> list[Path]:
+        return fetch_hooks(self.job, self.checkout, self.recipe)
 
     @cached_property
     def _toolset(self) -> Toolset:
@@ -207,6 +225,6 @@ def open_workbench(
 ) -> Iterator[Workbench]:
     """Only a trusted one fills the repository's package cache. Any other works on a copy, which is thrown away."""
     settings = current_settings()
-    with open_job(settings, runner.folder_name(case.source)) as job:
+    with open_job(settings, Path(case.source.repo).name, [service.name for service in recipe.services]) as job:
         checkout = check_out(settings, case.source, job, side, patch)
         yield Workbench(job, checkout, case, recipe, is_trusted=is_trusted and not patch)

@@ -134,6 +134,7 @@ def _compare(
     case: Case, plan: RecipeCandidate, bench: Workbench, benches: ExitStack
 ) -> tuple[Reproduction, _Breakage | None]:
     run = _conflict(case) if case.conflicts else settled(bench, bench.install_and_check())
+    plan = replace(plan, stand_ins=bench.stand_ins)
     if run.ok:
         return passing(plan, run, case.failures), None
     if case.source.head == case.source.base:

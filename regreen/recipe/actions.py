@@ -12,6 +12,7 @@ USE_RUNNERS_PYTHON = 'export VIRTUAL_ENV="$pythonLocation"; echo "VIRTUAL_ENV=$p
 
 _COMMANDS = {  # filled in from the action's inputs
     "pre-commit/action": "pip install pre-commit\npre-commit run --all-files",
+    "j178/prek-action": "pip install pre-commit\npre-commit run --all-files",
     "actions-rs/cargo": "cargo {command} {args}",
     "borales/actions-yarn": "yarn {cmd}",
     "nick-fields/retry": "{command}",
@@ -30,10 +31,9 @@ _SWITCHES = {  # an input, its value, and what that does for later steps
         f'echo "VIRTUAL_ENV={WORKSPACE}/.venv" >> "$GITHUB_ENV"'
     ),
 }
-_SERVICE = re.compile(r"postgres|mysql|mariadb|redis|mongo|elasticsearch|rabbitmq|localstack|compose")
 _DISPENSABLE = re.compile(
     r"^actions/|setup-|-setup|install|toolchain|cache|cov|report|upload|publish|deploy|release"
-    r"|harden-runner|annotat|comment|sonar|paths-filter|cancel"
+    r"|harden-runner|annotat|comment|sonar|paths-filter|cancel|mise-action|postgres|mysql|redis"
 )
 
 
@@ -45,10 +45,6 @@ def as_steps(action: ActionStep, tree: Tree) -> list[Step]:
     commands = [re.sub(r"\{(\w+)\}", lambda key: action.inputs.get(key[1], ""), _COMMANDS.get(action.name, ""))]
     commands += [effect for (name, value), effect in _SWITCHES.items() if action.inputs.get(name) == value]
     return [Step(command=command.strip(), directory=folder, env=action.env) for command in commands if command.strip()]
-
-
-def starts_a_service(action: ActionStep) -> bool:
-    return bool(_SERVICE.search(action.name))
 
 
 def what_is_lost(action: ActionStep) -> str:

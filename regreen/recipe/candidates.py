@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from regreen.packages.ecosystems import TOOLS
 from regreen.packages.tree import Tree, upwards
-from regreen.recipe import actions, toolchains
+from regreen.recipe import actions, services, toolchains
 from regreen.recipe.commands import Role, calls_in, divide, role_of, roles_in, split, without
 from regreen.recipe.conventions import projects_in
 from regreen.recipe.jobs import ActionStep, CiJob
@@ -44,7 +44,7 @@ def plan_job(job: CiJob, tree: Tree) -> RecipeCandidate:
     kept = (without(step, Role.PUBLISH, Role.PRIVILEGED, Role.PROVISION) for step in written)
     install, check = divide([_for_the_sandbox(step) for step in kept if step and not _is_advisory(step)])
     recipe = Recipe(install=install, check=check, origin=f"job {job.name} of {job.file}", toolchains=wanted)
-    return RecipeCandidate(recipe.but(services=job.services), _blocker(job), _gaps(job, written), job=job)
+    return RecipeCandidate(recipe.but(services=services.services_of(job)), _blocker(job), _gaps(job, written), job=job)
 
 
 def _is_advisory(step: Step) -> bool:
@@ -64,10 +64,12 @@ def _for_the_sandbox(step: Step) -> Step:
 
 
 def _blocker(job: CiJob) -> str:
-    started = [step.name for step in job.steps if isinstance(step, ActionStep) and actions.starts_a_service(step)]
-    if services := [*(service.name for service in job.services), *started]:
+    wanted = services.services_of(job)
+    if lacking := [
+        each.name for at, each in enumerate(wanted) if at >= services.MAX_SERVICES or not services.server_for(each)
+    ]:
         return (
-            f"it needs the service {listing(services)}, which the sandbox does not have. "
+            f"it needs the service {listing(lacking)}, which the sandbox does not have. "
             "Set `test_command` to tests that run without it"
         )
     if system := re.search("windows|macos", job.runs_on, re.IGNORECASE):

@@ -68,7 +68,7 @@ class Planner:
         checking = [job for job in self._started if not purposes.only_gathers(job)]
         read = tuple(key for job in checking for key in job.reads)
         makers = {job.key: job for job in self._jobs if job.outputs and job.is_among(read)}
-        plans = (fit_to_worker(plan_job(job, self.tree), self.tree, self.available) for job in makers.values())
+        plans = (fit_to_worker(plan_job(job, self.tree), self.tree) for job in makers.values())
         return [plan for plan in plans if not plan.blocker and not _is_long(plan)][:MAX_PREREQUISITES]
 
     @cached_property

@@ -68,6 +68,8 @@ def set_up_by(step: Step | ActionStep, tree: Tree) -> dict[str, str]:
     for mark, (name, key) in _SETUP_ACTIONS.items():
         if mark in step.name:
             written = step.inputs.get(key) or version_in_file(tree.text(".", step.inputs.get(f"{key}-file", "")), name)
+            if step.name == "dtolnay/rust-toolchain" and re.fullmatch(r"1\.[\d.]+", step.ref):
+                written = written or step.ref  # it has a branch for each release
             version = written.strip().rpartition("\n")[2].strip()  # of several, the last becomes the default
             return {"pypy": ""} if version.startswith("pypy") else {name: version}
     return {}
