@@ -17,6 +17,7 @@ from pathlib import Path
 
 import structlog
 
+from activities import host
 from activities.locks import locked, try_lock
 from regreen.settings.worker import Settings
 from regreen.text.redaction import redact
@@ -67,14 +68,30 @@ def ensure_temporal(settings: Settings) -> Path:
 
 def ensure_sandbox_programs(settings: Settings) -> SandboxPrograms:
     if sys.platform != "linux":
-        raise UserError("The sandbox needs Linux. Elsewhere, --no-sandbox merges and rebases but repairs nothing.")
+        raise UserError("Repairs run in a sandbox, which needs Linux.")
     folder = settings.data_dir / "programs"
-    if not _find("setpriv", folder):  # conda-forge's util-linux leaves it out
-        raise UserError("The sandbox needs setpriv. Install this system's util-linux package.")
-    found = _ensure(SandboxPrograms.model_fields.keys() - {"srt"}, settings)
+    found = _ensure(_CONDA_PACKAGES.keys() - {"temporal"}, settings)
+    if host.is_restricted_by_apparmor():
+        found["unshare"] = _own_copy(found["unshare"], folder)
+    if not (setpriv := host.find_setpriv()) or not shutil.which("git"):
+        raise UserError(host.for_the_administrator(found["unshare"]))
     prefix = folder / f"srt-{hashlib.sha256((_SRT_LOCK / 'package-lock.json').read_bytes()).hexdigest()[:12]}"
     install_once(prefix, "srt from npm", lambda: _install_srt(prefix, found["node"], found["npm"]))
-    return SandboxPrograms(**found, srt=prefix / "node_modules" / "@anthropic-ai" / "sandbox-runtime")
+    return SandboxPrograms(**found, setpriv=Path(setpriv), srt=prefix / "node_modules/@anthropic-ai/sandbox-runtime")
+
+
+def _own_copy(program: Path, folder: Path) -> Path:
+    """AppArmor grants by path, and a profile for the system's own would serve every account on the machine."""
+    if program.is_relative_to(folder):
+        return program.resolve()
+
+    def copy() -> None:
+        own.parent.mkdir(mode=0o700)
+        shutil.copy(program, own)
+
+    own = folder.resolve() / f"own-{program.name}" / program.name
+    install_once(own.parent, f"a copy of {program}", copy)
+    return own
 
 
 def _ensure(names: Collection[str], settings: Settings) -> dict[str, Path]:
@@ -91,7 +108,7 @@ def _ensure(names: Collection[str], settings: Settings) -> dict[str, Path]:
 
 def _find(name: str, folder: Path) -> Path | None:
     ours = [stamp.with_name("bin") for stamp in sorted(folder.glob(f"*/{_STAMP}"))]
-    for place in [*map(Path, os.get_exec_path()), *ours, *([Path("/usr/bin")] if name == "setpriv" else [])]:
+    for place in [*map(Path, os.get_exec_path()), *ours]:
         # A relative entry of PATH would run a program from whichever checkout we are started in.
         if place.is_absolute() and shutil.which(place / name):
             usable = _usable_node(place / name) if name == "node" else place / name

@@ -12,18 +12,18 @@ from rich.rule import Rule
 from rich.syntax import Syntax
 from rich.table import Table
 
-from activities.sandbox.job import check_sandbox
+from activities.sandbox.job import why_no_sandbox
 from commands.demo_board import Board, open_pulls_table
 from commands.runtime.rehearsal import Rehearsal, rehearsing, totals_table
 from commands.runtime.server import LOOPBACK, free_port
 from commands.runtime.session import Session
-from commands.terminal.output import Failure, err, out, print_json, tell, text, working
+from commands.terminal.output import Failure, err, out, print_json, tell, text, warn, working
 from regreen.digest.log import digest_text
 from regreen.repair.wording import FREE_TIER_NOTICE
 from regreen.settings.worker import Settings
 from regreen.text.terminal import printable
 from regreen.text.wording import clip, count
-from rehearsal.demo import SCENARIO_FILE, script_the_model
+from rehearsal.demo import SCENARIO_FILE, script_the_model, without_a_sandbox
 from rehearsal.scenario import read_scenario
 from rehearsal.stand_ins import StandIns, open_stand_ins
 from rehearsal.totals import Totals
@@ -40,13 +40,16 @@ _MODEL_SETTINGS = ("gemini_api_key", "gemini_base_url", "vertex", "vertex_projec
 
 
 async def demo(session: Session, *, keep: bool, as_json: bool) -> None:
+    with working("Checking the sandbox (the first run installs it)"):
+        cause = why_no_sandbox(session.settings)
     view = Demo(session.settings, as_json=as_json)
-    view.introduce()
+    view.introduce(has_sandbox=not cause)
+    if cause:
+        warn(f"{cause}\nThis demo therefore merges and rebases, but repairs nothing.")
     ui_port = free_port(USUAL_UI_PORT) if keep else None
     with open_stand_ins(session.settings) as stand_ins:
-        with working("Checking the sandbox (the first run installs it)"):
-            check_sandbox(stand_ins.settings)
-        stand_ins.set_up(read_scenario(SCENARIO_FILE))
+        scenario = read_scenario(SCENARIO_FILE)
+        stand_ins.set_up(without_a_sandbox(scenario) if cause else scenario)
         _choose_the_model(stand_ins, session.settings)
         async with rehearsing(stand_ins, ui_port) as rehearsal:
             with working("The stand-in's CI is installing packages and running tests"):
@@ -86,15 +89,17 @@ class Demo:
         self.console.width = min(self.console.width, WIDEST)
         self.started = time.monotonic()
 
-    def introduce(self) -> None:
+    def introduce(self, *, has_sandbox: bool) -> None:
         if self.is_scripted:
             model = text("Scripted", "yellow") + text(f". Set GEMINI_API_KEY to use Gemini itself. {FREE_TIER_NOTICE}")
         else:
             model = text("Gemini", "green") + text(", with your credentials. Its calls are billed to you.")
+        real = "Temporal, git, the sandbox, the packages and their tests." if has_sandbox else "Temporal and git."
         facts = _grid(
             ("GitHub", text("A stand-in", "yellow") + text(" on this machine. No real repository is touched.")),
             ("The model", model),
-            ("The rest", text("Real", "green") + text(": Temporal, git, the sandbox, the packages and their tests.")),
+            ("The rest", text("Real", "green") + text(f": {real}")),
+            *([] if has_sandbox else [("CI", text("Stated", "yellow") + text(", since no test can run here."))]),
         )
         self.console.print(
             Panel(facts, title=text("Regreen demo", "bold green"), title_align="left", border_style="dim")

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from activities.sandbox.job import check_sandbox
+from activities.sandbox.job import why_no_sandbox
 from commands.runtime.rehearsal import Rehearsal, rehearsing, totals_table
 from commands.runtime.session import Session
 from commands.terminal.output import out, print_json, say, tell, warn, working
 from commands.terminal.reports import print_pass
 from regreen.text.wording import count
-from regreen.values import UserError
 from rehearsal.scenario import read_scenario
 from rehearsal.stand_ins import StandIns, open_stand_ins
 
@@ -36,10 +35,8 @@ async def rehearse(session: Session, file: Path, *, as_json: bool) -> None:
 
 def _do_without_a_broken_sandbox(stand_ins: StandIns) -> None:
     """A policy for merging can still be tried."""
-    try:
-        check_sandbox(stand_ins.settings)
-    except UserError as error:
-        warn(f"{error}\nThis rehearsal therefore starts no repair.")
+    if cause := why_no_sandbox(stand_ins.settings):
+        warn(f"{cause}\nThis rehearsal therefore starts no repair.")
         stand_ins.settings = stand_ins.settings.but(overrides={"sandbox": False})
 
 

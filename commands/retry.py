@@ -25,7 +25,7 @@ FIRST_STEP_TRIES = 5  # about 15 seconds
 async def retry(session: Session, pull: Target, flags: Flags, *, as_json: bool) -> int:
     async with open_temporal(session) as temporal:
         request = await _request(session, temporal.client, pull, flags)
-        async with workers_for(session, temporal, pull, request.flags) as workers:
+        async with workers_for(session, temporal, pull, request.flags, needs_repairs=True) as workers:
             handle = await _start(workers, pull, request)
             result = await workers.follow_repair(handle, lambda: _give_up_if_github_is_down(handle))
     if as_json:

@@ -9,7 +9,7 @@ COPY . .
 RUN /opt/regreen/bin/pip install --no-deps .
 
 FROM python:3.12-slim-trixie
-# Repairs can use only the toolchains that are here. The compiler is for packages that have no wheel.
+# Repairs install further toolchains from conda-forge. The compiler is for packages that have no wheel.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap build-essential git ripgrep socat tini util-linux \
     && rm -rf /var/lib/apt/lists/*

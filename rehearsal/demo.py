@@ -4,8 +4,10 @@ from pathlib import Path
 
 from rehearsal.gemini import GeminiStandIn
 from rehearsal.replies import edit, finish, give_up, read
+from rehearsal.scenario import CheckSpec, Scenario
 
 SCENARIO_FILE = Path(__file__).with_suffix(".toml")
+_BROKEN = ("acme/orders", "acme/licences")
 
 _RENAME_THE_ARGUMENT = edit("orders.py", 'missing="EUR"', 'load_default="EUR"') + finish(
     "marshmallow 4 removed the `missing` argument of fields.", "Use `load_default` instead of `missing`."
@@ -44,3 +46,13 @@ _HAND_OVER = [
 def script_the_model(gemini: GeminiStandIn) -> None:
     gemini.script("acme/orders", attempts=[[_RENAME_THE_ARGUMENT, _RAISE_FROM_THE_VALIDATOR]])
     gemini.script("acme/licences", attempts=[_SWAP_THE_SERIALIZER, _SKIP_THE_TEST, _HAND_OVER])
+
+
+def without_a_sandbox(scenario: Scenario) -> Scenario:
+    """The stand-in's CI runs in the sandbox too, so what it would find is stated."""
+    repos = []
+    for repo in scenario.repo:
+        checks = (CheckSpec(name="test", conclusion="failure" if repo.name in _BROKEN else "success"),)
+        pulls = tuple(pull.but(checks=checks) for pull in repo.pull)
+        repos.append(repo.but(ci="pass", pull=pulls, policy=repo.policy | {"sandbox": False}))
+    return scenario.but(repo=tuple(repos))

@@ -25,6 +25,7 @@ from regreen.recipe import services
 from regreen.recipe.jobs import RUNNER_TEMP, WORKSPACE
 from regreen.recipe.obstacles import is_network_fault
 from regreen.recipe.script import command_script, read_closing, steps_script
+from regreen.recipe.toolchains import HELPERS
 from regreen.records.messages import Case, Recipe, Service, Step
 from regreen.text.wording import clip
 from regreen.verification.proof import InstalledVersion
@@ -185,17 +186,20 @@ class Workbench:
 
     @cached_property
     def _toolset(self) -> Toolset:
-        return assemble(self.job.settings, runner.versions_for(self.recipe.toolchains, self._case, self.checkout))
+        wanted = runner.versions_for(self.recipe.toolchains, self._case, self.checkout)
+        clients = {program.name for _, prefix in self._servers for program in (prefix / "bin").iterdir()} & set(HELPERS)
+        return assemble(self.job.settings, {name: version for name, version in wanted.items() if name not in clients})
 
     @cached_property
     def _environment(self) -> dict[str, str]:
         """Set up when first needed, since many fixes need only an edit."""
         job, toolset = self.job, self._toolset
         cache = self._shared_cache if self._is_trusted else job.home / ".cache" / "packages"
-        path = [*runner.own_programs(job), self._python / "bin", *toolset.path, job.env["PATH"]]
+        path = [*runner.own_programs(job), self._python / "bin", *toolset.path]
+        path += [prefix / "bin" for _, prefix in self._servers]
         env = _UNATTENDED | caches.point_to(cache, job.home) | runner.variables(job, self._case.source) | toolset.env
         env |= {
-            "PATH": ":".join(map(str, path)),
+            "PATH": ":".join([*map(str, path), job.env["PATH"]]),
             "pythonLocation": str(self._python),
             "UV_PYTHON": toolset.python_version,
         }

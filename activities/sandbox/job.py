@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from activities.programs import ensure_sandbox_programs, require_git
+from activities import host
+from activities.programs import ensure_sandbox_programs
 from activities.sandbox.limits import Supervision, supervise
 from activities.sandbox.mounts import build_mounts, write_etc
 from activities.sandbox.registries import find_registries
@@ -72,7 +73,7 @@ class Job:
         for path, text in registries.home_files.items():
             (self.home / path).parent.mkdir(exist_ok=True)
             (self.home / path).write_text(text)
-        self._host_names = [host for host in host_names if re.fullmatch(r"[\w.-]{1,63}", host, re.ASCII)]
+        self._host_names = [each for each in host_names if re.fullmatch(r"[\w.-]{1,63}", each, re.ASCII)]
         write_etc(self.private / "etc", self.home, self._host_names)
         rules = srt_settings(settings, self._programs, registries.hosts)
         self.env = self._view.env | registries.env | self._own_variables([*registries.hosts, *settings.sandbox_domains])
@@ -115,7 +116,7 @@ class Job:
 
     def _own_variables(self, hosts: list[str]) -> dict[str, str]:
         # The sandbox's loopback is its own, so a mirror on the worker's loopback is reached only through the proxy.
-        loopback = [name for name in _LOOPBACK if not any(host.startswith(name) for host in hosts)]
+        loopback = [name for name in _LOOPBACK if not any(each.startswith(name) for each in hosts)]
         direct = ",".join([*loopback, *self._host_names])
         return {
             "HOME": str(self.home),
@@ -198,20 +199,25 @@ def _folder_name(name: str) -> str:
     return f"{plain}-repo" if plain in ("", ".", "..", "home", "tmp") else plain
 
 
+def why_no_sandbox(settings: Settings) -> str:
+    """For a command that can do without repairs. Empty if the sandbox works."""
+    try:
+        check_sandbox(settings)
+    except UserError as error:
+        return str(error)
+    return ""
+
+
 def check_sandbox(settings: Settings) -> None:
     """Raises UserError unless a command runs, and finds the worker's own files out of its reach."""
-    require_git()
     try:
         with open_job(settings) as job:
             canary = job.private / "canary"
             canary.touch()
             ran = job.run(f"touch control && test ! -e {shlex.quote(str(canary))}", timeout=120)
     except SandboxFault as fault:
-        raise UserError(
-            f"{fault}\nThe sandbox needs unprivileged user namespaces. On Ubuntu 24.04 run `sudo sysctl "
-            "kernel.apparmor_restrict_unprivileged_userns=0`; a container needs the security options in "
-            "docs/deploy.md."
-        ) from None
+        advice = host.for_the_administrator(ensure_sandbox_programs(settings).unshare) or host.likely_cause()
+        raise UserError(f"{fault}\n{advice}") from None
     except OSError as error:
         raise UserError(f"The sandbox's folders cannot be used: {error}. Check cache_dir and data_dir.") from None
     if not ran.ok:

@@ -14,7 +14,7 @@ from activities.sandbox.job import check_sandbox
 from activities.temporal.runs import cause_of, count_workers, long_wait_of, release_stranded
 from commands.runtime.connection import Temporal
 from commands.runtime.session import Session
-from commands.terminal.output import Failure, tell, working
+from commands.terminal.output import Failure, tell, warn, working
 from commands.terminal.progress import Check, Progress
 from regreen.fleet.targets import Target, target_of
 from regreen.names import PRIVATE_PREFIX, Kind, Queues
@@ -77,7 +77,9 @@ class Workers(NamedTuple):
 
 
 @asynccontextmanager
-async def workers_for(session: Session, temporal: Temporal, target: Target, flags: Flags) -> AsyncIterator[Workers]:
+async def workers_for(
+    session: Session, temporal: Temporal, target: Target, flags: Flags, *, needs_repairs: bool = False
+) -> AsyncIterator[Workers]:
     # Running workers would ignore these two options.
     wants_own = session.config or session.concurrency
     has_fleet = not wants_own and await count_workers(temporal.client, Queues().triage)
@@ -91,7 +93,7 @@ async def workers_for(session: Session, temporal: Temporal, target: Target, flag
             # This import takes seconds, and a command that finds a fleet does not need it.
             from worker import running_workers
 
-            kinds = runnable_kinds(session.settings, list(Kind), flags)
+            kinds = runnable_kinds(session.settings, list(Kind), flags) if needs_repairs else _any_kinds(session, flags)
             await stack.enter_async_context(running_workers(temporal.client, session.read_settings, queues, kinds))
         try:
             with Progress() as progress:
@@ -110,6 +112,16 @@ def runnable_kinds(settings: Settings, wanted: Collection[Kind], flags: Flags) -
         with working("Checking the sandbox"):
             check_sandbox(settings)
     return kinds
+
+
+def _any_kinds(session: Session, flags: Flags) -> list[Kind]:
+    """Merges and rebases need no sandbox."""
+    try:
+        return runnable_kinds(session.settings, list(Kind), flags)
+    except UserError as error:
+        warn(f"{error}\nThis pass therefore merges and rebases, but repairs nothing.")
+        session.overrides = session.overrides | {"sandbox": False}
+        return [Kind.TRIAGE]
 
 
 def _private_queues(session: Session, target: Target, flags: Flags) -> Queues:

@@ -64,10 +64,7 @@ def _for_the_sandbox(step: Step) -> Step:
 
 
 def _blocker(job: CiJob) -> str:
-    wanted = services.services_of(job)
-    if lacking := [
-        each.name for at, each in enumerate(wanted) if at >= services.MAX_SERVICES or not services.server_for(each)
-    ]:
+    if lacking := services.lacking(job):
         return (
             f"it needs the service {listing(lacking)}, which the sandbox does not have. "
             "Set `test_command` to tests that run without it"

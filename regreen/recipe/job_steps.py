@@ -40,7 +40,6 @@ class ActionStep:
     inputs: dict[str, str]
     env: dict[str, str]
     is_certain: bool = True  # if not, its condition depends on what only a real run knows
-    ref: str = ""  # its version
     ref: str = ""
 
 

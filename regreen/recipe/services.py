@@ -104,16 +104,23 @@ def _unprefixed(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def server_for(service: Service) -> Server | None:
-    name = service.image.partition("@")[0].rpartition("/")[2].partition(":")[0]
+    name = _short(service.image).partition(":")[0]
     return next((server for server in _SERVERS if re.fullmatch(server.images, name)), None)
+
+
+def _short(image: str) -> str:
+    """NAME:TAG, without the registry and the digest."""
+    return image.partition("@")[0].rpartition("/")[2]
+
+
+def lacking(job: CiJob) -> list[str]:
+    """The names of the services that the sandbox cannot have."""
+    return [each.name for at, each in enumerate(services_of(job)) if at >= MAX_SERVICES or not server_for(each)]
 
 
 def conda_specs(service: Service) -> list[tuple[str, ...]]:
     """The image's own release, and then any."""
-    server, tag = (
-        server_for(service),
-        re.search(r"(?<!mariadb):(\d{1,3}(?:\.\d{1,3})?)", service.image.rpartition("/")[2]),
-    )
+    server, tag = server_for(service), re.search(r"(?<!mariadb):(\d{1,3}(?:\.\d{1,3})?)", _short(service.image))
     assert server, "a job with another service is never run"
     release = ".".join(tag[1].split(".")[: server.release_parts]) if tag else ""
     return [*([tuple(f"{package}={release}" for package in server.packages)] if release else []), server.packages]

@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 import starter
 
 
@@ -24,3 +26,14 @@ def test_the_demo_handles_its_five_pull_requests(settings, tmp_path):
     assert "waits for your review" in pulls["acme/orders#1"]["reason"]
     assert "A stand-in" in ran.stderr
     assert "Scripted" in ran.stderr
+
+
+@pytest.mark.slow
+def test_without_a_sandbox_the_demo_still_merges_and_rebases_and_says_so(regreen):
+    (regreen.folder / "srt.json").write_text('{"bwrapPath": "/bin/false"}')
+    regreen.environ |= {"REGREEN_SRT_SETTINGS": "srt.json"}
+    ran = regreen("demo", "--json")
+    assert ran.code == 0, ran.err
+    assert "repairs nothing" in ran.err
+    totals = [sum(pull[key] for pull in ran.json["pulls"]) for key in ("merged", "rebase_requests", "repairs")]
+    assert totals == [1, 1, 0]

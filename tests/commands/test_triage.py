@@ -113,3 +113,14 @@ def test_an_interrupted_command_carries_on_when_run_again(regreen, stand_ins, te
 
     assert regreen("triage", "acme/api", "--no-sandbox").code == 0
     assert [len(stand_ins.github.written("merge", pull)) for pull in repo.pulls.values()] == [1, 1]
+
+
+def test_without_a_sandbox_a_pass_still_merges_and_says_so(regreen, stand_ins, temporal_environ):
+    repo = stand_ins.github.add("acme/api", pull=[{}, {"checks": [{"name": "test", "conclusion": "failure"}]}])
+    (regreen.folder / "srt.json").write_text('{"bwrapPath": "/bin/false"}')
+    regreen.environ |= stand_ins.environ | temporal_environ | {"REGREEN_SRT_SETTINGS": "srt.json"}
+    ran = regreen("triage", "acme/api")
+    assert ran.code == 0, ran.err
+    assert "repairs nothing" in ran.err
+    assert "#2  held" in ran.out
+    assert repo.pulls[1].merged

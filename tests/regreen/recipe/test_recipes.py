@@ -96,8 +96,8 @@ def test_a_version_that_the_worker_lacks_is_no_obstacle():
 @pytest.mark.parametrize(
     ("ci", "cause"),
     [
-        (workflow(test=job(PIP, "pytest", services={"postgres": {"image": "postgres"}})), "service postgres"),
-        (workflow({"uses": "supercharge/redis-github-action@1"}, PIP, "pytest"), "redis"),
+        (workflow(test=job(PIP, "pytest", services={"search": {"image": "opensearch"}})), "service search"),
+        (workflow({"uses": "supercharge/mongodb-github-action@1"}, PIP, "pytest"), "mongo"),
         (workflow(test=job(PIP, "pytest") | {"runs-on": "macos-14"}), "runs on macos"),
         (workflow({"uses": "actions/setup-python@v5", "with": {"python-version": "2.7"}}, "pytest"), "python 2.7"),
         (workflow("bundle install", "bundle exec rake test"), "needs ruby"),

@@ -52,7 +52,7 @@ def test_a_server_listens_where_the_job_looks_for_it(test, port):
 
 def test_only_a_service_that_cannot_be_had_is_named():
     plan = planned(job("pytest", services={"db": {"image": "postgres"}, "search": {"image": "elasticsearch:8"}}))
-    assert plan.blocker.startswith("it needs the service `search`,")
+    assert plan.blocker.startswith("it needs the service search,")
 
 
 @given(st.sampled_from(["postgres", "mysql", "redis"]), st.text("'\"`$()\\\n; a", max_size=8))
