@@ -22,6 +22,7 @@ def machine(settings, tmp_path, monkeypatch):
         (folder / name).symlink_to(getattr(real, name))
     (tmp_path / "programs").mkdir()
     (tmp_path / "programs" / real.srt.parents[2].name).symlink_to(real.srt.parents[2])
+    (folder / "git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(folder))
     return folder
 
@@ -74,7 +75,7 @@ def test_a_damaged_install_is_explained(machine, fresh, asked):
 
 @pytest.mark.slow
 def test_the_sandboxs_programs_are_really_installed(machine, fresh):
-    for link in set(machine.iterdir()) - {machine / "setpriv"}:
+    for link in set(machine.iterdir()) - {machine / "git"}:
         link.unlink()
     found = ensure_sandbox_programs(fresh)
     for program in (found.node, found.bwrap, found.socat, found.rg, found.unshare):
