@@ -66,6 +66,11 @@ def ensure_temporal(settings: Settings) -> Path:
     return _ensure(["temporal"], settings)["temporal"]
 
 
+def find_program(settings: Settings, name: str) -> Path | None:
+    """On PATH, or among those that Regreen has installed."""
+    return _find(name, settings.data_dir / "programs")
+
+
 def ensure_sandbox_programs(settings: Settings) -> SandboxPrograms:
     if sys.platform != "linux":
         raise UserError("Repairs run in a sandbox, which needs Linux.")

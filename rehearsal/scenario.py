@@ -120,6 +120,13 @@ class ReviewSpec(_Table):
     body: str = ""
 
 
+class ReleaseSpec(_Table):
+    name: Name
+    version: Name
+    age: Duration = timedelta(days=30)
+    state: Annotated[Literal["ok", "withdrawn", "malware", "vulnerable", "undated"], _LOWER] = "ok"
+
+
 _PASSING = (CheckSpec(name="test", conclusion="success"),)
 
 
@@ -144,6 +151,7 @@ class PullSpec(_Table):
     statuses: tuple[StatusSpec, ...] = ()
     stalled_runs: tuple[StalledRunSpec, ...] = ()
     labels: tuple[Name, ...] = ()
+    releases: tuple[ReleaseSpec, ...] = ()
     comments: tuple[CommentSpec, ...] = ()
     reviews: tuple[ReviewSpec, ...] = ()
     on_merge: Annotated[Literal["head_moves", "base_modified_once", "reply_lost", "forbidden"], _LOWER] | None = None

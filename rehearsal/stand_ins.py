@@ -1,4 +1,4 @@
-"""Both stand-ins, and the settings that point Regreen at them.
+"""All the stand-ins, and the settings that point Regreen at them.
 
 with open_stand_ins(settings) as stand_ins:
     repo = stand_ins.github.add("acme/api", pull=[{}, {"mergeable": "CONFLICTING"}])
@@ -20,7 +20,10 @@ from regreen.settings.policy import Flags, Policy, parse_flags
 from regreen.settings.worker import WORKER_FIELDS, Settings
 from rehearsal.gemini import GeminiStandIn
 from rehearsal.github.access import APP_ID, app_private_key
+from rehearsal.github.advisories import SCOPED
 from rehearsal.github.stand_in import GitHubStandIn
+from rehearsal.github.state import Repository
+from rehearsal.registry import RegistryStandIn
 from rehearsal.scenario import Auth, RepoSpec, Scenario
 
 # The given settings that still apply. No credential, address or policy is among them.
@@ -43,13 +46,22 @@ _QUICK = {"poll_interval": "0.3s"}
 class StandIns:
     github: GitHubStandIn
     gemini: GeminiStandIn
+    registry: RegistryStandIn
     settings: Settings
 
     def set_up(self, scenario: Scenario) -> None:
-        for spec in scenario.repo:
-            self.github.add_scenario(spec)
-        policies = {spec.name.lower(): spec.policy | _without_long_waits(spec) for spec in scenario.repo}
+        policies = {
+            spec.name.lower(): spec.policy | _without_long_waits(spec) | self._sources(self.github.add_scenario(spec))
+            for spec in scenario.repo
+        }
         self.settings = self.settings.but(repos=policies)
+
+    def _sources(self, repo: Repository) -> Flags:
+        """What a repository's `releases` say holds for it alone."""
+        if not any(pull.releases for pull in repo.spec.pull):
+            return {"registries": self.registry.addresses()}
+        scope = self.github.catalogue.set_apart(repo)
+        return {"registries": [*self.registry.addresses(scope), f"github={self.github.api_url}{SCOPED}/{scope}"]}
 
     def set_policy(self, **policy: object) -> None:
         """For every repository. A worker that reads `stand_ins.settings` anew follows at once."""
@@ -83,16 +95,20 @@ def _as_variable(value: object) -> str:
 @contextmanager
 def open_stand_ins(machine: Settings, auth: Auth = "token") -> Iterator[StandIns]:
     local = LocalSettings().but(**{name: getattr(machine, name) for name in _OF_THIS_MACHINE})
-    with GitHubStandIn(local) as github, GeminiStandIn() as gemini:
+    with (
+        GitHubStandIn(local) as github,
+        GeminiStandIn() as gemini,
+        RegistryStandIn(github.catalogue, local) as registry,
+    ):
         settings = local.but(
             github_api_url=github.api_url,
             gemini_base_url=gemini.url,
             gemini_api_key=SecretStr(gemini.key),
             write_interval=timedelta(0),
-            defaults=parse_flags(_QUICK),
+            defaults=parse_flags(_QUICK | {"registries": registry.addresses()}),
             **_credentials(github, auth),
         )
-        yield StandIns(github, gemini, settings)
+        yield StandIns(github, gemini, registry, settings)
 
 
 def _credentials(github: GitHubStandIn, auth: Auth) -> dict[str, object]:

@@ -11,6 +11,7 @@ from activities.github.documents import document
 from activities.github.gate import may_write
 from activities.github.ledger import put_ledger
 from activities.github.reading import Reading, read_one, read_summary
+from activities.github.releases import offers_to_record, with_releases
 from activities.github.scanning import SECONDS_TO_COMPUTE, nudge
 from activities.github.transport import Reply, Unavailable, attempt_number, giving_up_on_outage
 from regreen.packages.updates import budget_key
@@ -93,6 +94,8 @@ def _note(github: GitHub, reading: Reading, purpose: str, story: str, **more: st
     view, record = reading.view, reading.ledger.record or Record()
     aged = budget_key(view.pull.updates) if view.policy.min_age and is_old_enough(view) else ""
     noted = record.but(**{purpose: Request(head=view.pull.head, at=view.now, aged=aged)}, **more)
+    if purpose == "rebase":
+        noted = noted.but(offers=offers_to_record(github, view))
     put_ledger(github, view.pull.number, reading.ledger, noted, None if record.head else story)
 
 
@@ -100,6 +103,8 @@ def _merge(github: GitHub, order: PullAt, reading: Reading) -> Decision:
     view = reading.view
     if attempt_number() > 1 and (view.pull.is_merged or view.pull.in_merge_queue):
         return _after_lost_reply(github, reading)
+    if decide(view).action in MERGES:  # a release can be withdrawn at any moment
+        [view] = with_releases(github, [view], is_fresh=True)
     decision = decide(view)
     if decision.action not in MERGES or not _may_write(view):
         return decision
@@ -121,7 +126,7 @@ def _approve(github: GitHub, order: PullAt, view: PullView) -> Decision | None:
     approved = read_one(github, order).view
     if approved.pull.head != order.head:
         return _HEAD_MOVED
-    decision = decide(approved.but(pull=approved.pull.but(approved_by_us=True)))
+    decision = decide(approved.but(pull=approved.pull.but(approved_by_us=True, arrivals=view.pull.arrivals)))
     return None if decision.action in MERGES else decision
 
 

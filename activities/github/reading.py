@@ -12,6 +12,7 @@ from activities.github.diffs import with_diffs
 from activities.github.documents import document
 from activities.github.paging import Incomplete, complete_checks, complete_pull, complete_pull_list
 from activities.github.parsing import checks_of, find_ledger, nodes_of, parse_branch, parse_pull, parse_summary
+from activities.github.releases import with_releases_where_needed
 from activities.github.transport import Unavailable
 from activities.github.workflow_files import workflows_at
 from activities.temporal.mode import mode_now
@@ -54,7 +55,7 @@ def read_one(github: GitHub, ref: PullRef) -> Reading:
     if not repository.node["pullRequest"]:
         raise fault_of(errors)
     reading = repository.read(repository.node["pullRequest"], errors)
-    return replace(reading, view=with_diffs(github, [reading.view])[0])
+    return replace(reading, view=with_releases_where_needed(github, with_diffs(github, [reading.view]))[0])
 
 
 def read_many(github: GitHub, flags: Flags, summaries: Sequence[PullSummary]) -> list[PullView]:
@@ -78,7 +79,7 @@ def read_many(github: GitHub, flags: Flags, summaries: Sequence[PullSummary]) ->
         start += len(batch)
     trouble = Incomplete("GitHub failed to answer about it. The next pass tries again.")
     views += [views[0].but(pull=_unread(summary, trouble)) for summary in failed]
-    return sorted(views, key=lambda view: view.pull.number)
+    return with_releases_where_needed(github, sorted(views, key=lambda view: view.pull.number))
 
 
 def _read_lists(github: GitHub, number: int, *names: str) -> Json:

@@ -14,6 +14,7 @@ from activities.github.documents import document
 from activities.github.owners import list_repositories
 from activities.github.parsing import parse_summary
 from activities.github.reading import read_many, read_view
+from activities.github.releases import with_releases
 from activities.github.renames import follow_renames, recognise, table_mistakes
 from activities.github.transport import Unavailable, giving_up_on_outage
 from activities.temporal.mode import controls_now
@@ -82,6 +83,8 @@ def read_pull(request: PlanRequest) -> PlannedPull:
     """Raises rather than give a view with parts missing."""
     with connect(request.repo) as github:
         view = read_view(github, request)
+        if request.purpose and view.pull.diff:
+            [view] = with_releases(github, [view], is_fresh=True)
     if view.pull.unreadable:
         raise (Refused if view.pull.stays_unreadable else Unavailable)(view.pull.unreadable)
     view = view.but(pull=view.pull.but(body=clip(view.pull.body, MAX_DESCRIPTION_CHARS)))

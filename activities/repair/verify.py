@@ -10,6 +10,7 @@ from activities.git.checkout import BadPatch
 from activities.project.workbench import Workbench, open_workbench
 from activities.repair.generated import check_regenerated, with_generated
 from activities.repair.migration import judge_migration
+from activities.repair.releases import check_releases
 from activities.repair.reruns import settled
 from regreen.guard.changes import FileChange
 from regreen.guard.findings import Findings
@@ -48,6 +49,8 @@ def _verify(candidate: Candidate) -> Verdict:
         verdict = Verdict(
             violations=findings.violations, concerns=findings.concerns, failure=_conflicts(case, bench, changes)
         )
+        if verdict.passed:
+            verdict = combine(verdict, check_releases(case, changes))
         if verdict.passed:
             verdict = combine(verdict, _run(case, baseline, bench, changes, findings))
         if verdict.passed:

@@ -59,7 +59,7 @@ class Registries(Frozen):
 
 def find_registries(settings: Settings, programs: SandboxPrograms) -> Registries:
     """The answer is kept for a day, or until a package manager's settings change."""
-    answer = settings.data_dir / "registries" / f"{_fingerprint()}.json"
+    answer = settings.data_dir / "registries" / f"{fingerprint()}.json"
     with locked(answer.with_suffix(".lock")):
         with suppress(OSError, ValueError):
             known = Registries.model_validate_json(answer.read_bytes())
@@ -110,7 +110,7 @@ def _lines(pattern: str, text: str) -> str:
     return "\n".join(re.findall(rf"^{pattern}.*", text, re.MULTILINE))
 
 
-def _fingerprint() -> str:
+def fingerprint() -> str:
     variables = sorted(item for item in os.environ.items() if item[0].upper().startswith(_VARIABLES))
     files = [Path(name).expanduser() for name in _SETTINGS_FILES]
     edits = [(file, file.stat().st_mtime) for file in files if os.access(file, os.R_OK)]
@@ -129,18 +129,28 @@ def _ask_all(questions: list[Callable[[], Registries]]) -> Registries:
     )
 
 
-def _python() -> Registries:
-    """pip and uv do not read each other's settings, so a mirror set for either is given to both."""
-    compile_pip = [uv.find_uv_bin(), "pip", "compile", "-q", "--no-header", "--python", sys.executable, "wanted.in"]
-    of_uv = ask(*compile_pip, "--emit-index-url", files={"wanted.in": ""})
+def _compile(*options: str, wanted: str = "") -> str:
+    command = [uv.find_uv_bin(), "pip", "compile", "-q", "--no-header", "--python", sys.executable, "wanted.in"]
+    return ask(*command, *options, files={"wanted.in": wanted})
+
+
+def python_indexes() -> tuple[list[str], list[str]]:
+    """The main one, and the extra ones."""
+    of_uv = _compile("--emit-index-url")
     of_pip = ask("pip3", "config", "list")
     chosen = urls_in(_lines(r"(?:global|install|:env:)\.index-url", of_pip))[-1:] or urls_in(_lines("--index", of_uv))
     extras = urls_in(_lines(r"\S+\.extra-index-url", of_pip).replace("\\n", " ") + "\n" + _lines("--extra", of_uv))
+    return chosen, extras
+
+
+def _python() -> Registries:
+    """pip and uv do not read each other's settings, so a mirror set for either is given to both."""
+    chosen, extras = python_indexes()
     if not chosen:
         return Registries(complete=False)
     # An index may keep its files on another host, which only a resolved package shows.
     locate = ["--format", "pylock.toml", "--default-index", chosen[0]]
-    files = urls_in(_lines("(?:sdist|wheels| +{)", ask(*compile_pip, *locate, files={"wanted.in": "pip"})))
+    files = urls_in(_lines("(?:sdist|wheels| +{)", _compile(*locate, wanted="pip")))
     env = {"PIP_INDEX_URL": chosen[0], "UV_DEFAULT_INDEX": chosen[0]}
     if extras:
         env |= dict.fromkeys(("PIP_EXTRA_INDEX_URL", "UV_INDEX"), " ".join(extras))
@@ -149,23 +159,32 @@ def _python() -> Registries:
     return Registries(hosts=_hosts(chosen + extras + files), env=env, complete=bool(files))
 
 
+def _first_on_path(node: Path) -> dict[str, str]:
+    return {"PATH": os.pathsep.join([str(node.parent), *os.get_exec_path()])}
+
+
+def npm_registries(node: Path, npm: Path) -> tuple[str, dict[str, str]]:
+    """The default one, and those of scopes."""
+    chosen = urls_in(_lines("http", ask(npm, "config", "get", "registry", env=_first_on_path(node))))
+    listed = ask(npm, "config", "list", env=_first_on_path(node))
+    scopes = re.findall(r"^(@[\w.-]+):registry = (.*)", listed, re.MULTILINE)
+    return "".join(chosen[:1]), {scope: url for scope, written in scopes for url in urls_in(written)[:1]}
+
+
 def _node(programs: SandboxPrograms) -> Registries:
-    path = {"PATH": os.pathsep.join([str(programs.node.parent), *os.get_exec_path()])}
-    chosen = urls_in(_lines("http", ask(programs.npm, "config", "get", "registry", env=path)))
+    chosen, scopes = npm_registries(programs.node, programs.npm)
     if not chosen:
         return Registries(complete=False)
-    listed = ask(programs.npm, "config", "list", env=path)
-    scopes = {scope: urls_in(url) for scope, url in re.findall(r"^(@[\w.-]+:registry) = (.*)", listed, re.MULTILINE)}
     # A yarn.lock names Yarn's own registry, so Yarn is installed beside srt to be asked on a worker that has none.
     yarn = programs.srt.parents[1] / ".bin" / "yarn"
-    of_yarn = urls_in(_lines("http", ask(yarn, "config", "get", "registry", env=path)))
+    of_yarn = urls_in(_lines("http", ask(yarn, "config", "get", "registry", env=_first_on_path(programs.node))))
     names = ("npm_config_registry", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY")
     return Registries(
-        hosts=_hosts([*chosen, *of_yarn, *(url for urls in scopes.values() for url in urls)]),
-        env=dict.fromkeys(names, chosen[0].rstrip("/")),
+        hosts=_hosts([chosen, *of_yarn, *scopes.values()]),
+        env=dict.fromkeys(names, chosen.rstrip("/")),
         home_files={
-            ".npmrc": "".join(f"{scope}={urls[0]}\n" for scope, urls in scopes.items() if urls),
-            ".yarnrc": f'registry "{chosen[0]}"\n',
+            ".npmrc": "".join(f"{scope}:registry={url}\n" for scope, url in scopes.items()),
+            ".yarnrc": f'registry "{chosen}"\n',
         },
     )
 
@@ -180,13 +199,19 @@ def _go() -> Registries:
     return Registries(hosts=_hosts(urls + database), env={"GOPROXY": ",".join(urls)})
 
 
-def _cargo() -> Registries:
-    """Cargo names its default registry when it misses a crate offline. Only its settings file gives a mirror's URL."""
+def cargo_mirror() -> str:
+    """Only Cargo's settings file gives a mirror's URL."""
     with suppress(OSError, KeyError, IndexError, ValueError):
         file = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo", "config.toml")
         config = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         name = config["source"]["crates-io"]["replace-with"]
-        mirror = urls_in(str(config["source"].get(name) or config["registries"][name]))[0]
+        return urls_in(str(config["source"].get(name) or config["registries"][name]))[0]
+    return ""
+
+
+def _cargo() -> Registries:
+    """Cargo names its default registry when it misses a crate offline."""
+    if mirror := cargo_mirror():
         replacement = f'[source]\ncrates-io.replace-with = "mirror"\nmirror.registry = "sparse+{mirror}"\n'
         return Registries(hosts=_hosts([mirror]), home_files={".cargo/config.toml": replacement})
     said = ask("cargo", "generate-lockfile", "--offline", files={"Cargo.toml": _CRATE}, env={"CARGO_HOME": "home"})
@@ -194,10 +219,13 @@ def _cargo() -> Registries:
     return Registries(hosts=tuple(f"*.{domain}:443" for domain in named))
 
 
-def _maven() -> Registries:
+def maven_repositories() -> list[str]:
     said = ask("mvn", "--offline", "--batch-mode", "--debug", "validate", files={"pom.xml": _POM + "</project>"})
-    urls = urls_in(_lines(r"\S*DEBUG\S* Repositories \(", said))
-    if not urls:
+    return urls_in(_lines(r"\S*DEBUG\S* Repositories \(", said))
+
+
+def _maven() -> Registries:
+    if not (urls := maven_repositories()):
         return Registries()
     mirror = f"<mirror><id>mirror</id><mirrorOf>central</mirrorOf><url>{escape(urls[-1])}</url></mirror>"
     text = f"<settings><mirrors>{mirror}</mirrors><proxies>{_MAVEN_PROXY}</proxies></settings>\n"

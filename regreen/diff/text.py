@@ -107,7 +107,7 @@ class _TextReader:
             raise _Unexplained
         was, now = versions_between(old, new)
         name = "/".join(new.name.split("/")[:2]) if new.ecosystem == "actions" else new.name
-        yield PackageChange(name=name, old=was, new=now, ecosystem=new.ecosystem)
+        yield PackageChange(name=name, old=was, new=now, ecosystem=new.ecosystem, digest=new.digest)
 
     def _is_declared(self, step: Step, edit: Edit) -> bool:
         """Whether the manifest's reader has it already. Maven keeps a version on a line of its own."""

@@ -12,6 +12,7 @@ class PackageChange(Update):
 
     ecosystem: str = ""  # `Ecosystem.language`, `actions` or `docker`; empty where the file does not tell
     is_direct: bool = True  # declared by the project or announced by the bot, and not just in a lock file
+    digest: str = ""  # that pins an action or an image, whose version is then only a label
     folder: str = "."  # the project's
     paths: tuple[str, ...] = ()  # the files that show it
 

@@ -49,6 +49,8 @@ class LockFormat:
     read: Callable[[str], Iterable[tuple[str, str]]] = lambda _: ()  # names and versions, the project's own copy first
     # Given versions to hold and CI's install script: a command that moves those, and as little else as it may.
     regenerate: Callable[[Lock, Versions, str], str] | None = None
+    # Variables that keep its tool from choosing young releases, with `{date}` or `{minutes}` for the limit.
+    age_limit: str = ""
     holds_by_manifest: bool = False  # the command takes no versions, so the manifest pins them while it runs
     after_holding: Callable[[str, Iterable[str], Versions], str] = lambda text, _manifests, _held: text
     also_writes: str = ""  # a manifest beside it

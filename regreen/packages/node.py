@@ -209,6 +209,7 @@ _NPM_LOCK = LockFormat(
     without_mirror=with_usual_registry,
     manifest="package.json",
     install_scripts=_with_install_scripts,
+    age_limit="npm_config_before={date}",
 )
 _PNPM_COMMAND = "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts"
 ECOSYSTEM: Ecosystem = Ecosystem(
@@ -219,9 +220,19 @@ ECOSYSTEM: Ecosystem = Ecosystem(
         "package-lock.json": _NPM_LOCK,
         "npm-shrinkwrap.json": _NPM_LOCK,
         "pnpm-lock.yaml": replace(
-            _NPM_LOCK, read=_PNPM_PACKAGE.findall, regenerate=lambda *_: _PNPM_COMMAND, install_scripts=_built_by_pnpm
+            _NPM_LOCK,
+            read=_PNPM_PACKAGE.findall,
+            regenerate=lambda *_: _PNPM_COMMAND,
+            install_scripts=_built_by_pnpm,
+            age_limit="npm_config_minimum_release_age={minutes} pnpm_config_minimum_release_age={minutes}",
         ),
-        "yarn.lock": replace(_NPM_LOCK, read=_YARN_PACKAGE.findall, regenerate=_yarn_lock, after_holding=_yarn_ranges),
+        "yarn.lock": replace(
+            _NPM_LOCK,
+            read=_YARN_PACKAGE.findall,
+            regenerate=_yarn_lock,
+            after_holding=_yarn_ranges,
+            age_limit="YARN_NPM_MINIMAL_AGE_GATE={minutes}",
+        ),
     },
     installer_config=named(".npmrc .npmrc.yml .yarnrc .yarnrc.yml .pnpmfile.cjs"),
     generated=(

@@ -69,6 +69,7 @@ class Record(Frozen):
     rebased_while_red: str = ""  # the update that has had its one rebase instead of a repair
     rerun: Request | None = None
     enqueue: Request | None = None
+    offers: dict[str, datetime] = {}  # when it first had each version that has no date, by `offer_key`
 
     def settles(self, head: str, base: str, circumstances: str, now: datetime) -> bool:
         """Whether another repair of this head would only repeat the recorded one."""

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 
-from regreen.packages.ecosystems import ECOSYSTEMS, LOCK_FORMATS, declared_in, locked_in
+from regreen.packages.ecosystems import ECOSYSTEMS, LOCK_FORMATS, declared_in, lock_format, locked_in
 from regreen.packages.files import name_of
 from regreen.packages.interface import Lock, Versions, by_key, package_key
 from regreen.packages.python import compile_command
@@ -49,3 +50,11 @@ def locks_among(tree: Tree, paths: Iterable[str]) -> list[Lock]:
 def _where_it_ran(tree: Tree, path: str, command: str) -> str:
     words = re.split(r"[\s=]+", command)
     return max(upwards(folder_of(path)), key=lambda folder: sum(tree.has(folder, word) for word in words))
+
+
+def preferring_old_releases(lock: Lock, command: str, age: timedelta, now: datetime) -> str:
+    """A security fix, or a tool that is too old, can fail under the limit. The release check judges either result."""
+    if not age or not (variables := lock_format(lock.path).age_limit):
+        return command
+    limit = variables.format(date=f"{now - age:%Y-%m-%dT%H:%M:%SZ}", minutes=age // timedelta(minutes=1))
+    return f"(export {limit}; {command}) >/dev/null 2>&1 || ({command})"

@@ -4,6 +4,7 @@ from regreen.diff.updates import updates_to_repair
 from regreen.records.messages import Outcome, Purpose
 from regreen.repair.plan import Plan, plan_for_base, plan_for_update
 from regreen.triage.ci import Light, judge_ci, latest
+from regreen.triage.releases import before_installing
 from regreen.triage.report import Action, Cause
 from regreen.triage.rules import decide, leave_alone
 from regreen.triage.snapshot import PullView, State
@@ -20,7 +21,13 @@ def plan_for(view: PullView, purpose: Purpose, *, is_fresh: bool = False) -> Pla
         plan = plan_for_base(view, tuple(check for name, check in failed.items() if name in blocking))
     else:
         plan = _by_the_diff(plan_for_update(view, purpose, ci.checks if ci.light == Light.RED else ()), view, purpose)
-    return plan.but(obstacle=_obstacle(view, is_fresh=is_fresh))
+    return plan.but(obstacle=_obstacle(view, is_fresh=is_fresh) or _release_obstacle(view, plan))
+
+
+def _release_obstacle(view: PullView, plan: Plan) -> tuple[Outcome, str] | None:
+    if plan.fixes_base or not (decision := before_installing(view)):
+        return None
+    return Outcome.SUPERSEDED if decision.action == Action.WAIT else Outcome.REFUSED, decision.reason
 
 
 def _by_the_diff(plan: Plan, view: PullView, purpose: Purpose) -> Plan:

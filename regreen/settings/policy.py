@@ -17,6 +17,7 @@ _AMOUNT = re.compile(
 )
 _LONGEST = timedelta(days=3_650)
 MAX_HINT_CHARS = 4_000
+_REGISTRIES = ("python", "node", "cargo", "mvn", "github")
 
 
 def parse_duration(text: str) -> timedelta:
@@ -42,6 +43,15 @@ def _inside_repository(directory: str) -> str:
     if path.is_absolute() or ".." in path.parts:
         raise ValueError("must be a folder inside the repository, such as packages/api")
     return str(path) if directory else ""
+
+
+def _registry(entry: str) -> str:
+    name, _, url = (part.strip() for part in entry.partition("="))
+    if name.lower() not in _REGISTRIES or not re.fullmatch(r"(?i:none|https?://[^\s/@?#]+(/[^\s?#]*)?)", url):
+        raise ValueError(
+            f"must be NAME=URL with no password, or NAME=none, where NAME is one of {', '.join(_REGISTRIES)}"
+        )
+    return f"{name.lower()}={'none' if url.lower() == 'none' else url.rstrip('/')}"
 
 
 def _one_name_each(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
@@ -70,6 +80,8 @@ class Policy(Frozen):
     # Merging
     merge_up_to: Literal["patch", "minor", "major"] = "major"
     min_age: Duration = timedelta(0)
+    min_release_age: Duration = timedelta(days=3)
+    registries: tuple[Annotated[str, AfterValidator(_registry)], ...] = ()
     required_checks: tuple[str, ...] = ()
     ignored_checks: tuple[str, ...] = ()
     fresh_checks: bool = True

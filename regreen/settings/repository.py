@@ -65,6 +65,7 @@ COMBINED: dict[str, Callable[[Any, Any], Any]] = {
     "dry_run": max,
     "merge_up_to": _smaller_update,
     "min_age": max,
+    "min_release_age": max,
     "required_checks": _in_either,
     "fresh_checks": max,
     "settle_time": max,

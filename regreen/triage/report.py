@@ -31,6 +31,7 @@ class Cause(StrEnum):
     OTHER = "other"
     MERGEABILITY_UNKNOWN = "mergeability_unknown"
     DIFF_UNREAD = "diff_unread"  # only in histories of 0.1.0
+    RELEASES_UNREAD = "releases_unread"
     CONFLICT = "conflict"
     BEHIND = "behind"  # a base that requires branches to be up to date
     STALE = "stale"  # its checks are not about what would land

@@ -14,6 +14,7 @@ from regreen.triage.deadlines import wait_for_github, wait_in_merge_queue
 from regreen.triage.evidence import is_bots_own
 from regreen.triage.freshness import has_expired, mended_on_base, refresh_expired, stale_evidence
 from regreen.triage.rebases import ask_bot_to_rebase, is_behind, is_rebased_for_its_turn
+from regreen.triage.releases import before_installing, unsound_release, what_was_not_known, young_release
 from regreen.triage.report import Action, Cause, Decision, hold, ignore, wait
 from regreen.triage.snapshot import GITHUB, PullSummary, PullView, State
 from regreen.triage.unexercised import unexercised_major
@@ -158,7 +159,8 @@ def _expired(view: PullView) -> Decision | None:
     """Before CI, since the checks that are left tell nothing of those that are gone."""
     if not has_expired(view) or is_verified(view):
         return None
-    return _unreviewed_fix(view) or refresh_expired(view)
+    decision = _unreviewed_fix(view) or refresh_expired(view)
+    return (before_installing(view) if decision.action == Action.VERIFY else None) or decision
 
 
 _BEFORE_CI: tuple[_Rule, ...] = (
@@ -194,7 +196,7 @@ def _by_ci(view: PullView, ci: Ci) -> Decision:
             return _red_base(view, ci) if is_base_to_blame else mended_on_base(view, ci) or _repair(view, ci.reason)
         case Light.GREEN:
             action = Action.ENQUEUE if view.pull.has_merge_queue else Action.MERGE
-            return _first(_BEFORE_MERGING, view) or Decision(action=action, reason=ci.reason)
+            return _first(_BEFORE_MERGING, view) or Decision(action=action, reason=ci.reason + what_was_not_known(view))
 
 
 def _cause_of_waiting(view: PullView) -> Cause:
@@ -230,7 +232,7 @@ def _repair(view: PullView, problem: str) -> Decision:
         return hold(f"{problem} GitHub's auto-merge would merge a fix unreviewed. Turn it off, or set standalone_fix.")
     # Our push makes CI run the new version with every secret, which is just what min_age is there to put off.
     too_young = None if our_commits(view.pull) else _too_young(view)
-    return too_young or Decision(action=Action.REPAIR, reason=problem)
+    return too_young or before_installing(view) or Decision(action=Action.REPAIR, reason=problem)
 
 
 def _settled(view: PullView, commit: str) -> Decision | None:
@@ -330,11 +332,13 @@ def _unverified(view: PullView) -> Decision | None:
 
 # No rebase and no run of CI changes what these say, so they come before a pull request takes its turn.
 _ABOUT_THE_UPDATE: tuple[_Rule, ...] = (
+    unsound_release,  # before any advice to merge it by hand
     _unreviewed_fix,
     _lock_left_behind,
     too_large,
     unexercised_major,
     _too_young,
+    young_release,
     _needs_review,
 )
 _BEFORE_MERGING: tuple[_Rule, ...] = (

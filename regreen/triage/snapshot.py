@@ -8,6 +8,7 @@ from pydantic import Field
 from regreen.packages.changes import DiffAccount
 from regreen.packages.updates import Update
 from regreen.records.ledger import Record
+from regreen.releases.arrivals import Arrival
 from regreen.settings.policy import Flags, Policy
 from regreen.triage.accounts import Account
 from regreen.values import Frozen
@@ -137,6 +138,7 @@ class PullRequest(PullSummary):
     commits: tuple[Commit, ...] = ()
     files: tuple[ChangedFile, ...] = ()
     diff: DiffAccount | None = None  # of the bot's commits alone
+    arrivals: tuple[Arrival, ...] | None = Field(default=None, exclude=True)  # read only where a decision needs them
     merged_before: int = 0  # a pull request from the same branch, with the same title and base
     updates: tuple[Update, ...] = ()  # as the bot announces them
     lists_every_update: bool = True

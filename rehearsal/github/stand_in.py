@@ -7,6 +7,8 @@ from typing import Any, Self
 from regreen.settings.worker import Settings
 from rehearsal.cases import build_case
 from rehearsal.github import git_http, seeding
+from rehearsal.github.advisories import answer_about_releases
+from rehearsal.github.catalogue import Catalogue
 from rehearsal.github.faults import Faults
 from rehearsal.github.graphql_api import answer_graphql
 from rehearsal.github.rest_api import routes
@@ -25,6 +27,7 @@ class GitHubStandIn(GitHubSimulator):
         super().__init__(self._server.url, settings)
         self.api_url = self.site + REST_ROOT
         self.faults = Faults()
+        self.catalogue = Catalogue(self)
         self.requests: list[str] = []  # to REST and GraphQL, as `HttpRequest.line`
         self._folder = tempfile.TemporaryDirectory(prefix="regreen-github-")
 
@@ -75,7 +78,8 @@ class GitHubStandIn(GitHubSimulator):
             try:
                 credential = self.access.identify(request)
                 quota = self.access.spend(credential.account, resource)
-                reply = (answer_graphql if request.is_graphql else routes.answer)(self, request, credential)
+                answer = answer_graphql if request.is_graphql else routes.answer
+                reply = answer_about_releases(self.catalogue, request) or answer(self, request, credential)
             except Refusal as refused:
                 reply = refusal(refused.status, refused.message)
         reply.headers |= {f"x-ratelimit-{name}": str(value) for name, value in quota.items()}

@@ -47,6 +47,7 @@ def view(policy=None, base=None, **pull):
         "files": [ChangedFile(path="requirements.txt")],
         "updates": [Update(name="attrs", old="23.1.0", new="23.1.1")],
         "diff": DiffAccount(),
+        "arrivals": (),
         "checks": [check()],
     }
     return PullView(

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Protocol
 
+from activities.repair.releases import fit_to_choose
 from activities.repair.remedies.edits import DependencyEdits, Files
 from regreen.packages.interface import Versions, package_key
 from regreen.packages.updates import Update
@@ -86,7 +87,10 @@ class Companions:
                 return Effect.NONE
             return Effect.PARTIAL if tried.failure else Effect.CURE
 
-        version = lowest_that_helps(self.packages.releases(name, chosen), try_out)
+        packages = self.packages
+        newer = packages.releases(name, chosen)
+        fit = fit_to_choose(self.edits.case, packages.scope.ecosystem, name, packages.current.get(name, ""), newer)
+        version = lowest_that_helps(fit, try_out)
         return tries[version] if version else None
 
     def _try(self, chosen: Versions) -> Try | None:
@@ -95,7 +99,7 @@ class Companions:
             return None
         edits.write(self._untouched)
         edits.write({path: packages.edit(path, text, moves) for path, text in edits.manifests(packages.scope).items()})
-        complaint = edits.relock(packages.scope, moves)
+        complaint = edits.relock(packages.scope, moves) or edits.release_objection()
         files = edits.files(packages.scope.paths)
         run = None if complaint else edits.bench.install_and_check()
         failure = complaint if run is None else "" if run.ok else run.log or run.failure

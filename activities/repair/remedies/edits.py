@@ -2,9 +2,11 @@
 
 import shlex
 from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
 
 from activities.git.commands import GitError
 from activities.project.workbench import Workbench
+from activities.repair.releases import check_releases
 from activities.sandbox.files import text_inside, write_inside
 from regreen.packages.ecosystems import lock_format
 from regreen.packages.files import is_lock_file
@@ -61,8 +63,15 @@ class DependencyEdits:
 
     def failure(self) -> str:
         """The log of the install and the checks as things now stand; empty if they pass."""
+        if objection := self.release_objection():
+            return objection
         run = self.bench.install_and_check()
         return "" if run.ok else run.log or run.failure or "The checks failed."
+
+    def release_objection(self) -> str:
+        """Why the versions that the edits choose may not be installed, if that is so."""
+        changes = [change for change in self.bench.checkout.changes() if change.path in self._kept]
+        return " ".join(check_releases(self.case, changes).violations)
 
     def locks(self, scope: Scope) -> list[Lock]:
         return locking.locks_among(self.tree, scope.paths)
@@ -125,5 +134,7 @@ class DependencyEdits:
     def _run_tool(self, lock: Lock, hold: Versions) -> str:
         command = lock_format(lock.path).regenerate
         assert command, "only lock files that can be regenerated are listed"
-        ran = self.bench.run(command(lock, hold, self.install_script), directory=lock.directory)
+        line = command(lock, hold, self.install_script)
+        line = locking.preferring_old_releases(lock, line, self.case.policy.min_release_age, datetime.now(UTC))
+        ran = self.bench.run(line, directory=lock.directory)
         return "" if ran.ok else ran.output or f"{lock.path} could not be regenerated."

@@ -17,7 +17,7 @@ SETTABLE = {
     **dict.fromkeys(["bots", "review_bots", "allowed_dependencies", "ignored_dependencies", "required_checks"], NAMES),
     **dict.fromkeys(["dry_run", "approve", "verify_all", "sandbox", "auto_merge", "fix_base"], st.booleans()),
     **dict.fromkeys(["max_merges", "max_repairs", "max_attempts", "token_budget"], st.integers(1, 10)),
-    **dict.fromkeys(["min_age", "settle_time"], DURATIONS),
+    **dict.fromkeys(["min_age", "min_release_age", "settle_time"], DURATIONS),
     **dict.fromkeys(["install_command", "test_command", "working_directory", "hint"], COMMANDS),
     "merge_up_to": st.sampled_from(["patch", "minor", "major"]),
 }
@@ -42,7 +42,7 @@ def assert_no_looser(result, policy, names):
                 assert allowed(result) <= allowed(policy)
             case "merge_up_to":
                 assert sizes.index(got) <= sizes.index(limit)
-            case "dry_run" | "verify_all" | "min_age" | "settle_time":
+            case "dry_run" | "verify_all" | "min_age" | "min_release_age" | "settle_time":
                 assert got >= limit
             case "hint":
                 assert limit in got

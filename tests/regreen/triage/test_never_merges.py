@@ -13,6 +13,7 @@ from regreen.triage.accounts import Account
 from regreen.triage.report import MERGES, Action
 from regreen.triage.rules import decide
 from regreen.triage.snapshot import GITHUB, BaseChanges, Requirement, State
+from tests.regreen.triage.test_releases import UNFIT
 from tests.support.views import BASE, BOT, HEAD, NOW, check, commit, view
 
 HARMLESS = (State.PASSED, State.SKIPPED)
@@ -141,6 +142,7 @@ FLAWS = st.one_of(
         is_open=st.just(False),
         labels=st.tuples(st.sampled_from(["regreen:hold", "do-not-merge", "DO NOT MERGE", "status: blocked"])),
         diff=FLAWED_DIFFS,
+        arrivals=st.none() | st.tuples(UNFIT),
         updates=st.tuples(WRONG_WAY | st.just(Update(name="oak", successor="elm"))),
         merged_before=st.integers(1, 9),
         body=st.sampled_from(

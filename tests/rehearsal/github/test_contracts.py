@@ -3,6 +3,7 @@
 import hashlib
 import json
 import subprocess
+from types import SimpleNamespace
 
 import graphql
 import jsonschema
@@ -152,3 +153,11 @@ def test_each_rest_reply_fits_the_openapi_description(openapi, api, placeholders
 def test_the_openapi_description_does_catch_a_wrong_reply(openapi, api, placeholders):
     whole_pull = next(route for route in routes if route.handler.__name__ == "get_pull")
     assert violations(openapi, whole_pull, api("GET", "/repos/acme/api"))
+
+
+@pytest.mark.parametrize("path", ["/advisories", "/repos/{owner}/{repo}/releases"])
+def test_each_reply_about_releases_fits_the_openapi_description(openapi, api, github, path):
+    github.catalogue.publish("actions/cache", "4.2.0", state="vulnerable")
+    reply = api("GET", path.format(owner="actions", repo="cache"))
+    assert len(reply.json()) == 1
+    assert violations(openapi, SimpleNamespace(verb="GET", path=path), reply) == []

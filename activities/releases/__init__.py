@@ -1,0 +1,1 @@
+"""Clients of the package registries and of GitHub's advisories."""
