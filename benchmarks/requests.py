@@ -10,7 +10,7 @@ from commands.terminal.output import say
 from rehearsal.scenario import RepoSpec, Scenario
 from rehearsal.stand_ins import open_stand_ins
 
-PER_REPOSITORY, WITH_CANDIDATES, PER_MERGE = 1, 6, 8
+PER_REPOSITORY, WITH_CANDIDATES, PER_MERGE = 1, 8, 8
 
 
 class RequestCase(NamedTuple):

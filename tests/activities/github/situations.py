@@ -93,7 +93,10 @@ SITUATIONS = {
         repo={"contents": {"uv.lock": PADDING + LOCK.format("2.32.3")}},
         changes={"uv.lock": PADDING + LOCK.format("2.31.0")},
     ),
-    "image-version": case("merge", title="Bump node from 22.1 to 22.2", files=["Dockerfile", "compose.yaml", ".nvmrc"]),
+    "image-with-no-date": case("nothing", "first offered", title="Bump node from 22.1 to 22.2", files=["Dockerfile"]),
+    "image-version": case(
+        "merge", title="Bump node from 22.1 to 22.2", files=["Dockerfile", "compose.yaml", ".nvmrc"], age="4d"
+    ),
     "manifest-and-lock": case("merge", files=["web/package.json", "web/package-lock.json"]),
     "workflow-step": case(
         "nothing", WORKFLOW, repo={"contents": {WORKFLOW: STEPS} | CI}, changes={WORKFLOW: STEPS.replace("make", "env")}
