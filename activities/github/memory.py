@@ -1,4 +1,4 @@
-"""What a worker remembers of GitHub's answers, for those that depend only on commits."""
+"""What a worker remembers between requests to GitHub. Losing it costs only requests or time."""
 
 import threading
 from collections import OrderedDict

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 
 from temporalio import activity
 from temporalio.client import Client
@@ -11,6 +12,7 @@ from activities.context import ask_temporal
 from activities.faults import Refused
 from activities.github.client import GitHub, connect, fault_of
 from activities.github.documents import document
+from activities.github.memory import Memory
 from activities.github.owners import list_repositories
 from activities.github.parsing import parse_summary
 from activities.github.reading import read_many, read_view
@@ -40,6 +42,7 @@ MAX_REASON_CHARS = 700
 MAX_DESCRIPTION_CHARS = 30_000
 SECONDS_TO_COMPUTE = 1.5  # the first read only makes GitHub start on a pull request's mergeability
 _MAX_NUDGES = 2
+_unreadable_since: Memory[datetime | None] = Memory(10_000)
 
 
 @activity.defn
@@ -133,7 +136,16 @@ def _read_with_mergeability(github: GitHub, flags: Flags, pulls: Sequence[PullSu
         views = [again.get(view.pull.number, view) for view in views]
         for pull in _not_computed(views)[:_MAX_NUDGES]:
             nudge(github, pull.number)
-    return views
+    return [_with_unreadable_since(github, view) for view in views]
+
+
+def _with_unreadable_since(github: GitHub, view: PullView) -> PullView:
+    """Its ledger cannot be read either, so only the worker can remember."""
+    earlier = _unreadable_since.get(github, str(view.pull.number))
+    if not (earlier or view.pull.unreadable):
+        return view
+    since = (earlier or view.now) if view.pull.unreadable else None
+    return view.but(pull=view.pull.but(unreadable_since=_unreadable_since.put(github, str(view.pull.number), since)))
 
 
 def _not_computed(views: list[PullView]) -> list[PullSummary]:

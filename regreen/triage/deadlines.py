@@ -20,6 +20,13 @@ def wait_for_github(view: PullView, problem: str, advice: str, cause: Cause = Ca
     return wait(problem, cause)
 
 
+def wait_to_read(view: PullView) -> Decision:
+    pull, limit = view.pull, view.policy.ci_timeout
+    if _is_past(view, pull.unreadable_since, limit):
+        return hold(f"{pull.unreadable} That has lasted over {spell_duration(limit)}. Review it by hand.")
+    return wait(pull.unreadable)
+
+
 def wait_in_merge_queue(view: PullView) -> Decision:
     """If a person queued it, only the age of its head is known, and that tells nothing."""
     request = view.pull.ledger and view.pull.ledger.enqueue

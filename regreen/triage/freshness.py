@@ -12,11 +12,12 @@ from regreen.triage.contents import our_commits
 from regreen.triage.projects import bearing_on, projects_of
 from regreen.triage.rebases import ask_bot_to_rebase, can_ask_bot
 from regreen.triage.report import Action, Cause, Decision, hold, wait
-from regreen.triage.snapshot import BaseChanges, PullView, State
+from regreen.triage.snapshot import BaseChanges, Check, PullView, State
 from regreen.triage.workflow_jobs import jobs_in
 
 USUAL_RETENTION = timedelta(days=90)
 SHORTEST_RETENTION = timedelta(days=1)
+_VERDICTS = (State.PASSED, State.FAILED)
 _NOT_ABOUT_GREEN = (Outcome.VERIFIED, Outcome.FIXED, Outcome.GAVE_UP, Outcome.NEEDS_MODEL, Outcome.NOT_REPRODUCED)
 
 
@@ -30,11 +31,17 @@ def needs_base_changes(view: PullView) -> bool:
     return has_moved and (is_verified(view) or judge_ci(view).light == Light.GREEN)
 
 
+def needs_recent_checks(view: PullView) -> bool:
+    """A commit whose CI is still running, or that ran none, does not make a red base green."""
+    is_open = any(state_among(view.base.checks, check) not in _VERDICTS for check in judge_ci(view).checks)
+    return is_open and needs_base_changes(view)
+
+
 def needs_old_base_checks(view: PullView) -> bool:
     """Only where a check's result differs between the pull request and the base."""
     ci = judge_ci(view)
     opposite = {Light.GREEN: State.FAILED, Light.RED: State.PASSED}.get(ci.light)
-    differs = opposite and any(state_among(view.base.checks, check) == opposite for check in ci.checks)
+    differs = opposite and any(_verdict_on_base(view, check) == opposite for check in ci.checks)
     return bool(differs) and view.pull.fork_point != view.base.tip
 
 
@@ -99,12 +106,18 @@ def _has_ci(view: PullView) -> bool:
     return bool(view.base.checks) or any(job.proofs or job.foreign for job in jobs_in(view.base.workflows))
 
 
+def _verdict_on_base(view: PullView, check: Check) -> State | None:
+    if (state := state_among(view.base.checks, check)) in _VERDICTS:
+        return state
+    return state_among((each for each in view.base.recent_checks if each.state in _VERDICTS), check)
+
+
 def _turned_red(view: PullView) -> list[str]:
     """A check that was red already, and that passes with the update, is one that the update mends."""
     return [
         check.name
         for check in (judge_ci(view).checks if view.pull.fork_point != view.base.tip else ())
-        if state_among(view.base.checks, check) == State.FAILED
+        if _verdict_on_base(view, check) == State.FAILED
         and state_among(view.pull.old_base_checks, check) != State.FAILED
     ]
 

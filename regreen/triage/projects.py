@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from regreen.packages.ecosystems import ECOSYSTEMS
-from regreen.packages.files import is_lock_file, is_manifest, name_of
+from regreen.packages.ecosystems import ecosystem_of
+from regreen.packages.files import is_lock_file, name_of
 from regreen.packages.tree import folder_of, upwards
 
 _PROSE = re.compile(r"\.(?:md|mdx|rst|adoc)$", re.IGNORECASE)
@@ -27,10 +27,10 @@ class ProjectKey(NamedTuple):
 
 
 def project_of(path: str) -> ProjectKey:
-    if not (is_manifest(path) or is_lock_file(path)):
+    if not (language := ecosystem_of(path)):
         return ProjectKey("", path)
     folder = folder_of(path)
-    return ProjectKey(_language_of(path), folder_of(folder) if name_of(folder) in _MANIFEST_FOLDERS else folder)
+    return ProjectKey(language, folder_of(folder) if name_of(folder) in _MANIFEST_FOLDERS else folder)
 
 
 def projects_of(paths: Iterable[str]) -> set[ProjectKey]:
@@ -57,6 +57,7 @@ def bearing_on(update: Collection[str], changed: Iterable[str]) -> list[str]:
         for path in changed
         for theirs in [project_of(path)]
         if theirs in ours
+        or (path in update and not _PROSE.search(path))
         or any(is_below(theirs, outer) for outer in shared)
         or (_reaches_down(path) and any(is_below(inner, theirs) for inner in ours))
     ]
@@ -65,13 +66,3 @@ def bearing_on(update: Collection[str], changed: Iterable[str]) -> list[str]:
 def _reaches_down(path: str) -> bool:
     """A Go module's checksums are its own, and every module has them."""
     return (is_lock_file(path) and name_of(path) != "go.sum") or bool(_INHERITED.search(path))
-
-
-def _language_of(path: str) -> str:
-    owners = (
-        each.language
-        for each in ECOSYSTEMS
-        if name_of(path) in each.locks
-        or any(pattern and re.search(pattern, path) for pattern in (each.manifests, each.unread_locks))
-    )
-    return next(owners, name_of(path))

@@ -10,7 +10,7 @@ from regreen.settings.policy import Policy
 from regreen.text.wording import listing, spell_duration
 from regreen.triage.ci import Ci, Light, head_age, is_inherited, is_verified, judge_ci, settling
 from regreen.triage.contents import foreign_commits, may_be_overwritten, our_commits
-from regreen.triage.deadlines import wait_for_github, wait_in_merge_queue
+from regreen.triage.deadlines import wait_for_github, wait_in_merge_queue, wait_to_read
 from regreen.triage.evidence import is_bots_own
 from regreen.triage.freshness import has_expired, mended_on_base, refresh_expired, stale_evidence
 from regreen.triage.rebases import ask_bot_to_rebase, is_behind, is_rebased_for_its_turn
@@ -81,7 +81,7 @@ def _record(view: PullView) -> Record:
 def _unreadable(view: PullView) -> Decision | None:
     pull = view.pull
     if pull.unreadable:
-        return hold(pull.unreadable) if pull.stays_unreadable else wait(pull.unreadable)
+        return hold(pull.unreadable) if pull.stays_unreadable else wait_to_read(view)
     if not pull.commits or pull.commits[-1].sha != pull.head:
         return wait_for_github(view, "GitHub's list of its commits does not end at its head yet.", "Merge it by hand.")
     return None

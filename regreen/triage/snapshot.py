@@ -74,6 +74,7 @@ class Branch(Frozen):
     moved_at: datetime | None = None
     workflows: tuple[WorkflowFile, ...] = Field(default=(), exclude=True)  # too large for a history
     checks: tuple[Check, ...] = ()
+    recent_checks: tuple[Check, ...] = Field(default=(), exclude=True)  # oldest first; only if the tip has no verdict
     required: tuple[Requirement, ...] = ()
     must_be_up_to_date: bool = False
     can_bypass: bool = False  # one of its rulesets; read only for a green pull request that a rule blocks
@@ -160,6 +161,7 @@ class PullRequest(PullSummary):
     rebase_refused: bool = False  # and it answered that we may not
     unreadable: str = ""  # what GitHub did not give us in full
     stays_unreadable: bool = False  # for want of a permission, or past a limit
+    unreadable_since: datetime | None = None  # as far as this worker knows
 
 
 class PullRef(Frozen):

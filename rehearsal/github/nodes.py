@@ -274,6 +274,7 @@ class RepoNodes:
             "committer": _git_actor(commit.committer),
             "tree": lambda _: folder_node(self.repo.store, self.repo.store.tree(sha)),
             "signature": None if is_valid is None else signature,
+            "history": connection(lambda: self.repo.store.history(sha)[::-1], self._commit),
             "parents": connection(lambda: commit.parents, self._commit),
             "statusCheckRollup": lambda _: self._rollup(sha),
             "checkSuites": connection(lambda: self._suites(sha), self._suite),

@@ -99,6 +99,18 @@ async def test_a_red_update_is_rebased_once_for_a_mended_base_and_then_repaired(
     assert await triage.actions(settle_time="0") == ["repair"]
 
 
+async def test_a_red_base_is_not_hidden_by_a_later_commit_that_ran_no_check(github, triage):
+    repo = github.add("acme/api", base_checks=RED["checks"], pull=[{"behind": True}])
+    repo.suites.pop(github.push_to_base(repo, {"README.md": "[skip ci]"}))
+    assert await triage.actions() == ["rebase"]
+
+
+async def test_one_that_stays_unreadable_goes_to_a_person(github, triage):
+    github.add("acme/api", pull=[{}])
+    github.faults.partial("files")
+    assert [await triage.actions(ci_timeout="0") for _ in range(2)] == [["wait"], ["hold"]]
+
+
 async def test_a_batch_past_githubs_resource_limits_is_halved(github, triage):
     github.add("acme/api", pull=apart({}, {}, {}, {}, {}))
     github.faults.resource_limit(2)

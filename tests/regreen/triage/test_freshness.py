@@ -14,6 +14,7 @@ from tests.support.views import BASE, HEAD, NOW, check, commit, view
 
 TIP, EARLIER = "d" * 40, "e" * 40
 RED = [check(state=State.FAILED)]
+RUNNING = [check(state=State.RUNNING, id=2)]
 LONG_AGO, MOMENTS_AGO = NOW - timedelta(days=120), NOW - timedelta(minutes=5)
 OLD_HEAD = {"commits": [commit().but(date=LONG_AGO)], "opened_at": LONG_AGO}
 ASKED = Record(rebase=Request(head=HEAD, at=MOMENTS_AGO))
@@ -57,6 +58,8 @@ CASES = {
     "turned-red": (moved(base={"checks": RED}), "rebase", "test has since turned red"),
     "turned-red-for-an-app": (as_app(moved(base={"checks": RED})), "hold", "GITHUB_USER_TOKEN"),
     "red-behind-a-skip": (moved(base={"checks": [*RED, check(state=State.SKIPPED, id=2)]}), "rebase", "turned red"),
+    "red-before-a-running-one": (moved(base={"checks": RUNNING, "recent_checks": RED}), "rebase", "turned red"),
+    "red-and-mended-since": (moved(base={"recent_checks": [*RED, check(id=2)]}), "merge", ""),
     "another-check-turned-red": (moved(base={"checks": [check("nightly", State.FAILED)]}), "merge", ""),
     "tested-on-the-red-base": (view(base={"checks": RED}), "merge", ""),
     "only-a-later-check-is-left": (view(**OLD_HEAD), "rebase", "deleted"),
@@ -92,6 +95,7 @@ def test_decision(given, action, words):
         ("pom.xml", "core/pom.xml", True),
         ("src/Api/Api.csproj", "Directory.Packages.props", True),
         (".github/workflows/ci.yml", ".github/workflows/ci.yml", True),
+        ("package.json Dockerfile", "Dockerfile", True),
         ("package.json", "requirements.txt", False),
         ("api/requirements.txt", "requirements.txt", False),
         ("site/package.json site/package-lock.json", "package-lock.json", False),
