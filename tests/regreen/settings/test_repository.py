@@ -20,6 +20,7 @@ SETTABLE = {
     **dict.fromkeys(["min_age", "min_release_age", "settle_time"], DURATIONS),
     **dict.fromkeys(["install_command", "test_command", "working_directory", "hint"], COMMANDS),
     "merge_up_to": st.sampled_from(["patch", "minor", "major"]),
+    **dict.fromkeys(["bypass_rules", "fresh_checks"], st.booleans()),
 }
 SETTINGS = st.fixed_dictionaries({}, optional=SETTABLE)
 
@@ -44,6 +45,8 @@ def assert_no_looser(result, policy, names):
                 assert sizes.index(got) <= sizes.index(limit)
             case "dry_run" | "verify_all" | "min_age" | "min_release_age" | "settle_time":
                 assert got >= limit
+            case "fresh_checks":
+                assert got or not limit
             case "hint":
                 assert limit in got
             case "install_command" | "test_command" | "working_directory":
