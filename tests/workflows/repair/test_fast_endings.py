@@ -70,7 +70,7 @@ async def test_an_ending_is_told_in_the_result_and_the_ledger(fake, script, outc
     result = await fake.run()
 
     assert (result.outcome, fake.ledger.outcome, result.commit) == (outcome, outcome, "")
-    assert bool(fake.ledger.retry_after) == (outcome == Outcome.DEFERRED)
+    assert bool(fake.ledger.retry_after) == (outcome in (Outcome.DEFERRED, Outcome.CANNOT_RUN))
 
 
 async def test_a_bug_in_the_workflow_ends_it_and_says_where(fake, monkeypatch):
