@@ -17,6 +17,7 @@ from activities.repair.planning import open_planner
 from activities.repair.reruns import has_rewritten_files, settled
 from regreen.recipe.candidates import RecipeCandidate
 from regreen.records.messages import Baseline, Case, Obstacle, Outcome, Reproduction
+from regreen.remedy.locking import left_behind
 from regreen.verification.baseline import (
     baseline_for_red_base,
     baseline_from,
@@ -135,6 +136,8 @@ def _compare(
 ) -> tuple[Reproduction, _Breakage | None]:
     run = _conflict(case) if case.conflicts else settled(bench, bench.install_and_check())
     plan = replace(plan, stand_ins=bench.stand_ins)
+    if run.ok and case.stale_locks:
+        run = CheckRun(ok=False, failure=left_behind(case.stale_locks), is_installed=False)
     if run.ok:
         return passing(plan, run, case.failures), None
     if case.source.head == case.source.base:

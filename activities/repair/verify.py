@@ -17,6 +17,7 @@ from regreen.guard.findings import Findings
 from regreen.guard.patch import inspect_patch
 from regreen.packages.files import is_test
 from regreen.records.messages import Baseline, Candidate, Case, Verdict
+from regreen.remedy.locking import left_behind
 from regreen.verification.baseline import listed
 from regreen.verification.proof import (
     UNLISTED,
@@ -47,7 +48,9 @@ def _verify(candidate: Candidate) -> Verdict:
         size = len(candidate.patch.encode(errors="replace"))
         findings = inspect_patch(changes, case.updates, size, bench.checkout.files())
         verdict = Verdict(
-            violations=findings.violations, concerns=findings.concerns, failure=_conflicts(case, bench, changes)
+            violations=findings.violations,
+            concerns=findings.concerns,
+            failure=_conflicts(case, bench, changes) or _stale_locks(case, changes),
         )
         if verdict.passed:
             verdict = combine(verdict, check_releases(case, changes))
@@ -69,6 +72,10 @@ def _conflicts(case: Case, bench: Workbench, changes: Sequence[FileChange]) -> s
     texts = {path: patched[path] if path in patched else bench.checkout.read(path, "update") for path in case.conflicts}
     unresolved = [path for path, text in texts.items() if _CONFLICT_MARKER.search(text or "")]
     return f"Conflict markers remain in {listed(unresolved)}." if unresolved else ""
+
+
+def _stale_locks(case: Case, changes: Sequence[FileChange]) -> str:
+    return left_behind(sorted(set(case.stale_locks) - {change.path for change in changes}))
 
 
 def _run(

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from regreen.diff import locks
 from regreen.diff.announced import same_package
+from regreen.diff.declarations import declared_changes
 from regreen.diff.files import FileDiff, lists_versions
 from regreen.diff.generated import origins, unexplained
 from regreen.diff.text import read_text
 from regreen.packages.changes import DiffAccount, PackageChange
+from regreen.packages.files import is_manifest
 from regreen.packages.interface import package_key
 from regreen.packages.ranges import admits, single_release
 from regreen.packages.tree import upwards
@@ -36,8 +38,10 @@ def read_diff(files: Sequence[FileDiff], unchanged: Mapping[str, str], announced
     for file in (file for file in files if file.path not in generated):
         if not locks.is_lock(file.path):
             found = read_text(file, announced)
-            strays += [file.path] if found is None else []
-            stale += locks.stale_locks(file, found or [], by_path, unchanged)
+            if found is None:
+                strays.append(file.path)
+                found = declared_changes(file) if is_manifest(file.path) else []  # the operator may allow the path
+            stale += locks.stale_locks(file, found, by_path, unchanged)
         elif file.change not in ("modified", "added") or locks.gains_a_host(file):
             found = None
             strays.append(file.path)

@@ -50,11 +50,15 @@ def without_versions(line: str) -> str:
     return _TOKEN.sub("\0", line)
 
 
-def pair_lines(before: list[str], after: list[str]) -> tuple[list[Edit], list[str]]:
-    """The edited lines, and those of either side that have no counterpart. A line that moves has none."""
+def pair_lines(before: list[str], after: list[str], *, realign: bool) -> tuple[list[Edit], list[str]]:
+    """The edited lines, and those of either side that have no counterpart. A line that moves has none.
+
+    Without `realign`, which is slow for a large file, either every line has its counterpart or none has.
+    """
+    pairs = []
     if len(before) == len(after) and all(a == b or _shape(a) == _shape(b) for a, b in zip(before, after, strict=True)):
         pairs = [(number, number) for number in range(len(after))]
-    else:
+    elif realign:
         blocks = SequenceMatcher(None, [*map(_shape, before)], [*map(_shape, after)]).get_matching_blocks()
         pairs = [(old + offset, new + offset) for old, new, size in blocks for offset in range(size)]
     edits = [

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 
 from regreen.diff.files import FileDiff
 from regreen.packages import go
@@ -76,14 +77,14 @@ def gained_install_scripts(file: FileDiff) -> list[str]:
 
 
 def manifest_of(lock: str) -> str:
-    """Empty where the format has none of its own."""
+    """Empty unless the format has just one."""
     name = lock_format(lock).manifest
-    return name and join(folder_of(lock), name)
+    return join(folder_of(lock), name) if name and "*" not in name else ""
 
 
 def possible_locks(manifest: str) -> list[list[str]]:
     """For each folder from its own upwards, the paths at which a lock file could record it."""
-    names = [name for name, format_ in LOCK_FORMATS.items() if format_.manifest == name_of(manifest)]
+    names = [name for name, format_ in LOCK_FORMATS.items() if fnmatchcase(name_of(manifest), format_.manifest)]
     if manifest.endswith(".in"):
         return [[manifest.removesuffix(".in") + ".txt"]]
     return [[join(folder, name) for name in names] for folder in upwards(folder_of(manifest)) if names]
@@ -114,7 +115,7 @@ def _is_behind(path: str, text: str, manifest: FileDiff, change: PackageChange) 
     if lock_format(path).records_ranges and not pins:
         return not any(change.new.replace(" ", "") in each.replace(" ", "") for each in beside_name)
     wanted = f"^{change.new}" if change.ecosystem == "cargo" and change.new[0].isdigit() else change.new
-    return not any(first_release(version) and admits(wanted, version) for version in versions)
+    return bool(versions) and not any(admits(wanted, version) for version in versions)
 
 
 def _covers(path: str, text: str, manifest: FileDiff, change: PackageChange) -> bool:

@@ -52,7 +52,9 @@ class _TextReader:
         self.declared = declared_changes(file) if is_manifest(file.path) else []
 
     def changes(self) -> list[PackageChange]:
-        edits, unpaired = pair_lines(self._lines(self.file.before), self._lines(self.file.after))
+        edits, unpaired = pair_lines(
+            self._lines(self.file.before), self._lines(self.file.after), realign=is_manifest(self.path)
+        )
         names = declared_names(self.file) if unpaired and is_manifest(self.path) else set()
         changes = list(self.declared)
         for line in unpaired:
@@ -103,7 +105,8 @@ class _TextReader:
             same_package(update.name, new.name) or (not update.old and resembles(name_of(new.name), update.name))
             for update in self.updates
         )
-        if not (is_announced or self.is_open_ended):
+        leaves_versions = old.tag != new.tag and not re.search(r"\d", new.tag or new.digest)  # for `main` or `latest`
+        if leaves_versions or not (is_announced or self.is_open_ended):
             raise _Unexplained
         was, now = versions_between(old, new)
         name = "/".join(new.name.split("/")[:2]) if new.ecosystem == "actions" else new.name

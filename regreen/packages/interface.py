@@ -57,7 +57,7 @@ class LockFormat:
     resolves_conflicts: Callable[[str], bool] = lambda _: False  # whether its tool reads git's conflict markers
     # Given the old and the new text: the new without the worker's mirror, or None if that cannot be taken out.
     without_mirror: Callable[[str, str], str | None] = lambda _, regenerated: regenerated
-    manifest: str = ""  # the name of the file that it is made from
+    manifest: str = ""  # the name of the file that it is made from, or a glob
     records_ranges: bool = True  # so that any edit to a range leaves it stale, though the locked version may fit
     install_scripts: Callable[[str], Iterable[str]] = lambda _: ()  # the packages that it says have one
 

@@ -69,7 +69,13 @@ ECOSYSTEMS = (
     _known("bazel", "", "MODULE.bazel", "MODULE.bazel.lock"),
     replace(
         _known("dart", "dart flutter", "pubspec.yaml"),
-        locks={"pubspec.lock": LockFormat(_pairs(r'^  (\w++):\n(?:    .*+\n){1,9}?    version: "([^"]++)"'))},
+        locks={
+            "pubspec.lock": LockFormat(
+                _pairs(r'^  (\w++):\n(?:    .*+\n){1,9}?    version: "([^"]++)"'),
+                manifest="pubspec.yaml",
+                records_ranges=False,
+            )
+        },
     ),
     _known("deno", "deno", "deno.json deno.jsonc", "deno.lock"),
     replace(
@@ -85,17 +91,29 @@ ECOSYSTEMS = (
         },
         locks={
             "packages.lock.json": LockFormat(
-                _pairs(r'"([\w.-]++)": \{\n *+"type".*+\n(?: *+"requested".*+\n)? *+"resolved": "([^"]++)"')
+                _pairs(r'"([\w.-]++)": \{\n *+"type".*+\n(?: *+"requested".*+\n)? *+"resolved": "([^"]++)"'),
+                manifest="*proj",
+                records_ranges=False,
             )
         },
     ),
     replace(
         _known("elixir", "elixir mix", "mix.exs"),
-        locks={"mix.lock": LockFormat(_pairs(r'^  "(\w++)": \{:\w++, [^,]++, "([^"]++)"'))},
+        locks={
+            "mix.lock": LockFormat(
+                _pairs(r'^  "(\w++)": \{:\w++, [^,]++, "([^"]++)"'), manifest="mix.exs", records_ranges=False
+            )
+        },
     ),
     replace(
         _known("helm", "", "Chart.yaml"),
-        locks={"Chart.lock": LockFormat(_pairs(r"^- name: (\S++)\n  repository.*+\n  version: (\S++)"))},
+        locks={
+            "Chart.lock": LockFormat(
+                _pairs(r"^- name: (\S++)\n  repository.*+\n  version: (\S++)"),
+                manifest="Chart.yaml",
+                records_ranges=False,
+            )
+        },
         generated=(Generated("Chart.yaml", r"charts/[^/]+\.tgz", names_package=True),),
     ),
     replace(
@@ -134,7 +152,11 @@ ECOSYSTEMS = (
     replace(
         _known("terraform", "", ""),
         locks={
-            ".terraform.lock.hcl": LockFormat(_pairs(r'^provider "[^/"]++/([^"]++)" \{\n *+version *+= "([^"]++)"'))
+            ".terraform.lock.hcl": LockFormat(
+                _pairs(r'^provider "[^/"]++/([^"]++)" \{\n *+version *+= "([^"]++)"'),
+                manifest="*.tf",
+                records_ranges=False,
+            )
         },
     ),
 )

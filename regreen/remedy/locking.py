@@ -11,6 +11,7 @@ from regreen.packages.python import compile_command
 from regreen.packages.ranges import exact_version
 from regreen.packages.tree import Tree, folder_of, upwards
 from regreen.text.patterns import any_of
+from regreen.text.wording import shorten
 
 _OUT_OF_STEP = any_of(
     r"lock ?file.{0,200} needs to be updated",
@@ -33,6 +34,11 @@ def behind(lock: Lock, wanted: Versions) -> dict[str, str]:
 
 def is_out_of_step(failure: str) -> bool:
     return bool(_OUT_OF_STEP.search(failure))
+
+
+def left_behind(paths: Iterable[str]) -> str:
+    """The failure for lock files that no check minds, in words that `is_out_of_step` knows. Empty for none."""
+    return " ".join(f"The lock file {shorten(path, 150)} needs to be updated to match its manifest." for path in paths)
 
 
 def locks_among(tree: Tree, paths: Iterable[str]) -> list[Lock]:

@@ -1,6 +1,7 @@
 """What the rules of triage say about a repair. An activity asks, so that changing a rule cannot break a replay."""
 
 from regreen.diff.updates import updates_to_repair
+from regreen.packages.ecosystems import lock_format
 from regreen.records.messages import Outcome, Purpose
 from regreen.repair.plan import Plan, plan_for_base, plan_for_update
 from regreen.triage.ci import Light, judge_ci, latest
@@ -35,6 +36,7 @@ def _by_the_diff(plan: Plan, view: PullView, purpose: Purpose) -> Plan:
     stale = (
         stale_locks(pull) if purpose == Purpose.FIX and pull.mergeable != "CONFLICTING" and not plan.awaits_ci else ()
     )
+    stale = tuple(path for path in stale if lock_format(path).regenerate)
     updates = updates_to_repair(diff_of(pull), pull.updates)
     return plan.but(updates=updates, stale_locks=stale, is_broken=plan.is_broken or bool(stale))
 

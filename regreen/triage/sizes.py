@@ -23,8 +23,8 @@ class Size(IntEnum):
 
 _KINDS = {"patch": Size.PATCH, "minor": Size.MINOR, "major": Size.MAJOR}
 _PRERELEASE = re.compile(
-    r"(?<![a-z])(?:alpha|beta|rc|cr|pre|preview|dev|next|canary|nightly|snapshot|insiders|experimental|ea)"
-    r"(?![a-z])|^-\d|^[._-]?[abcm][.-]?\d"
+    r"(?<![a-z])(?:alpha|beta|rc|cr|pre|preview|dev|next|canary|nightly|snapshot|insiders|experimental|eap?"
+    r"|milestone|unstable)(?![a-z])|^-\d|^[._-]?[abcm][.-]?\d|^[ab]$"
 )
 _SAME_RELEASE = re.compile(
     r"\+.*|\.post\d+|[.-](?:v[0-9a-f_]{8,}|g?(?=\d*[a-f])[0-9a-f]{7,})(?!\w)"

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from rehearsal.github.store import Entry, Store, Tree
+from rehearsal.github.store import SUBMODULE_MODE, Entry, Store, Tree
 
 MAX_BLOB_BYTES = 512_000
 
 
 def object_at(store: Store, tree: Tree, path: str) -> dict[str, Any] | None:
     if path in tree:
-        return _blob_node(store, tree[path])
+        return None if tree[path].mode == SUBMODULE_MODE else _blob_node(store, tree[path])
     inside = _within(tree, path)
     return folder_node(store, inside) if inside else None
 

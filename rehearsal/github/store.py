@@ -15,6 +15,7 @@ from typing import NamedTuple
 _CONFIG = (
     "[core]\nbare = true\n[uploadpack]\nallowAnySHA1InWant = true\nallowFilter = true\n[receive]\nautogc = false\n"
 )
+SUBMODULE_MODE = "160000"
 _LOG_FORMAT = "%H%n%P%n%an%n%ae%n%cn%n%ce%n%ct%n%B"
 
 
@@ -103,6 +104,8 @@ class Store:
     def content(self, entry: Entry | None) -> bytes:
         if entry is None:
             return b""
+        if entry.mode == SUBMODULE_MODE:  # as git shows it in a diff
+            return f"Subproject commit {entry.blob}\n".encode()
         if entry.blob not in self._blobs:
             self._blobs[entry.blob] = self.git("cat-file", "blob", entry.blob)
         return self._blobs[entry.blob]

@@ -132,7 +132,7 @@ class RepairPullRequest(Repair):
             problem,
             await self._overwritten_fix(problem)
             or await self.fix_without_the_model(problem)
-            or await fix_with_the_model(self, problem),
+            or await self._ask_the_model(problem),
         )
         watched = self.pull.but(number=await self.github.propose(own_pull)) if own_pull else self.pull
         return await self._follow_up(problem, CiWait(watched, self.view.policy, fixes_base=self.plan.fixes_base))
@@ -148,6 +148,12 @@ class RepairPullRequest(Repair):
             if stop.outcome != Outcome.NOT_REPRODUCED:
                 raise
             return None
+
+    async def _ask_the_model(self, problem: Problem) -> Trial:
+        if self.plan.stale_locks and not self.plan.failing and not self.trials:
+            locks = ", ".join(self.plan.stale_locks)
+            raise Stop(Outcome.GAVE_UP, f"{locks} could not be regenerated to match the manifest. Do that by hand.")
+        return await fix_with_the_model(self, problem)
 
     async def _overwritten_fix(self, problem: Problem) -> Trial | None:
         """A fix that the bot has pushed over is tried again before another is paid for."""

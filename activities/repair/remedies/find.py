@@ -47,7 +47,8 @@ def _is_worth_a_look(case: Case, failure: str) -> bool:
     if case.conflicts:
         return any(is_manifest(path) or is_lock_file(path) for path in case.conflicts)
     updated = {update.name for update in case.updates}
-    return is_out_of_step(failure) or may_blame_another(failure, updated) or updates_a_formatter(case.updates)
+    is_stale = bool(case.stale_locks) or is_out_of_step(failure)
+    return is_stale or may_blame_another(failure, updated) or updates_a_formatter(case.updates)
 
 
 class _Remedies:
@@ -61,7 +62,7 @@ class _Remedies:
     def run(self) -> list[str]:
         if self.edits.case.conflicts:
             self._settle_conflicts()
-        elif is_out_of_step(self.failure):
+        elif self.edits.case.stale_locks or is_out_of_step(self.failure):
             self._regenerate_locks()
         self._raise_companions()
         self._run_formatters()
