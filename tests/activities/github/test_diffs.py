@@ -16,7 +16,7 @@ async def test_all_diffs_take_one_request_and_are_not_read_again(github, triage)
 
 async def test_nothing_merges_until_its_files_have_been_read(github, triage):
     github.add("acme/api", pull=[{}])
-    github.faults.partial("f1")
+    github.faults.partial("f0")
     assert await triage.actions() != ["merge"]
     github.faults.clear()
     assert await triage.actions() == ["merge"]
