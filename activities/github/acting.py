@@ -19,10 +19,12 @@ from regreen.records.ledger import Record, Request
 from regreen.triage.accounts import DEPENDABOT
 from regreen.triage.ci import Light, interrupted, judge_ci, latest
 from regreen.triage.freshness import update_id
+from regreen.triage.merging import merge_method, wants_approval
 from regreen.triage.rebases import DEPENDABOT_COMMAND, with_box_ticked
 from regreen.triage.refusals import explain_refusal, is_race
+from regreen.triage.repairs import is_old_enough
 from regreen.triage.report import MERGES, Action, Cause, Decision, hold, wait
-from regreen.triage.rules import decide, is_old_enough, merge_method, wants_approval
+from regreen.triage.rules import decide
 from regreen.triage.snapshot import Check, Permit, PullAt, PullRef, PullView, Rerun
 
 _MAX_LOOKS = 4  # at a pull request whose mergeability GitHub is still working out
