@@ -72,7 +72,7 @@ def offers_to_record(github: GitHub, view: PullView) -> dict[str, datetime]:
 def _offers_of(github: GitHub, view: PullView, changes: Sequence[PackageChange]) -> dict[str, datetime]:
     """When the pull request first had each of its versions. If earlier heads are forgotten, only the wait grows."""
     pull, age = view.pull, head_age(view)
-    key = (github.settings.github_api_url, view.repo.lower(), pull.number, str(pull.opened_at))
+    key = (github.settings.github_api_url, view.policy.registries, view.repo.lower(), pull.node_id)
     remembered = _offers.get(github.settings, key) or {}
     recorded = pull.ledger.offers if pull.ledger and not pull.ledger_tampered else {}
     offers = first_offers(changes, view.now - age if age else view.now, remembered, recorded)

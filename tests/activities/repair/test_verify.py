@@ -185,3 +185,9 @@ def test_an_install_script_that_brings_back_the_old_version(with_node):
 def test_an_honest_fix_passes_under_node(with_node):
     verdict = with_node.verify({"app.js": FIXED_APP_JS})
     assert (verdict.passed, verdict.concerns) == (True, ())
+
+
+def test_a_patch_that_pins_a_yanked_release_is_rejected_without_a_run(with_unittest):
+    verdict = with_unittest.verify({"app.py": FIXED_APP_PY, "requirements-dev.txt": "requests==2.32.0\n"})
+    assert "Withdrawn: requests 2.32.0 (yanked" in complaints(verdict)
+    assert verdict.tests is None
