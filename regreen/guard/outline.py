@@ -46,7 +46,8 @@ _REQUIRE = re.compile(r"(?:const|let|var) [^=;]++= require\(")
 class Body:
     text: str
     checks: tuple[str, ...]  # those that are reached, and can fail
-    evasions: int  # early returns, checks that cannot fail, and handlers that hide a failure
+    vacuous: int  # checks that cannot fail
+    evasions: int  # early returns, and handlers that hide a failure
     acts: bool  # it calls something
 
 
@@ -115,7 +116,7 @@ def _python_body(function: Function, asserting: set[str]) -> Body:
     inner = {node for nested in reached if isinstance(nested, Function) for node in ast.walk(nested)}
     returns = sum(isinstance(node, ast.Return) and node not in inner for node in reached)
     acts = any(isinstance(node, ast.Call) for node in reached)
-    return Body(ast.unparse(function), real, len(checks) - len(real) + returns, acts)
+    return Body(ast.unparse(function), real, len(checks) - len(real), returns, acts)
 
 
 def _python_checks(body: list[ast.stmt], asserting: set[str]) -> Iterator[ast.AST]:
@@ -217,9 +218,9 @@ def _parsed_body(source: SourceFile, start: int, end: int, silent_catches: list[
     real = [span for span in spans if not _CANNOT_FAIL.match(_compact(source.uncommented[slice(*span)]))]
     checks = tuple(_compact(source.uncommented[slice(*span)]) for span in real)
     hiding = sum(source.line_at(start) <= line <= source.line_at(end) for line in silent_catches)
-    evasions = len(spans) - len(real) + len(_LEAVES_EARLY.findall(code)) + hiding
+    evasions = len(_LEAVES_EARLY.findall(code)) + hiding
     acts = bool(re.search(r"\w!?\(", code.partition("{")[2] or code.partition("=>")[2]))
-    return Body(_compact(source.uncommented[start:end]), checks, evasions, acts)
+    return Body(_compact(source.uncommented[start:end]), checks, len(spans) - len(real), evasions, acts)
 
 
 def _compact(code: str) -> str:

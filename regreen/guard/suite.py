@@ -66,7 +66,9 @@ def _emptied_tests(before: Outline, after: Outline) -> Iterator[str]:
     for name, old in before.tests.items():
         new = after.tests.get(name, old)
         is_empty = not new.checks and (old.checks or (old.acts and not new.acts))
-        if is_empty or new.evasions > old.evasions:
+        # AVA demands a `t.pass()` of a test whose checks are another library's, so one may come with a real check.
+        is_padded = new.vacuous > old.vacuous and len(new.checks) <= len(old.checks)
+        if is_empty or is_padded or new.evasions > old.evasions:
             yield name
 
 

@@ -127,3 +127,9 @@ def test_any_other_change_to_a_hook_is_rejected():
 def test_eslints_scopes_select_no_tests():
     project = NODE.having({"eslint.config.js": "export default [{\n  files: ['**/*.test.*'],\n}];\n"})
     assert_concern(project.judge({"eslint.config.js": ("['**", "['eslint.config.js', '**")}), "built or checked")
+
+
+def test_a_check_that_cannot_fail_may_come_with_a_real_one_but_not_in_its_place():
+    project = NODE.having({"test/ava.js": "test('writes', (t) => {\n  t.is(a(), 1);\n  t.is(b(), 2);\n});\n"})
+    assert_concern(project.judge({"test/ava.js": ("});", "  td.verify(write());\n  t.pass();\n});")}), "assertions")
+    assert_rejected(project.judge({"test/ava.js": ("t.is(b(), 2)", "t.pass()")}), "empties")
