@@ -4,17 +4,19 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from activities.project.workbench import Workbench
+from activities.context import current_settings
+from activities.project.workbench import Workbench, open_workbench
 from activities.repair.brief.gather import write_follow_up
 from activities.repair.draft import Draft
-from activities.repair.generated import check_regenerated
+from activities.repair.generated import check_regenerated, with_generated
 from activities.repair.migration import judge_migration
 from activities.repair.reruns import settled
 from regreen.brief.causes import causes_in, condense
+from regreen.guard.findings import Findings
 from regreen.guard.patch import inspect_patch
 from regreen.packages.files import is_test
-from regreen.records.messages import Problem, Verdict
-from regreen.verification.proof import combine, judge_tests
+from regreen.records.messages import Baseline, Problem, Verdict
+from regreen.verification.proof import combine, judge_tests, with_job
 from regreen.verification.reports import CheckRun
 
 
@@ -37,27 +39,36 @@ class Checks:
         case, checkout = self.problem.case, self.bench.checkout
         changes = [change for change in checkout.changes() if change.path in self.draft.paths]
         findings = inspect_patch(changes, case.updates, len(self.draft.patch.encode()), checkout.files())
-        verdict = Verdict(violations=findings.violations, concerns=findings.concerns)
         checkout.commit(self.draft.paths)  # or a check for uncommitted changes would take offence at the patch
-        installing = self.bench.install()
-        if not installing.ok:
-            return Checked(verdict.but(failure=f"The install fails.\n{condense(installing.output)}"))
-        run, regenerated = check_regenerated(case, self.problem.baseline, self.bench, self.bench.check())
-        if flaky := self.problem.baseline.flaky:
-            run = settled(self.bench, run, flaky, is_edited=True)
-        edits_tests = any(map(is_test, self.draft.paths))
-        judged = judge_tests(self.problem.baseline, run, findings, edits_tests=edits_tests)
-        verdict = combine(verdict, regenerated, judged)
+        verdict, brief = self._run_job(self.bench, self.problem.baseline, findings, said)
+        verdict = combine(Verdict(violations=findings.violations, concerns=findings.concerns), verdict)
         if not verdict.failure:
-            return Checked(combine(verdict, judge_migration(self.problem, checkout)))
-        if run.ok:
+            verdict = combine(verdict, judge_migration(self.problem, checkout))
+        for job in self.problem.baseline.other_jobs:
+            if verdict.passed:
+                patch = with_generated(current_settings(), self.draft.patch, verdict.generated)
+                with open_workbench(case, job.recipe, patch=patch) as bench:
+                    further, brief = self._run_job(bench, job.baseline, findings, said)
+                verdict = with_job(verdict, further, job.recipe)
+        return Checked(verdict, brief)
+
+    def _run_job(self, bench: Workbench, baseline: Baseline, findings: Findings, said: str) -> Checked:
+        installing = bench.install()
+        if not installing.ok:
+            return Checked(Verdict(failure=f"The install fails.\n{condense(installing.output)}"))
+        run, regenerated = check_regenerated(self.problem.case, baseline, bench, bench.check())
+        if baseline.flaky:
+            run = settled(bench, run, baseline.flaky, is_edited=True)
+        edits_tests = any(map(is_test, self.draft.paths))
+        verdict = combine(regenerated, judge_tests(baseline, run, findings, edits_tests=edits_tests))
+        if run.ok or not verdict.failure:
             return Checked(verdict)
-        brief = self._brief_if_new(run, said)
+        brief = self._brief_if_new(run, bench, said)
         return Checked(verdict.but(failure=brief or f"The checks fail.\n{condense(run.log)}"), brief)
 
-    def _brief_if_new(self, run: CheckRun, said: str) -> str:
+    def _brief_if_new(self, run: CheckRun, bench: Workbench, said: str) -> str:
         if causes_in(condense(run.log)) <= causes_in(said):
             return ""
         case = self.problem.case
         base = self._base() if case.updates and case.source.head != case.source.base else None
-        return write_follow_up(case, run, self.bench, base, said)
+        return write_follow_up(case, run, bench, base, said)

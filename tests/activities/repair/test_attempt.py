@@ -9,6 +9,7 @@ import pytest
 from activities.repair import attempt as loop
 from activities.repair.attempt import attempt_fix
 from regreen.packages.updates import Update
+from regreen.records import messages
 from regreen.records.messages import Assignment, Baseline, Case, Ending, Problem, Recipe, Source, Step
 from regreen.settings.policy import Policy
 from rehearsal import replies
@@ -114,6 +115,16 @@ def test_finish_goes_on_while_the_checks_fail_and_only_a_new_failure_gets_a_brie
     assert "not handed in" in known
     assert (attempt.ending, attempt.usage.calls) == (Ending.FINISHED, 3)
     assert [piece in new for piece in attempt.evidence] == [True]
+
+
+def test_finish_runs_the_other_jobs_too(play, gemini, assignment):
+    lint = RECIPE.but(check=(Step(command="test ! -e latin.txt"),), origin="job lint")
+    baseline = Baseline(jobs=(messages.TestJob(recipe=lint, baseline=Baseline()),))
+
+    attempt = play(FIX + finish(), delete("latin.txt") + finish(), problem=assignment.problem.but(baseline=baseline))
+
+    assert told(gemini, 1)[1].startswith("With the patch, job lint fails:")
+    assert (attempt.ending, attempt.usage.calls) == (Ending.FINISHED, 2)
 
 
 @pytest.mark.parametrize(("package", "ecosystem", "release"), [("ms", "node", "2.1.3"), ("six", "python", "1.16.0")])
