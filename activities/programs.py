@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import shutil
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -186,6 +187,12 @@ def install_conda_packages(settings: Settings, packages: Collection[str], prefix
         raise _failure(", ".join(sorted(packages)), str(error) or "It took too long.") from None
 
 
+def node_variables(node: Path) -> dict[str, str]:
+    """Node brings its own list of certificate authorities, which lacks one that an office has added to the system's."""
+    authorities = os.environ.get("NODE_EXTRA_CA_CERTS") or ssl.get_default_verify_paths().cafile or ""
+    return {"PATH": os.pathsep.join([str(node.parent), *os.get_exec_path()]), "NODE_EXTRA_CA_CERTS": authorities}
+
+
 def _install_srt(prefix: Path, node: Path, npm: Path) -> None:
     prefix.mkdir()
     for name in ("package.json", "package-lock.json"):
@@ -194,7 +201,7 @@ def _install_srt(prefix: Path, node: Path, npm: Path) -> None:
         subprocess.run(
             [npm, "ci", "--ignore-scripts", "--no-audit", "--no-fund"],
             cwd=prefix,
-            env=os.environ | {"PATH": os.pathsep.join([str(node.parent), *os.get_exec_path()])},
+            env=os.environ | node_variables(node),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -93,7 +93,7 @@ def _holds(mirror: Git, sha: str) -> bool:
 
 
 def _link_objects(source: str, target: str) -> None:
-    """Packs are never changed in place, and the sandbox gets .git read-only, so they can be shared."""
+    """Packs are never changed in place, and the sandbox gets them read-only, so they can be shared."""
     if source.endswith((".pack", ".idx")):
         os.link(source, target)
     else:

@@ -203,6 +203,7 @@ class Workbench:
             "pythonLocation": str(self._python),
             "UV_PYTHON": toolset.python_version,
         }
+        job.copy_git_folder()
         self._set_up(cache, env)
         return env
 

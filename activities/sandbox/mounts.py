@@ -66,6 +66,8 @@ def build_mounts(settings: Settings, programs: SandboxPrograms, links: Path) -> 
         (links / name).symlink_to(target)
     installations = {part for program in (*tools.values(), programs.socat) for part in installation_of(program)}
     env = {name: os.environ[name] for name in _CERTIFICATE_VARIABLES if os.environ.get(name, "").startswith("/")}
+    if bundle := env.get("SSL_CERT_FILE"):  # each tool, and each toolchain from conda-forge, reads another variable
+        env = {name: bundle for name in _CERTIFICATE_VARIABLES if name != "SSL_CERT_DIR"} | env
     certificates = {path for written in env.values() for path in (Path(written), Path(written).resolve())}
     of_etc = [path for pattern in _OF_ETC.split() for path in ETC.glob(pattern)]
     readable = {*_SYSTEM, *of_etc, *installations, *certificates, programs.srt.parents[1].resolve()}

@@ -19,7 +19,7 @@ from xml.sax.saxutils import escape
 import uv
 
 from activities.locks import locked
-from activities.programs import SandboxPrograms
+from activities.programs import SandboxPrograms, node_variables
 from regreen.settings.worker import Settings
 from regreen.values import Frozen
 
@@ -159,14 +159,10 @@ def _python() -> Registries:
     return Registries(hosts=_hosts(chosen + extras + files), env=env, complete=bool(files))
 
 
-def _first_on_path(node: Path) -> dict[str, str]:
-    return {"PATH": os.pathsep.join([str(node.parent), *os.get_exec_path()])}
-
-
 def npm_registries(node: Path, npm: Path) -> tuple[str, dict[str, str]]:
     """The default one, and those of scopes."""
-    chosen = urls_in(_lines("http", ask(npm, "config", "get", "registry", env=_first_on_path(node))))
-    listed = ask(npm, "config", "list", env=_first_on_path(node))
+    chosen = urls_in(_lines("http", ask(npm, "config", "get", "registry", env=node_variables(node))))
+    listed = ask(npm, "config", "list", env=node_variables(node))
     scopes = re.findall(r"^(@[\w.-]+):registry = (.*)", listed, re.MULTILINE)
     return "".join(chosen[:1]), {scope: url for scope, written in scopes for url in urls_in(written)[:1]}
 
@@ -177,7 +173,7 @@ def _node(programs: SandboxPrograms) -> Registries:
         return Registries(complete=False)
     # A yarn.lock names Yarn's own registry, so Yarn is installed beside srt to be asked on a worker that has none.
     yarn = programs.srt.parents[1] / ".bin" / "yarn"
-    of_yarn = urls_in(_lines("http", ask(yarn, "config", "get", "registry", env=_first_on_path(programs.node))))
+    of_yarn = urls_in(_lines("http", ask(yarn, "config", "get", "registry", env=node_variables(programs.node))))
     names = ("npm_config_registry", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY")
     return Registries(
         hosts=_hosts([chosen, *of_yarn, *scopes.values()]),

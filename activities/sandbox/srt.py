@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -97,7 +97,6 @@ class Broker:
         self._start_in.mkdir()
         self._blank = folder / "blank"
         self._blank.touch()
-        self._etc = folder / "etc"
         self._filter = folder / "seccomp.bpf"
         self._filter.write_bytes(seccomp.compiled(platform.machine()))
         self._start()
@@ -117,15 +116,15 @@ class Broker:
         self._ready = False
         self._send(self._settings)
 
-    def wrap(self, command: str, filesystem: Json) -> str:
-        """The shell line that runs `command` in the sandbox."""
+    def wrap(self, command: str, filesystem: Json, binds: Sequence[str] = ()) -> str:
+        """The shell line that runs `command` in the sandbox. `binds` are options of bwrap, applied after srt's."""
         with self._turn:
             try:
-                return self._wrap(command, filesystem)
+                return self._wrap(command, filesystem, binds)
             except SandboxFault:  # srt gives its own helpers one second to start, which a busy machine can miss
                 self.close()
                 self._start()
-                return self._wrap(command, filesystem)
+                return self._wrap(command, filesystem, binds)
 
     def close(self) -> None:
         try:
@@ -134,7 +133,7 @@ class Broker:
             self._process.kill()
             self._process.communicate()
 
-    def _wrap(self, command: str, filesystem: Json) -> str:
+    def _wrap(self, command: str, filesystem: Json, binds: Sequence[str]) -> str:
         if not self._ready:
             self._receive()
             self._ready = True
@@ -144,8 +143,7 @@ class Broker:
             raise UserError("srt_settings: remove enableWeakerNestedSandbox. It would expose the worker's environment.")
         # srt hides a file behind a device that cannot be opened, and Yarn stops at a settings file like that.
         before = before.replace(" --ro-bind /dev/null ", f" --ro-bind {shlex.quote(str(self._blank))} ")
-        own_etc = (word for file in self._etc.iterdir() for word in ("--ro-bind", str(file), f"/etc/{file.name}"))
-        ours = shlex.join([*own_etc, "--unshare-ipc", "--unshare-uts", "--hostname", HOST_NAME, "--seccomp", "9"])
+        ours = shlex.join([*binds, "--unshare-ipc", "--unshare-uts", "--hostname", HOST_NAME, "--seccomp", "9"])
         return f"{before}{found}{_READ_ONLY_KERNEL}{ours} {after} 9<{shlex.quote(str(self._filter))}"
 
     def _send(self, message: Json) -> None:

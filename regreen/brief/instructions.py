@@ -49,7 +49,7 @@ changed assertions or fixtures, a test removed with the feature that upstream re
 dependency, an import made optional, a compatibility shim such as pydantic.v1. Never weaken a security check to get a
 test to pass.
 
-The network reaches package registries only, and .git is read-only. *** stands for a masked credential: keep such
+The network reaches package registries only, and git commits are not kept. *** stands for a masked credential: keep such
 lines out of your edits.
 
 {_ABOUT_DATA}

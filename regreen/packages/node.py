@@ -262,7 +262,7 @@ ECOSYSTEM: Ecosystem = Ecosystem(
         **dict.fromkeys(("npm_config_audit", "npm_config_fund", "npm_config_update_notifier"), "false"),
         "YARN_ENABLE_TELEMETRY": "0",
         "YARN_NODE_LINKER": "node-modules",  # Plug'n'Play's archives would hide packages from the model and the gates
-        "HUSKY": "0",  # .git is read-only
+        "HUSKY": "0",  # nothing is committed here
     },
     read_log=_marked,
     lists_releases="sh -c 'npm view --json --workspaces=false -- \"$0\" versions'",

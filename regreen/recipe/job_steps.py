@@ -27,7 +27,6 @@ from regreen.records.messages import Step
 SECRET = re.compile(r"\bsecrets\.(?!GITHUB_TOKEN|CODECOV|COVERALLS)(\w+)", re.IGNORECASE)
 _SET_OUTPUT = re.compile(r"^(\s*echo [\"']?)::set-output name=([\w-]+)::(.*)", re.MULTILINE)
 _WORKED_OUT_LATER = re.compile(r"\$\{(?!GITHUB_WORKSPACE|RUNNER_TEMP)\w+\}")
-_GIT_CONFIG = re.compile(r"\bgit config (?:--local )?(?=\w[\w.-]* +[^\s|&;>)])")
 _FAILS = re.compile(r"\bexit [1-9]|^false$")
 _CHECKS = {Role.TEST, Role.LINT}
 
@@ -139,7 +138,6 @@ def _outputs_of(step_id: str) -> PartlyKnown:
 
 def _run_step(step: dict[str, Any], context: Context) -> Step:
     command = _SET_OUTPUT.sub(r'\1\2=\3 >> "$GITHUB_OUTPUT"', interpolate(step["run"], context)).strip()
-    command = _GIT_CONFIG.sub("git config --global ", command)  # the checkout's .git is read-only
     command = re.sub(r"(?m)^([ \t]*mkdir) (?!-)", r"\1 -p ", command)  # checks run more than once in a checkout
     shell = interpolate(step.get("shell"), context)
     if shell.startswith(("python", "node")):

@@ -88,3 +88,15 @@ def test_what_is_unused_is_evicted_but_never_what_a_job_may_be_using(tmp_path, m
     programs.install_once(tmp_path / "asked-again", "", pytest.fail)
     programs.evict_unused(tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir() if path.is_dir()) == ["an-hour", "asked-again", "today"]
+
+
+def test_a_step_can_stage_files_but_only_in_a_copy_of_the_git_folder(folder):
+    case = Project(folder, NODE_UPDATE, {"kept": "old"}).bump({}).case()
+    with open_workbench(case, Recipe(install=(), check=(), origin="")) as bench:
+        real = bench.job.repo / ".git"
+        before = {path: path.read_bytes() for path in real.rglob("*") if path.is_file()}
+        assert bench.run("echo new >kept && git add -A && git config core.hooksPath . && git repack -qad").ok
+        assert bench.run("git diff --cached --name-only; git show HEAD:kept").output == "kept\nold"
+        for change in ("mv .git moved", "mv ../project ../moved", "touch $(cat .git/objects/info/alternates)/new"):
+            assert not bench.run(change).ok, change
+        assert {path: path.read_bytes() for path in real.rglob("*") if path.is_file()} == before
