@@ -1,6 +1,8 @@
 """One account of a pull request's diff, for the size, the dependency lists, the release check and the repair."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from regreen.diff import locks
 from regreen.diff.announced import same_package
@@ -12,8 +14,10 @@ from regreen.packages.changes import DiffAccount, PackageChange
 from regreen.packages.files import is_manifest
 from regreen.packages.interface import package_key
 from regreen.packages.ranges import admits, single_release
-from regreen.packages.tree import upwards
+from regreen.packages.tree import folder_of, join, upwards
 from regreen.packages.updates import Announcement
+
+_CHART_VERSION = re.compile(r"""^version: ["']?(\d+\.\d+\.[\w.+-]+)""", re.MULTILINE)
 
 
 def files_to_read(paths: Collection[str]) -> tuple[list[str], list[str]]:
@@ -37,7 +41,7 @@ def read_diff(files: Sequence[FileDiff], unchanged: Mapping[str, str], announced
     strays, unread, stale, scripts = [], [], [], []
     for file in (file for file in files if file.path not in generated):
         if not locks.is_lock(file.path):
-            found = read_text(file, announced)
+            found = _read_beside_chart(file, by_path, announced)
             if found is None:
                 strays.append(file.path)
                 found = declared_changes(file) if is_manifest(file.path) else []  # the operator may allow the path
@@ -58,6 +62,18 @@ def read_diff(files: Sequence[FileDiff], unchanged: Mapping[str, str], announced
         stale_locks=tuple(dict.fromkeys(stale)),
         install_scripts=tuple(dict.fromkeys(scripts)),
     )
+
+
+def _read_beside_chart(
+    file: FileDiff, files: Mapping[str, FileDiff], announced: Announcement
+) -> list[PackageChange] | None:
+    """A Helm chart's own version rises with each update, and its documentation repeats that."""
+    chart = files.get(join(folder_of(file.path), "Chart.yaml"))
+    if chart and file.path.endswith(".md") and file.before:
+        old, new = (_CHART_VERSION.search(text or "") for text in (chart.before, chart.after))
+        if old and new and (before := file.before.replace(old[1], new[1])) != file.before:
+            return [] if before == file.after else read_text(replace(file, before=before), announced)
+    return read_text(file, announced)
 
 
 def _combined(moved: Mapping[str, list[PackageChange]], announced: Announcement) -> tuple[PackageChange, ...]:

@@ -95,6 +95,9 @@ def stale_locks(
 ) -> list[str]:
     """`texts` holds the files that the pull request leaves alone."""
     changed = set(changed)
+    # No lock file records a version such as `packageManager`'s.
+    if declared := {each.name for each in declared_in(manifest.path, manifest.after or "")}:
+        moved = [change for change in moved if change.name in declared]
     for paths in possible_locks(manifest.path):
         if present := [path for path in paths if path in changed or path in texts]:
             left = [path for path in present if path not in changed]

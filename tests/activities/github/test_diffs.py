@@ -28,7 +28,7 @@ async def test_a_submodule_may_move_to_the_announced_commit(github, triage):
     before, after = (tree | {"lib": Entry(SUBMODULE_MODE, sha * 20)} for sha in ("a1", "b2"))
     repo.store.refs["refs/heads/main"] = commit_as(pull.author, repo, before, (repo.tip(),), "Add lib")
     github.move_head(pull, commit_as(pull.author, repo, after, (repo.tip(),), pull.title), pull.author)
-    assert await triage.actions(settle_time="0") == ["merge"]
+    assert await triage.actions(settle_time="0", min_release_age="0") == ["merge"]
 
 
 async def test_an_update_that_was_merged_from_the_same_branch_is_not_merged_again(github, triage):

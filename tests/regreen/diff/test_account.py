@@ -199,6 +199,17 @@ def test_a_lock_file_that_records_the_old_requirement_is_stale(manifest, lock, t
     assert found.stale_locks == (lock,) * is_stale
 
 
+def test_no_lock_file_records_the_package_managers_version():
+    manifest = edit('{\n"packageManager": "oak@§",\n"dependencies": {"ash": "1"}\n}')
+    assert account(OAK, {"package.json": manifest}, {"yarn.lock": "# written by oak\n"}).stale_locks == ()
+
+
+def test_a_charts_documentation_may_repeat_its_own_version():
+    chart = "version: 7.0.0\nappVersion: 1.2.3", "version: 7.0.1\nappVersion: 1.2.4"
+    readme = "Chart 7.0.0 runs 1.2.3.", "Chart 7.0.1 runs 1.2.4."
+    assert account(OAK, {"a/Chart.yaml": chart, "a/README.md": readme, "README.md": readme}).strays == ("README.md",)
+
+
 PATHS = st.sampled_from([WORKFLOW, "Dockerfile", "README.md", "app.py", "package.json", "go.mod", "uv.lock", "pom.xml"])
 PIECES = ["oak", "1.2.3", "1.2.4", "v2", OLD_SUM, "FROM ", "uses: a/b@", "version", *' \n"=:,#^<|{}']
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
