@@ -1,4 +1,4 @@
-"""`retry`: a repair of one pull request now, with a fresh budget."""
+"""`retry`: a repair of one pull request now, with a fresh budget. It also releases held versions."""
 
 from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
@@ -7,16 +7,18 @@ from activities.faults import Wait
 from activities.temporal.attributes import are_registered, first_labels
 from activities.temporal.mode import read_controls
 from activities.temporal.runs import REPAIR, unless_ended
+from activities.temporal.schedules import change_breakages, read_breakages
 from commands.runtime.connection import open_temporal
 from commands.runtime.session import Session
 from commands.runtime.workers import RepairHandle, Workers, workers_for
-from commands.terminal.output import Exit, Failure, print_json
+from commands.terminal.output import Exit, Failure, print_json, say
 from commands.terminal.reports import print_repair
-from regreen.fleet.mode import mode_of
+from regreen.fleet.mode import Mode, mode_of
 from regreen.fleet.targets import Target
 from regreen.names import repair_id
 from regreen.records.messages import Outcome, RepairRequest, RepairResult
 from regreen.settings.policy import Flags
+from regreen.text.wording import listing
 from regreen.values import UserError
 
 FIRST_STEP_TRIES = 5  # about 15 seconds
@@ -24,7 +26,12 @@ FIRST_STEP_TRIES = 5  # about 15 seconds
 
 async def retry(session: Session, pull: Target, flags: Flags, *, as_json: bool) -> int:
     async with open_temporal(session) as temporal:
-        request = await _request(session, temporal.client, pull, flags)
+        flags = session.with_dry_run(pull.path, flags)
+        mode = mode_of(pull.path, session.settings, await read_controls(temporal.client, pull.path), flags)
+        if released := await release_versions(temporal.client, pull, mode):
+            _print_release(released, as_json=as_json)
+            return 0
+        request = _request(pull, mode, flags)
         async with workers_for(session, temporal, pull, request.flags, needs_repairs=True) as workers:
             handle = await _start(workers, pull, request)
             result = await workers.follow_repair(handle, lambda: _give_up_if_github_is_down(handle))
@@ -35,9 +42,28 @@ async def retry(session: Session, pull: Target, flags: Flags, *, as_json: bool) 
     return 0 if result.outcome == Outcome.FIXED else Exit.FAILED
 
 
-async def _request(session: Session, client: Client, pull: Target, flags: Flags) -> RepairRequest:
-    flags = session.with_dry_run(pull.path, flags)
-    mode = mode_of(pull.path, session.settings, await read_controls(client, pull.path), flags)
+async def release_versions(client: Client, pull: Target, mode: Mode) -> RepairResult | None:
+    """A result if it is a merge that broke its base, of which nothing is left to repair."""
+    name, is_dry = str(pull).lower(), mode.policy.dry_run
+    before = await read_breakages(client, pull.owner)
+    merge = next((each for each in before.merges if each.pull == name), None)
+    if not is_dry:
+        await change_breakages(client, pull.owner, lambda held: held.without(name) if merge else held.sparing(name))
+    if merge is None:
+        return None
+    versions = listing(f"{each.name} {each.new}" for each in merge.versions) or "its update"
+    reason = f"{'A dry run, so it did not release' if is_dry else 'Released'} {versions} for all of {pull.owner}."
+    return RepairResult(repo=pull.path, number=pull.number, outcome=Outcome.SUPERSEDED, reason=reason, dry_run=is_dry)
+
+
+def _print_release(result: RepairResult, *, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        say(result.reason)
+
+
+def _request(pull: Target, mode: Mode, flags: Flags) -> RepairRequest:
     if not mode.policy.sandbox:
         raise UserError(f"The sandbox is off for {pull.path} (--no-sandbox), so nothing in it is repaired.")
     if mode.pause and not mode.policy.dry_run:

@@ -53,7 +53,9 @@ class Pass(Frozen):
 
     @property
     def needs_person(self) -> bool:
-        return any(pull.needs_person for pull in self.report.pulls) or any(map(need_of, self.repairs.values()))
+        report = self.report
+        is_held = any(pull.needs_person for pull in report.pulls) or any(stop.needs_person for stop in report.stops)
+        return is_held or any(map(need_of, self.repairs.values()))
 
     def as_json(self) -> dict[str, Any]:
         pulls = [{**dict(pull), "repair": self.repairs.get(pull.number)} for pull in self.report.pulls]
@@ -189,7 +191,9 @@ async def _result_of(workers: Workers, repair_id: str) -> RepairResult | None:
 
 
 def _print_passes(passes: list[Pass]) -> None:
-    shown = [each for each in passes if each.report.pulls or each.report.problem or len(passes) == 1]
+    shown = [
+        each for each in passes if each.report.pulls or each.report.stops or each.report.problem or len(passes) == 1
+    ]
     for position, each in enumerate(shown):
         if position:
             say()

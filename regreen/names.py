@@ -1,5 +1,6 @@
 """Names in Temporal and on GitHub. Ids act as locks and GitHub ignores case, so ids are lower-case."""
 
+import re
 from enum import StrEnum
 from typing import Self
 
@@ -28,6 +29,19 @@ def discovery_id(owner: str) -> str:
 
 def owner_state_id(owner: str) -> str:
     return f"owner/{owner}".lower()
+
+
+def breakages_id(owner: str) -> str:
+    return f"breakages/{owner}".lower()
+
+
+def revert_branch(number: int, branch: str) -> str:
+    """As GitHub names it."""
+    return f"revert-{number}-{branch}"
+
+
+def is_revert_branch(branch: str) -> bool:
+    return bool(re.match(r"revert-\d+-", branch))
 
 
 class Kind(StrEnum):

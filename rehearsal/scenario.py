@@ -155,6 +155,7 @@ class PullSpec(_Table):
     comments: tuple[CommentSpec, ...] = ()
     reviews: tuple[ReviewSpec, ...] = ()
     on_merge: Annotated[Literal["head_moves", "base_modified_once", "reply_lost", "forbidden"], _LOWER] | None = None
+    on_base: Annotated[Literal["passes", "fails", "flaky"], _LOWER] = "passes"
     expect: Any = None
 
 

@@ -15,6 +15,7 @@ class PullTotals(Frozen):
     rebase_requests: int
     reruns: int
     pushes: int
+    reverts: int
     repairs: int = 0
     attempts: int
     model_calls: int
@@ -38,6 +39,7 @@ def totals_of(stand_ins: StandIns, pull: Pull) -> PullTotals:
         rebase_requests=sum(write.asks_rebase for write in writes),
         reruns=sum(write.kind == "rerun" for write in writes),
         pushes=sum(write.kind == "push" for write in writes),
+        reverts=sum(write.kind == "revert" for write in writes),
         attempts=len({call.attempt for call in calls if not call.is_review}),
         model_calls=len(calls),
     )

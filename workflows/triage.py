@@ -7,6 +7,7 @@ from temporalio.exceptions import ActivityError, CancelledError, WorkflowAlready
 
 from activities.faults import Paused
 from activities.github.acting import merge_pull, request_rebase, rerun_interrupted
+from activities.github.aftermath import see_merge_through
 from activities.github.scanning import assign_turns, reassess_pulls, scan_repository
 from regreen.names import repair_id
 from regreen.records.messages import Purpose, RepairRequest
@@ -16,6 +17,7 @@ from regreen.triage.report import (
     Assessment,
     Cause,
     Decision,
+    FailedMerge,
     Reassessment,
     Scan,
     TriageReport,
@@ -47,6 +49,7 @@ class TriageRepository:
         problem = ""
         try:
             self.agenda = Agenda(await quick(scan_repository, request, "Read and judge the open pull requests"))
+            await self._see_merges_through()
             for _ in range(self.agenda.scan.max_rounds):
                 if not await self._merge_green():
                     break
@@ -67,6 +70,18 @@ class TriageRepository:
     @workflow.signal
     def pause(self, reason: str = "") -> None:
         self.pause_note = reason or "No reason was given."
+
+    async def _see_merges_through(self) -> None:
+        for stop in self.agenda.scan.stops:
+            if not stop.is_due or self.agenda.scan.dry_run:
+                continue
+            self._stop_if_paused()
+            order = FailedMerge(repo=self.request.repo, flags=self.request.flags, stop=stop)
+            try:
+                self.agenda.stops[stop.number] = await quick(see_merge_through, order, f"Follow up #{stop.number}")
+            except ActivityError as error:
+                self._heed(error)
+                self.agenda.stops[stop.number] = stop.but(reason=f"{stop.reason} {explain(error)}", needs_person=True)
 
     async def _merge_green(self) -> bool:
         """Whether a base branch moved, which can change what the others need."""

@@ -45,8 +45,10 @@ def child_labels(repo: str) -> TypedSearchAttributes:
 def publish_pass(report: TriageReport) -> TriageReport:
     """Called once, as a pass ends. One with nothing to tell adds nothing to its history."""
     summary = pass_summary(report)
-    if summary.pulls or summary.problem or summary.paused or summary.warnings:
+    if summary.pulls or summary.problem or summary.paused or summary.warnings or summary.stops:
         workflow.upsert_memo({MEMO_KEY: summary})
+    for stop in report.stops:
+        log.warning("Merging has stopped", branch=stop.branch, pr=stop.number, reason=stop.reason)
     for pull in report.pulls:
         if pull.action not in _NO_NEWS:
             log.info("Acted", pr=pull.number, action=pull.action, reason=pull.reason, dry_run=report.dry_run)

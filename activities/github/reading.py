@@ -10,17 +10,19 @@ from activities.github.bypass import can_bypass
 from activities.github.client import GitHub, Json, fault_of
 from activities.github.diffs import with_diffs
 from activities.github.documents import document
+from activities.github.merges import aftermath_of, unsettled_merges
 from activities.github.paging import Incomplete, complete_checks, complete_pull, complete_pull_list
 from activities.github.parsing import checks_of, find_ledger, nodes_of, parse_branch, parse_pull, parse_summary
 from activities.github.releases import with_releases_where_needed
 from activities.github.transport import Unavailable
 from activities.github.workflow_files import workflows_at
-from activities.temporal.mode import mode_now
+from activities.temporal.mode import breakages_now, mode_now
 from regreen.fleet.mode import Mode
 from regreen.records.ledger import circumstances_of
 from regreen.settings.policy import Flags
 from regreen.settings.repository import REPOSITORY_FILE
 from regreen.triage.ci import Light, judge_ci
+from regreen.triage.report import one_per_branch
 from regreen.triage.snapshot import Branch, Ledger, PullRef, PullRequest, PullSummary, PullView
 from regreen.values import UserError
 
@@ -117,6 +119,7 @@ class _Repository:
         self.github, self.node = github, data["repository"]
         self.base_check_errors = [error for error in errors if _is_about_base_checks(error)]
         self.policy = tightened(mode_now(github.settings, github.target, flags), self.node["config"]).policy
+        self.breakages = breakages_now(github.target)
         self.bases = {} if bases is None else bases
         if default := self.node["defaultBranchRef"]:
             self.bases[default["name"]] = default
@@ -144,9 +147,16 @@ class _Repository:
                 raise _gap(self.base_check_errors)
             complete_checks(self.github, ref["target"])
             base = base.but(checks=checks_of(ref["target"]))
+        if light == Light.GREEN:
+            base = base.but(stop=self._stop_of(base.name))
         if light == Light.GREEN and (pull.needs_review or pull.merge_state == "BLOCKED"):
             base = base.but(can_bypass=can_bypass(self.github, ref))
         return with_base_history(self.github, view.but(base=base))
+
+    def _stop_of(self, branch: str) -> str:
+        merges = unsettled_merges(self.github, self.node, self.policy, self.breakages)
+        stop = one_per_branch(aftermath_of(self.github, merges, self.policy).stops).get(branch)
+        return stop.reason if stop else ""
 
     def unread(self, summary: PullSummary, gap: Incomplete) -> Reading:
         return Reading(self._view(_unread(summary, gap), Branch(name="", tip="")), Ledger())
@@ -173,6 +183,7 @@ class _Repository:
             pull=pull,
             base=base,
             policy=self.policy,
+            breakages=self.breakages,
             circumstances=circumstances_of(settings, self.policy),
             can_command_dependabot=not _acts_as_bot(self.github),
             now=datetime.now(UTC),

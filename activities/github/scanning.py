@@ -10,16 +10,17 @@ from temporalio.client import Client
 
 from activities.context import ask_temporal
 from activities.faults import Refused
-from activities.github.client import GitHub, connect, fault_of
+from activities.github.client import GitHub, Json, connect, fault_of
 from activities.github.documents import document
 from activities.github.memory import Memory
+from activities.github.merges import Aftermath, aftermath_of, unsettled_merges
 from activities.github.owners import list_repositories
 from activities.github.parsing import parse_summary
-from activities.github.reading import read_many, read_view
+from activities.github.reading import read_many, read_view, tightened
 from activities.github.releases import with_releases
 from activities.github.renames import follow_renames, recognise, table_mistakes
 from activities.github.transport import Unavailable, giving_up_on_outage
-from activities.temporal.mode import controls_now
+from activities.temporal.mode import breakages_now, controls_now
 from activities.temporal.pause import if_found, raise_if_paused
 from activities.temporal.runs import a_few_at_once
 from regreen.fleet.mode import Controls, mode_of
@@ -48,18 +49,25 @@ _unreadable_since: Memory[datetime | None] = Memory(10_000)
 @activity.defn
 def scan_repository(request: TriageRequest) -> Scan:
     with connect(request.repo) as github, giving_up_on_outage():
-        repo_id, pulls = _open_pulls(github)
+        repository, pulls = _open_pulls(github)
+        repo_id = repository["databaseId"]
         if pulls or (request.repo_id != repo_id and (request.repo_id or request.is_watched_by_name)):
             recognise(github, repo_id)
         # With no pull request there is nothing to write to, so an idle pass does not ask Temporal.
         controls = controls_now(request.repo) if pulls else Controls()
         policy = mode_of(request.repo, github.settings, controls, request.flags).policy
+        aftermath = Aftermath()
+        if merges := unsettled_merges(github, repository, policy, breakages_now(request.repo) if pulls else ()):
+            mode = mode_of(request.repo, github.settings, controls_now(request.repo), request.flags)
+            policy = tightened(mode, repository["config"]).policy
+            aftermath = aftermath_of(github, merges, policy, is_fresh=True)
         verdicts = [(pull, not_our_business(pull, policy)) for pull in pulls]
         ours = [pull for pull, objection in verdicts if not objection][:MAX_CANDIDATES]
         others = [_assessed(pull, objection).report() for pull, objection in verdicts if objection]
         listed: tuple[PullReport, ...] = tuple(others[:MAX_OTHERS_LISTED])
         scan = Scan(dry_run=policy.dry_run, others=listed, unlisted=len(verdicts) - len(ours) - len(listed))
         scan = scan.but(warnings=table_mistakes(github) if request.is_watched_by_name else ())
+        scan = scan.but(stops=aftermath.stops, is_watching_a_merge=aftermath.is_watching)
         if not ours:
             return scan
         if not policy.dry_run:
@@ -100,8 +108,8 @@ def nudge(github: GitHub, number: int) -> None:
     github.request("GET", f"/repos/{github.target}/pulls/{number}")
 
 
-def _open_pulls(github: GitHub) -> tuple[int, list[PullSummary]]:
-    """With the repository's id."""
+def _open_pulls(github: GitHub) -> tuple[Json, list[PullSummary]]:
+    """With the repository's own node."""
     found: dict[int, PullSummary] = {}
     cursor = None
     while True:
@@ -110,8 +118,10 @@ def _open_pulls(github: GitHub) -> tuple[int, list[PullSummary]]:
             raise Refused(
                 f"{github.target} does not exist, or these credentials cannot see it. `regreen doctor` checks."
             )
-        if reply.errors:
-            raise fault_of(reply.errors)
+        # Credentials that cannot read checks merge nothing, and each pull request says so.
+        if errors := [error for error in reply.errors if not _may_not_read_checks(error)]:
+            raise fault_of(errors)
+        github.remember_login(reply.body["data"])
         repository = reply.body["data"]["repository"]
         # Under its old name, a repository would escape the brakes and the locks of its new one.
         if (name := repository["nameWithOwner"]).lower() != github.target.lower():
@@ -124,8 +134,12 @@ def _open_pulls(github: GitHub) -> tuple[int, list[PullSummary]]:
         page = repository["pullRequests"]
         found |= {node["number"]: parse_summary(node) for node in page["nodes"]}
         if not page["pageInfo"]["hasNextPage"]:
-            return repository["databaseId"], list(found.values())
+            return repository, list(found.values())
         cursor = page["pageInfo"]["endCursor"]
+
+
+def _may_not_read_checks(error: Json) -> bool:
+    return error.get("type") == "FORBIDDEN" and "merges" in (error.get("path") or ())
 
 
 def _read_with_mergeability(github: GitHub, flags: Flags, pulls: Sequence[PullSummary]) -> list[PullView]:

@@ -1,6 +1,6 @@
 """One Schedule per repository and owner, read and changed as an entry. Nothing else knows how one is laid out.
 
-A Schedule with no interval never fires: it only holds a pause, or a repository's former names.
+A Schedule with no interval never fires: it only holds a pause, a repository's former names or an owner's breakages.
 """
 
 import uuid
@@ -31,7 +31,8 @@ from activities.temporal.pause import describe_schedule, if_found
 from activities.temporal.runs import DISCOVERY, PASS_TIME_LIMIT, TRIAGE
 from regreen.fleet.fleet import OwnerEntry, OwnerWatch, RepositoryEntry, ScheduledPass, Watch, offset_within
 from regreen.fleet.targets import Target, target_of
-from regreen.names import Queues, discovery_id, triage_id
+from regreen.names import Queues, breakages_id, discovery_id, triage_id
+from regreen.records.breakages import Breakages
 from regreen.settings.layers import brakes_in
 
 _FOUND_BY_OWNER = "regreen_found_by_owner"
@@ -41,7 +42,7 @@ _MAX_JITTER = timedelta(seconds=10)
 _MAX_TRIES = 20
 # A Schedule must have an action. Should someone trigger by hand one that never fires, it does no harm.
 _HARMLESS = {"dry_run": True}
-_Entry = TypeVar("_Entry", OwnerEntry, RepositoryEntry)
+_Entry = TypeVar("_Entry", OwnerEntry, RepositoryEntry, Breakages)
 _Input = TypeVar("_Input")
 
 
@@ -66,6 +67,15 @@ async def change_repository(
 async def change_owner(client: Client, owner: str, change: Callable[[OwnerEntry], OwnerEntry]) -> OwnerEntry:
     """Like `change_repository`."""
     return await _change(client, discovery_id(owner), change, _owner_entry, lambda entry: _owner_schedule(owner, entry))
+
+
+async def read_breakages(client: Client, owner: str) -> Breakages:
+    return await _breakages(client, await describe_schedule(client, breakages_id(owner)))
+
+
+async def change_breakages(client: Client, owner: str, change: Callable[[Breakages], Breakages]) -> Breakages:
+    """Like `change_repository`."""
+    return await _change(client, breakages_id(owner), change, _breakages, lambda held: _breakages_schedule(owner, held))
 
 
 async def list_schedules(client: Client, within: Target | None) -> list[ScheduleListDescription]:
@@ -140,6 +150,13 @@ def _owner_schedule(owner: str, entry: OwnerEntry) -> Schedule:
     return _schedule(action, owner, entry)
 
 
+def _breakages_schedule(owner: str, breakages: Breakages) -> Schedule:
+    """Unlike a workflow's state, it is read and changed with no worker. Nothing polls its queue."""
+    name = breakages_id(owner)
+    action = ScheduleActionStartWorkflow(name, breakages, id=name, task_queue=name, execution_timeout=PASS_TIME_LIMIT)
+    return Schedule(action=action, spec=ScheduleSpec())
+
+
 def _schedule(action: ScheduleActionStartWorkflow, name: str, entry: OwnerEntry | RepositoryEntry) -> Schedule:
     spec = ScheduleSpec()
     if entry.watch and (every := entry.watch.every):
@@ -171,6 +188,10 @@ async def _owner_entry(client: Client, found: ScheduleDescription | None) -> Own
         return OwnerEntry()
     watch = await _input_of(client, found, OwnerWatch) if fires(found.schedule.spec) else None
     return OwnerEntry(watch=watch, pause=_pause_of(found))
+
+
+async def _breakages(client: Client, found: ScheduleDescription | None) -> Breakages:
+    return await _input_of(client, found, Breakages) if found else Breakages()
 
 
 async def _input_of(client: Client, found: ScheduleDescription, kind: type[_Input]) -> _Input:
@@ -205,7 +226,7 @@ async def _change(
             await if_found(client.get_schedule_handle(schedule_id).delete())
             return seen[0]
         else:
-            is_retimed = (wanted.watch and wanted.watch.every) != (present.watch and present.watch.every)
+            is_retimed = lay_out(wanted).spec != lay_out(present).spec
             await _replace_unless_changed(client, found, lay_out(wanted), is_retimed=is_retimed)
     raise TimeoutError(f"Something else keeps changing the Schedule {schedule_id}. Try again.")
 

@@ -24,7 +24,13 @@ from rehearsal.totals import PullTotals, Totals, totals_of
 from worker import TRIAGE_SLOTS, running_workers
 
 Repair = WorkflowHandle[Any, RepairResult]
-_COUNTS = {"rebase_requests": "Rebases", "reruns": "Re-runs", "pushes": "Pushes", "attempts": "Attempts"}
+_COUNTS = {
+    "rebase_requests": "Rebases",
+    "reruns": "Re-runs",
+    "pushes": "Pushes",
+    "reverts": "Reverts",
+    "attempts": "Attempts",
+}
 
 
 class Rehearsal:
@@ -65,6 +71,7 @@ class Rehearsal:
         report = await (await start_pass(self.client, TriageRequest(repo=repo.name), Queues())).result()
         self._reasons |= dict.fromkeys(repo.open_pulls, report.problem or "The pass did not list it.")
         self._reasons |= {repo.pulls[pull.number]: pull.reason for pull in report.pulls}
+        self._reasons |= {repo.pulls[stop.number]: stop.reason for stop in report.stops}
         for pull in list(repo.pulls.values()):
             if repair := await self._new_repair(pull):
                 self.running[pull] = repair

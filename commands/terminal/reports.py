@@ -19,7 +19,7 @@ _COLOURS = {
     "green": {"merge", "merged", "enqueue", "fixed", "verified"},
     "yellow": {"hold", "held", "review", "paused", "rate_limited", "needs_model", "base_red", "deferred"},
     "red": {"failed", "no_worker", "handed_over", "gave_up", "refused", "rejected", "cannot_run", "fails_locally"},
-    "bold red": {"settings", "stuck"},
+    "bold red": {"broken_base", "settings", "stuck"},
     "dim": {"ignore", "wait", "superseded", "cancelled"},
 }
 _DONE = {
@@ -63,6 +63,8 @@ def spent(usage: Usage) -> str:
 
 def print_pass(report: TriageReport, repairs: dict[int, RepairResult]) -> None:
     say(report.repo + (" (dry run: nothing was written)" if report.dry_run else ""), "bold")
+    for stop in report.stops:
+        say(f"  {stop.reason} {stop.url}", "bold red" if stop.needs_person else "yellow")
     if report.problem:
         say(f"  {report.problem}", "yellow" if report.paused else "red")
     elif not report.pulls:

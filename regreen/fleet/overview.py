@@ -30,6 +30,7 @@ _UNSOLVED = {
 class Need(StrEnum):
     """Most urgent first."""
 
+    BROKEN_BASE = "broken_base"
     NO_WORKER = "no_worker"
     SETTINGS = "settings"
     STUCK = "stuck"
@@ -82,6 +83,7 @@ def pass_summary(report: TriageReport) -> TriageReport:
     return report.but(
         problem=_short(report.problem),
         pulls=tuple(pulls),
+        stops=tuple(stop.but(reason=_short(stop.reason)) for stop in report.stops[:MAX_MEMO_PULLS]),
         unlisted=max(0, len(worth_telling) - MAX_MEMO_PULLS),
         warnings=tuple(map(_short, report.warnings[:MAX_MEMO_PULLS])),
     )
@@ -118,7 +120,23 @@ def needs_in(passes: Iterable[WorkflowRun], repairs: Iterable[WorkflowRun]) -> l
             found[subject] = item
         elif item and subject in found:
             found[subject] = found[subject].but(kind=item.kind, workflow_url=item.workflow_url)
-    return [*found.values(), *_mistakes_in_settings(last_passes.values())]
+    return [*_broken_bases(last_passes.values()), *found.values(), *_mistakes_in_settings(last_passes.values())]
+
+
+def _broken_bases(passes: Iterable[WorkflowRun]) -> list[Item]:
+    return [
+        Item(
+            subject=run.subject,
+            kind=Need.BROKEN_BASE,
+            reason=stop.reason,
+            url=stop.url,
+            workflow_url=run.link,
+            at=run.closed,
+        )
+        for run in passes
+        for stop in (run.report.stops if run.report else ())
+        if stop.needs_person
+    ]
 
 
 def _mistakes_in_settings(passes: Iterable[WorkflowRun]) -> list[Item]:

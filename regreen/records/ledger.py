@@ -52,6 +52,14 @@ class Fix(Frozen):
     with_fix: Tally | None = None
 
 
+class AfterMerge(Frozen):
+    """What has been done about a merge that failed on its base branch."""
+
+    failures: dict[str, datetime] = {}  # by check, when the run began that failed first
+    revert: int = 0  # the pull request that undoes it
+    refusal: str = ""  # why GitHub would not open that
+
+
 class Record(Frozen):
     version: Literal[1] = 1
     budgets: dict[str, Budget] = {}  # by `updates.budget_key`, the latest last
@@ -69,6 +77,7 @@ class Record(Frozen):
     rebased_while_red: str = ""  # the update that has had its one rebase instead of a repair
     rerun: Request | None = None
     enqueue: Request | None = None
+    after_merge: AfterMerge | None = None
     offers: dict[str, datetime] = {}  # when it first had each version that has no date, by `offer_key`
 
     def settles(self, head: str, base: str, circumstances: str, now: datetime) -> bool:

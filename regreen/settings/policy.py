@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from regreen.settings.validation import AS_WRITTEN, by_field, read_fields
+from regreen.settings.window import MAX_CHARS, read_window
 from regreen.values import Frozen
 
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
@@ -61,6 +62,14 @@ def _one_name_each(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, .
     return names
 
 
+def _window(window: str, info: ValidationInfo) -> str:
+    if info.context == AS_WRITTEN:
+        if len(window) > MAX_CHARS:
+            raise ValueError(f"must be at most {MAX_CHARS} characters long")
+        read_window(window)
+    return window
+
+
 Names = Annotated[tuple[str, ...], AfterValidator(_one_name_each)]
 Duration = Annotated[timedelta, BeforeValidator(_as_duration), Field(ge=timedelta(0), le=_LONGEST)]
 
@@ -86,6 +95,7 @@ class Policy(Frozen):
     ignored_checks: tuple[str, ...] = ()
     fresh_checks: bool = True
     settle_time: Duration = timedelta(minutes=2)
+    merge_window: Annotated[str, AfterValidator(_window)] = ""
     merge_method: Literal["squash", "merge", "rebase"] = "squash"
     approve: bool = False
     bypass_rules: bool = False

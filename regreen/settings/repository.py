@@ -7,6 +7,7 @@ from typing import Any
 from regreen.settings.policy import MAX_HINT_CHARS, Policy, parse_flags
 from regreen.settings.toml import parse_toml
 from regreen.settings.validation import field_name
+from regreen.settings.window import BOTH
 from regreen.settings.worker import WORKER_FIELDS
 from regreen.values import UserError
 
@@ -51,6 +52,10 @@ def _unless_set(ours: str, theirs: str) -> str:
     return ours or theirs
 
 
+def _both_windows(ours: str, theirs: str) -> str:
+    return f" {BOTH} ".join(filter(None, (ours, theirs)))
+
+
 def _both_hints(ours: str, theirs: str) -> str:
     return "\n\n".join(filter(None, (ours, theirs)))[:MAX_HINT_CHARS]
 
@@ -69,6 +74,7 @@ COMBINED: dict[str, Callable[[Any, Any], Any]] = {
     "required_checks": _in_either,
     "fresh_checks": max,
     "settle_time": max,
+    "merge_window": _both_windows,
     "approve": min,
     "bypass_rules": min,
     "verify_all": max,

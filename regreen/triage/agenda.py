@@ -2,7 +2,19 @@
 
 from collections.abc import Iterable
 
-from regreen.triage.report import MERGES, Action, Assessment, Cause, Decision, Scan, TriageReport, hold, wait
+from regreen.triage.report import (
+    MERGES,
+    Action,
+    Assessment,
+    Cause,
+    Decision,
+    Scan,
+    Stop,
+    TriageReport,
+    hold,
+    one_per_branch,
+    wait,
+)
 from regreen.triage.snapshot import PullSummary
 
 _LEFT_AS_IS = (Action.WAIT, Action.HOLD, Action.IGNORE)
@@ -14,6 +26,7 @@ class Agenda:
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
         self.failed_merges = 0
+        self.stops: dict[int, Stop | None] = {stop.number: stop for stop in scan.stops}
         self._open = {pull.number: pull for pull in scan.candidates}
         self._finished: dict[int, Assessment] = {}
         self._tried_merging: set[int] = set()
@@ -81,7 +94,14 @@ class Agenda:
             for pull in self._open.values()
         ]
         in_order = tuple(sorted([*pulls, *self.scan.others], key=lambda pull: pull.number))
-        return TriageReport(repo=repo, dry_run=self.scan.dry_run, pulls=in_order, unlisted=self.scan.unlisted)
+        return TriageReport(
+            repo=repo,
+            dry_run=self.scan.dry_run,
+            pulls=in_order,
+            unlisted=self.scan.unlisted,
+            stops=tuple(one_per_branch(filter(None, self.stops.values())).values()),
+            is_watching_a_merge=self.scan.is_watching_a_merge,
+        )
 
     def _finish(self, pull: Assessment, result: Decision) -> None:
         del self._open[pull.number]

@@ -8,7 +8,7 @@ from regreen.settings.policy import Policy
 from regreen.text.patterns import matches
 from regreen.triage import proving
 from regreen.triage.snapshot import Check, WorkflowFile
-from regreen.triage.workflow_jobs import WorkflowJob, jobs_behind
+from regreen.triage.workflow_jobs import WorkflowJob, jobs_behind, jobs_in
 
 ACTIONS_APP = "github-actions"
 _CI_SERVICE = re.compile(
@@ -41,7 +41,13 @@ def is_evidence(check: Check, files: tuple[WorkflowFile, ...], policy: Policy, a
 
 def is_deployment(check: Check, files: tuple[WorkflowFile, ...]) -> bool:
     """Whether running it again could ship something. A job that builds and deploys is evidence too."""
-    return proving.is_shipping(check.name) or any(job.has_environment for job in jobs_behind(check, files))
+    return proving.is_shipping(check.name) or any(map(_ships, jobs_behind(check, files)))
+
+
+def deployments_after(check: Check, files: tuple[WorkflowFile, ...]) -> list[WorkflowJob]:
+    """Those that need its job, however indirectly."""
+    before = {(job.path, key) for job in jobs_behind(check, files) for key in job.keys}
+    return [job for job in jobs_in(files) if _ships(job) and any((job.path, key) in before for key in job.needs)]
 
 
 def is_named(check: Check, patterns: Iterable[str]) -> bool:
@@ -50,6 +56,12 @@ def is_named(check: Check, patterns: Iterable[str]) -> bool:
 
 def is_bots_own(check: Check) -> bool:
     return check.name.lower().startswith("renovate/") or check.app in ("dependabot", "renovate")
+
+
+def _ships(job: WorkflowJob) -> bool:
+    """The steps of another repository's workflow are not known, so there its name and its caller's count."""
+    names = (job.title, job.foreign.rpartition("/")[2], job.workflow if job.foreign else "")
+    return job.has_environment or job.ships or any(map(proving.is_shipping, names))
 
 
 def _proves(job: WorkflowJob, check: Check, actor: str) -> bool:

@@ -14,6 +14,7 @@ from regreen.triage.releases import unsound_release, young_release
 from regreen.triage.repairs import ABOUT_RED, record_of, repair, settled_by_ledger, too_young
 from regreen.triage.report import Action, Cause, Decision, hold
 from regreen.triage.snapshot import PullView, State
+from regreen.triage.stops import broken_base, outside_window
 from regreen.triage.unexercised import unexercised_major
 from regreen.triage.updates import stale_locks, too_large
 
@@ -122,6 +123,8 @@ ABOUT_THE_UPDATE: tuple[Rule, ...] = (
     too_young,
     young_release,
     _needs_review,
+    broken_base,
+    outside_window,
 )
 BEFORE_MERGING: tuple[Rule, ...] = (
     *ABOUT_THE_UPDATE,

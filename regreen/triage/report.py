@@ -1,5 +1,6 @@
 """What a triage pass is asked, what it decides, and what it reports."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from regreen.settings.policy import Flags
@@ -84,6 +85,19 @@ class Assessment(Frozen):
         )
 
 
+class Stop(Frozen):
+    """Nothing merges into a branch, because its CI has failed on a merge of ours."""
+
+    branch: str
+    number: int  # of the pull request that was merged
+    url: str  # of the revert, if there is one
+    reason: str
+    revert: int = 0
+    needs_person: bool = False
+    node_id: str = ""
+    is_due: bool = False  # there is something to write about it
+
+
 class TriageRequest(Frozen):
     repo: str
     flags: Flags = {}
@@ -94,6 +108,10 @@ class TriageRequest(Frozen):
 
 class Reassessment(TriageRequest):
     pulls: tuple[PullSummary, ...]
+
+
+class FailedMerge(TriageRequest):
+    stop: Stop
 
 
 class Scan(Frozen):
@@ -109,6 +127,8 @@ class Scan(Frozen):
     others: tuple[PullReport, ...] = ()
     unlisted: int = 0
     warnings: tuple[str, ...] = ()
+    stops: tuple[Stop, ...] = ()  # the most telling first
+    is_watching_a_merge: bool = False
 
 
 class TriageReport(Frozen):
@@ -119,6 +139,13 @@ class TriageReport(Frozen):
     pulls: tuple[PullReport, ...] = ()
     unlisted: int = 0  # open PRs past the limit of one report
     warnings: tuple[str, ...] = ()  # about the operator's settings
+    stops: tuple[Stop, ...] = ()  # one for each branch
+    is_watching_a_merge: bool = False  # its CI is running, or has failed
+
+
+def one_per_branch(stops: Iterable[Stop]) -> dict[str, Stop]:
+    """The first speaks for the rest."""
+    return {stop.branch: stop for stop in reversed(list(stops))}
 
 
 def wait(reason: str, cause: Cause = Cause.OTHER) -> Decision:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from regreen.names import is_revert_branch
 from regreen.settings.policy import Policy
 from regreen.triage.ci import Ci, Light, is_inherited, is_verified, judge_ci, settling
 from regreen.triage.contents import foreign_commits, may_be_overwritten, our_commits
@@ -14,6 +15,7 @@ from regreen.triage.releases import before_installing, what_was_not_known
 from regreen.triage.repairs import record_of, red_base, repair
 from regreen.triage.report import Action, Cause, Decision, hold, ignore, wait
 from regreen.triage.snapshot import GITHUB, PullSummary, PullView, State
+from regreen.triage.stops import held_version
 from regreen.triage.updates import excluded_dependency, for_a_person, stop_label, stray_files
 
 
@@ -24,6 +26,8 @@ def decide(view: PullView) -> Decision:
 
 
 def not_our_business(pull: PullSummary, policy: Policy) -> Decision | None:
+    if is_revert_branch(pull.branch):  # a self-hosted bot may share our account
+        return ignore("It is a revert, which only a person merges.")
     if not pull.author.is_among(policy.bots):
         return ignore(f"Opened by {pull.author.login or 'a deleted account'}, who is not among the allowed bots.")
     if pull.is_fork:
@@ -137,6 +141,7 @@ BEFORE_CI: tuple[Rule, ...] = (
     _diff_unread,
     excluded_dependency,
     stop_label,
+    held_version,
     for_a_person,
     stray_files,
     _changes_requested,

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from regreen.packages.changes import DiffAccount
 from regreen.packages.updates import Update
+from regreen.records.breakages import Breakage
 from regreen.records.ledger import Record
 from regreen.releases.arrivals import Arrival
 from regreen.settings.policy import Flags, Policy
@@ -75,6 +76,7 @@ class Branch(Frozen):
     workflows: tuple[WorkflowFile, ...] = Field(default=(), exclude=True)  # too large for a history
     checks: tuple[Check, ...] = ()
     recent_checks: tuple[Check, ...] = Field(default=(), exclude=True)  # oldest first; only if the tip has no verdict
+    stop: str = ""  # why nothing merges into it; read only for a green pull request
     required: tuple[Requirement, ...] = ()
     must_be_up_to_date: bool = False
     can_bypass: bool = False  # one of its rulesets; read only for a green pull request that a rule blocks
@@ -181,6 +183,7 @@ class PullView(Frozen):
     pull: PullRequest
     base: Branch
     policy: Policy  # tightened by the repository's own file
+    breakages: tuple[Breakage, ...] = Field(default=(), exclude=True)  # in any of the owner's repositories
     circumstances: str = ""
     can_command_dependabot: bool = True  # it refuses commands from Apps
     now: datetime

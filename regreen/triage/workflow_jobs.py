@@ -34,6 +34,9 @@ class WorkflowJob:
     foreign: str = ""  # the workflow of another repository that it calls
     may_fail: bool = False
     has_environment: bool = False  # it deploys
+    ships: bool = False  # one of its steps releases or deploys
+    keys: tuple[str, ...] = ()  # its callers' and its own, such as `ci` and `ci/test`
+    needs: tuple[str, ...] = ()  # the keys of all the jobs that come before it
     secrets: tuple[str, ...] = ()
     file: str = ""  # the workflow that holds it, where that is one which `path` calls
     definitions: tuple[tuple[str, str], ...] = ()  # its own and its callers': each one's file, and its text as JSON
@@ -85,6 +88,7 @@ def jobs_in(files: tuple[WorkflowFile, ...]) -> tuple[WorkflowJob, ...]:
 def _jobs_of(
     documents: dict[str, _Document], document: _Document, caller: WorkflowJob, depth: int
 ) -> Iterator[WorkflowJob]:
+    prefix = f"{caller.keys[-1]}/" if caller.keys else ""
     for key, written in mapping(document.get("jobs")).items():
         body = mapping(written)
         title = _EXPRESSION.sub("*", " ".join(as_text(body.get("name") or key).split()))
@@ -93,6 +97,8 @@ def _jobs_of(
             title=f"{caller.title} / {title}" if caller.title else title,
             may_fail=body.get("continue-on-error") is True,
             has_environment="environment" in body,
+            keys=(*caller.keys, f"{prefix}{key}"),
+            needs=(*caller.needs, *(f"{prefix}{each}" for each in _needed_by(key, document))),
             definitions=(*caller.definitions, (caller.file or caller.path, as_text(body))),
             secrets=tuple(dict.fromkeys((*caller.secrets, *_SECRET.findall(as_text([document.get("env"), body]))))),
         )
@@ -104,6 +110,14 @@ def _jobs_of(
         elif _is_local(uses) and depth < MAX_NESTING:
             with_values = replace(job, title=f"{job.title}*" if "strategy" in body else job.title, file=_path_of(uses))
             yield from _jobs_of(documents, documents.get(_path_of(uses), {}), with_values, depth + 1)
+
+
+def _needed_by(key: str, document: _Document) -> list[str]:
+    found = [key]
+    for each in itertools.islice(found, MAX_JOBS):  # it grows on the way
+        written = mapping(mapping(document.get("jobs")).get(each)).get("needs") or []
+        found += sorted(set(map(as_text, written if isinstance(written, list) else [written])) - set(found))
+    return found[1:]
 
 
 def _is_local(uses: str) -> bool:
@@ -138,7 +152,12 @@ def _with_steps(job: WorkflowJob, steps: list[_Document]) -> WorkflowJob:
         job,
         proofs=tuple(as_text(step.get("if")) for step in proofs),
         refs=tuple(as_text(inputs.get("ref")) for inputs in checkouts),
+        ships=any(proving.ships(_action_of(step), _script_of(step)) or _pushes_an_image(step) for step in steps),
     )
+
+
+def _pushes_an_image(step: _Document) -> bool:
+    return as_text(mapping(step.get("with")).get("push")).lower() not in ("", "false")
 
 
 def _action_of(step: _Document) -> str:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from datetime import timedelta
 
 from regreen.settings.worker import Settings
@@ -19,6 +20,7 @@ from rehearsal.github.state import (
     StoredCheckRun,
     When,
     moment,
+    next_id,
     now,
 )
 from rehearsal.http_server import Refusal
@@ -48,6 +50,29 @@ def add_checks(repo: Repository, sha: str, checks: Iterable[CheckSpec], when: Wh
         run.may_fail = check.continue_on_error
         suites[key].runs.append(run)
     repo.suites.setdefault(sha, [])
+
+
+def _add_scripted_base_checks(repo: Repository, actor: Actor) -> None:
+    """From a merge on, `test` does what the pull request's `on_base` says, until that is reverted."""
+    merged, tip = [pull for pull in repo.pulls.values() if pull.merged], repo.tip()
+    is_broken = any(pull.on_base == "fails" and all(each.reverts is not pull for each in merged) for pull in merged)
+    is_flaky = any(pull.on_base == "flaky" and pull.merge_commit == tip for pull in merged)
+    checks = list(repo.spec.base_checks)
+    if merged and (is_broken or is_flaky or any(check.name == "test" for check in checks)):
+        test = next((check for check in checks if check.name == "test"), _SCRIPTED["pass"])
+        ending = test.but(status="completed", conclusion="failure" if is_broken or is_flaky else "success")
+        checks = [*(check for check in checks if check.name != "test"), ending]
+    add_checks(repo, tip, [check.but(event="push", age=None) for check in checks], now(), actor)
+    for _, run in repo.checks(tip):
+        if run.name == "test" and (is_broken or is_flaky):
+            run.on_rerun = "failure" if is_broken else "success"
+
+
+def _again(run: StoredCheckRun) -> StoredCheckRun:
+    if run.on_rerun is None:
+        return StoredCheckRun(run.name)
+    started = max(now(), moment(run.started or now()) + timedelta(seconds=1))  # GitHub gives times to the second
+    return replace(run, conclusion=run.on_rerun, started=started, id=next_id())
 
 
 class Actions:
@@ -81,24 +106,26 @@ class Actions:
         if repo.spec.ci == "run":
             self._start(repo, repo.tip(), repo.tip(), "push", actor)
         else:
-            add_checks(repo, repo.tip(), [check.but(event="push") for check in repo.spec.base_checks], now(), actor)
+            _add_scripted_base_checks(repo, actor)
 
     def rerun_failed(self, repo: Repository, suite: CheckSuite) -> None:
-        """A re-run tests the original commit again. One of a scripted check stays queued."""
-        failed = {run.name for run in suite.latest if run.conclusion not in PASSING}
+        self.rerun(repo, suite, {run.name for run in suite.latest if run.conclusion not in PASSING})
+
+    def rerun(self, repo: Repository, suite: CheckSuite, jobs: set[str]) -> None:
+        """A re-run tests the original commit again. One of a scripted check stays queued, unless `on_base` ends it."""
         if suite.status != "completed":
             raise Refusal(403, "This workflow is already running")
         if now() - moment(suite.created) > timedelta(days=30):
             raise Refusal(403, "Unable to retry this workflow run because it was created over a month ago")
-        if not failed:
+        if not jobs:
             raise Refusal(403, "This workflow run cannot be retried")
         suite.attempt, suite.rerun_at = suite.attempt + 1, now()
         if suite.tested:
             for job in jobs_of(repo.store, suite.tested, suite.event):
-                if job.workflow == suite.workflow and job.name in failed:
+                if job.workflow == suite.workflow and job.name in jobs:
                     self._queue(repo, suite, job)
         else:
-            suite.runs += [StoredCheckRun(name) for name in sorted(failed)]
+            suite.runs += [_again(run) for run in suite.latest if run.name in jobs]
 
     def _start(self, repo: Repository, sha: str, tested: str, event: str, actor: Actor) -> None:
         jobs = jobs_of(repo.store, tested, event)

@@ -76,6 +76,7 @@ class _Root:
             "repository": self._repository,
             "repositoryOwner": self._owner,
             "enqueuePullRequest": lambda _, **given: self._enqueue(given["input"]),
+            "revertPullRequest": lambda _, **given: self._revert(given["input"]),
         }
 
     def _pull(self, node_id: str) -> Pull:
@@ -114,3 +115,12 @@ class _Root:
         pull = self._pull(given["pullRequestId"])
         merging.enqueue(self.github, pull, self.credential, given.get("expectedHeadOid"))
         return {"mergeQueueEntry": {"id": f"MQE_{pull.id}"}}
+
+    def _revert(self, given: Node) -> Node:
+        pull = self._pull(given["pullRequestId"])
+        for permission in ("contents:write", "pull_requests:write"):
+            self.credential.need(pull.repo, permission)
+        self.credential.need_for_workflows(pull.repo, list(pull.repo.store.changes(pull.base, pull.head)))
+        opened = self.github.revert(pull, given.get("title", "Revert"), given.get("body", ""), self.credential.account)
+        self.github.record("revert", pull)
+        return {"revertPullRequest": RepoNodes(pull.repo, self.credential).pull(opened)}

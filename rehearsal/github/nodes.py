@@ -22,6 +22,7 @@ from rehearsal.github.state import (
     StoredReview,
     StoredStatus,
     id_of,
+    moment,
     stamp,
 )
 from rehearsal.github.store import Identity
@@ -159,6 +160,9 @@ class RepoNodes:
             "createdAt": stamp(pull.created),
             "state": pull.state,
             "merged": pull.merged,
+            "mergedAt": stamp(pull.closed) if pull.merged else None,
+            "mergedBy": actor(pull.merged_by),
+            "mergeCommit": lambda _: pull.merge_commit and self._commit(pull.merge_commit),
             "isDraft": pull.draft,
             "isCrossRepository": pull.fork,
             "headRefName": pull.branch,
@@ -189,6 +193,8 @@ class RepoNodes:
     def _pulls(self, states: list[str] | None = None, **given: Any) -> list[Pull]:
         self._need("pull_requests:read")
         pulls = [pull for pull in self.repo.pulls.values() if not states or pull.state in states]
+        if given.get("orderBy", {}).get("field") == "UPDATED_AT":
+            pulls.sort(key=lambda pull: moment(pull.closed or pull.created))
         return in_order(pulls, given.get("orderBy"))
 
     def _files(self, pull: Pull) -> list[Node]:

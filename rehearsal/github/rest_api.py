@@ -258,6 +258,16 @@ def rerun_failed_jobs(call: RestCall) -> HttpReply:
     return HttpReply(201, {})
 
 
+@routes.add("POST", REPO + "/actions/jobs/{job_id}/rerun", "actions:write")
+def rerun_job(call: RestCall) -> HttpReply:
+    suite, run = _check(call, "job_id")
+    if run not in suite.latest:
+        raise Refusal(403, "Only jobs from the current attempt can be re-run")
+    call.github.actions.rerun(call.repo, suite, {run.name})
+    call.github.record("rerun", call.repo, run.name)
+    return HttpReply(201, {})
+
+
 def _check(call: RestCall, placeholder: str) -> tuple[CheckSuite, StoredCheckRun]:
     pairs = ((suite, run) for suite in call.repo.all_suites for run in suite.runs)
     return found(next((pair for pair in pairs if pair[1].id == int(call.names[placeholder])), None))

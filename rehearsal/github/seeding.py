@@ -132,6 +132,7 @@ def _open(github: GitHubSimulator, repo: Repository, spec: PullSpec, branch: str
         created=spec.age,
         pinned_mergeable=None if spec.mergeable == "COMPUTED" else spec.mergeable,
         on_merge=spec.on_merge,
+        on_base=spec.on_base,
         labels=list(spec.labels),
         comments=[
             Comment(Actor.named(c.author), c.body, Actor.named(c.editor), edited=now())

@@ -138,10 +138,25 @@ class GitHubSimulator:
             sha = commit_as(author, repo, tree, parents, message, on_the_site=True)
         else:
             sha = commit_as(pull.author, repo, tree, (base,), f"{pull.title} (#{pull.number})", on_the_site=True)
-        pull.merge_commit, pull.merged_into = sha, base
+        pull.merge_commit, pull.merged_into, pull.merged_by = sha, base, merger
         self.close(pull)
         self.move_branch(repo, pull.base_branch, sha, merger)
         return sha
+
+    @_atomic
+    def revert(self, pull: Pull, title: str, body: str, by: Actor) -> Pull:
+        """As GitHub's button does. Asking twice opens two."""
+        repo, store, tip = pull.repo, pull.repo.store, pull.repo.tip(pull.base_branch)
+        if not pull.merge_commit:
+            raise Refusal(422, "Pull request must be merged to be reverted")
+        undone = commit_as(by, repo, store.tree(pull.base), (pull.merge_commit,), title)
+        if (tree := store.merged(tip, undone)) is None:
+            raise Refusal(422, "Sorry, this pull request couldn't be reverted automatically.")
+        branch = f"revert-{pull.number}-{pull.branch}"
+        store.refs[f"refs/heads/{branch}"] = commit_as(by, repo, tree, (tip,), title, on_the_site=True)
+        opened = self.open_pull(repo, branch, pull.base_branch, title, body, by)
+        opened.reverts = pull
+        return opened
 
     def register(self, pull: Pull) -> None:
         pull.repo.pulls[pull.number] = self.pulls_by_id[pull.node_id] = pull

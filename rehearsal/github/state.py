@@ -81,6 +81,7 @@ class StoredCheckRun:
     summary: str = ""
     annotations: tuple[str, ...] = ()
     may_fail: bool = False  # its run passes all the same
+    on_rerun: str | None = None  # how a scripted check ends then; None leaves it queued
     id: int = field(default_factory=next_id)
 
 
@@ -167,6 +168,9 @@ class Pull:
     closed: datetime | None = None
     merge_commit: str | None = None
     merged_into: str | None = None  # the base's tip just before the merge
+    merged_by: Actor | None = None
+    reverts: "Pull | None" = field(default=None, repr=False)
+    on_base: str = "passes"
     queued: bool = False
     pinned_mergeable: str | None = None
     computed: dict[tuple[str, str], str] = field(default_factory=dict)  # mergeability, by (base, head)
@@ -279,7 +283,7 @@ class Repository:
 class Write:
     """A change that arrived over HTTP and took effect."""
 
-    kind: str  # merge, enqueue, push, comment, edit_comment, edit_pull, label, review, rerun, open, close
+    kind: str  # merge, enqueue, push, comment, edit_comment, edit_pull, label, review, rerun, open, close, revert
     repo: str
     number: int = 0
     detail: str = ""

@@ -8,6 +8,7 @@ import pytest
 
 from activities.queues import ACTIVITIES
 from activities.repair.conversation import Conversation
+from activities.temporal.schedules import read_breakages
 from regreen.fleet.fleet import OwnerWatch
 from regreen.names import repair_id
 from regreen.records.messages import Outcome, RepairResult
@@ -31,6 +32,7 @@ STORY_OF = {
 }
 OF_DRY_RUNS = ["recall_dry_run", "remember_dry_run"]
 ONLY_READ = ["recover_patch", "check_pause", "assign_turns"]
+AFTER_A_MERGE = ["see_merge_through"]
 OF_DISCOVERY = ["select_repositories", "reconcile_schedules"]
 
 
@@ -46,7 +48,7 @@ def stored_name(activity):
 
 def test_the_matrix_has_every_activity():
     hosted = {stored_name(activity) for activities in ACTIVITIES.values() for activity in activities}
-    assert hosted == {*STORY_OF, *OF_DRY_RUNS, *OF_DISCOVERY, *ONLY_READ}
+    assert hosted == {*STORY_OF, *AFTER_A_MERGE, *OF_DRY_RUNS, *OF_DISCOVERY, *ONLY_READ}
 
 
 async def test_killed_in_mid_attempt_it_goes_on_from_the_checkpoint_and_then_outlives_an_unanswered_push(
@@ -126,6 +128,39 @@ async def test_killed_between_the_two_comments_of_a_rebase_and_their_replies(dep
         await deployment.until(held.reached.is_set)
         worker = deployment.replace(worker)
     await deployment.ends_with(**ending)
+
+
+async def ends_reverted(deployment, github):
+    await deployment.until(lambda: (pull := github.pull(REPO)).comments and ledger_of(pull).after_merge.revert)
+    await deployment.one_more_pass()
+    assert [write.kind for write in github.writes if write.kind != "edit_comment"] == [
+        "merge",
+        "comment",
+        "rerun",
+        "revert",
+    ]
+    assert [each.pull for each in (await read_breakages(deployment.client, "acme")).merges] == [f"{REPO}#1"]
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("activity", ["merge_pull", *AFTER_A_MERGE])
+async def test_killed_after_a_merge_that_breaks_the_base(deployment, stand_ins, activity):
+    stand_ins.github.add(REPO, pull=[{"on_base": "fails"}])
+    await deployment.watch()
+    await outlive(deployment, activity)
+    await ends_reverted(deployment, stand_ins.github)
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("took_effect", [True, False])
+@pytest.mark.parametrize("write", [r"POST .*/jobs/\d+/rerun$", "revertPullRequest"])
+async def test_killed_between_a_write_after_a_merge_and_its_reply(deployment, stand_ins, write, took_effect):
+    stand_ins.github.add(REPO, pull=[{"on_base": "fails"}])
+    held, worker = stand_ins.github.faults.hold(write, after=took_effect), deployment.start_worker()
+    await deployment.watch()
+    await deployment.until(held.reached.is_set)
+    deployment.replace(worker)
+    await ends_reverted(deployment, stand_ins.github)
 
 
 @pytest.mark.crash

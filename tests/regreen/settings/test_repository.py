@@ -19,6 +19,7 @@ SETTABLE = {
     **dict.fromkeys(["max_merges", "max_repairs", "max_attempts", "token_budget"], st.integers(1, 10)),
     **dict.fromkeys(["min_age", "min_release_age", "settle_time"], DURATIONS),
     **dict.fromkeys(["install_command", "test_command", "working_directory", "hint"], COMMANDS),
+    "merge_window": st.sampled_from(["", "Mon-Fri UTC", "9-17 Asia/Tokyo"]),
     "merge_up_to": st.sampled_from(["patch", "minor", "major"]),
     **dict.fromkeys(["bypass_rules", "fresh_checks"], st.booleans()),
 }
@@ -41,6 +42,8 @@ def assert_no_looser(result, policy, names):
                 assert set(got) >= set(limit)
             case "allowed_dependencies":
                 assert allowed(result) <= allowed(policy)
+            case "merge_window":
+                assert got.startswith(limit)
             case "merge_up_to":
                 assert sizes.index(got) <= sizes.index(limit)
             case "dry_run" | "verify_all" | "min_age" | "min_release_age" | "settle_time":

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from regreen.packages.changes import DiffAccount, PackageChange
 from regreen.packages.updates import Update
+from regreen.records.breakages import Breakage
 from regreen.records.ledger import Record
 from regreen.records.messages import Outcome
 from regreen.triage.accounts import Account
@@ -144,6 +145,7 @@ FLAWS = st.one_of(
         diff=FLAWED_DIFFS,
         arrivals=st.none() | st.tuples(UNFIT),
         updates=st.tuples(WRONG_WAY | st.just(Update(name="oak", successor="elm"))),
+        branch=st.just("revert-1-dependabot/pip/attrs-23.1.1"),
         merged_before=st.integers(1, 9),
         body=st.sampled_from(
             ["<summary>Install script changes</summary>postinstall", "a matching PR was automerged previously"]
@@ -198,6 +200,18 @@ def test_only_a_merge_queue_takes_one_whose_checks_are_stale(green, harmless, fa
     assert decide(behind).action in MERGES
     assert decide(stale).action != Action.MERGE
     assert (decide(stale).action == Action.ENQUEUE) == green.pull.has_merge_queue
+
+
+@given(mergeable_views(), st.booleans(), st.sampled_from(["base", "policy", "breakages"]))
+def test_a_broken_base_a_held_version_or_the_window_stops_every_merge_and_refresh(green, is_stale, cause):
+    held = Breakage(repo="acme/web", number=2, versions=[PackageChange(name="attrs", new="23.1.1")])
+    base = green.base.but(tip="d" * 40) if is_stale else green.base
+    causes = {
+        "base": base.but(stop="Broken."),
+        "policy": green.policy.but(merge_window="Sun UTC"),
+        "breakages": (held,),
+    }
+    assert decide(green.but(**{"base": base, cause: causes[cause]})).action in (Action.WAIT, Action.HOLD)
 
 
 @given(mergeable_views(), st.integers(3, 900))
