@@ -153,7 +153,7 @@ async def test_killed_after_a_merge_that_breaks_the_base(deployment, stand_ins, 
 
 @pytest.mark.crash
 @pytest.mark.parametrize("took_effect", [True, False])
-@pytest.mark.parametrize("write", [r"POST .*/jobs/\d+/rerun$", "revertPullRequest"])
+@pytest.mark.parametrize("write", [r"POST .*/jobs/\d+/rerun$", "POST /graphql Revert"])
 async def test_killed_between_a_write_after_a_merge_and_its_reply(deployment, stand_ins, write, took_effect):
     stand_ins.github.add(REPO, pull=[{"on_base": "fails"}])
     held, worker = stand_ins.github.faults.hold(write, after=took_effect), deployment.start_worker()

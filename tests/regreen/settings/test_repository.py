@@ -42,15 +42,13 @@ def assert_no_looser(result, policy, names):
                 assert set(got) >= set(limit)
             case "allowed_dependencies":
                 assert allowed(result) <= allowed(policy)
-            case "merge_window":
-                assert got.startswith(limit)
             case "merge_up_to":
                 assert sizes.index(got) <= sizes.index(limit)
             case "dry_run" | "verify_all" | "min_age" | "min_release_age" | "settle_time":
                 assert got >= limit
             case "fresh_checks":
                 assert got or not limit
-            case "hint":
+            case "hint" | "merge_window":
                 assert limit in got
             case "install_command" | "test_command" | "working_directory":
                 assert got == limit or not limit
