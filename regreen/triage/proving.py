@@ -26,11 +26,12 @@ _CHORES = _words(r"""
 _SHIPPING = _words(r"releas\w* deploy\w* publish\w* upload\w* preview")
 _SHIPPING_ACTION = re.compile(r"releas|deploy|publish|gh-pages|changesets/|wrangler|vercel|netlify|(?:tofu|form)-apply")
 _SHIPPING_COMMAND = re.compile(
-    r"""\b(?: publish\w* | deploy | semantic-release | goreleaser | twine\ upload | gh\ release | s3\ (?:sync|cp)
-    | (?:git|docker|podman|gem|nuget|helm|compose)\ push | (?:kubectl|terraform|tofu)\ apply | helm\ upgrade
-    | pulumi\ up | (?:run|make|just|task|yarn|pnpm|rake)\ release | vercel | netlify )\b | --push\b""",
-    re.VERBOSE,
+    r"""\b(?: publish\w* | deploy | push | semantic-release | goreleaser | twine\ upload | s3\ (?:sync|cp) | vercel
+    | netlify | (?:kubectl|terraform|tofu)\ apply | helm\ upgrade | pulumi\ up
+    | (?:gh|run|make|just|task|yarn|pnpm|rake)\ release )\b""",
+    re.IGNORECASE | re.VERBOSE,
 )
+_SHIPPING_STEP = re.compile(r"(?i)(?:deploy|publish|push|release)\b(?!.*(?:result|report|coverage|build))")
 _PLUMBING = _words(r"""
     set.?up prepare pre init matrix changes changed detect filter skip cancel gate status success results? summary
     green coverage report\w* metadata docs? documentation
@@ -95,9 +96,10 @@ def is_shipping(name: str) -> bool:
     return bool(_SHIPPING.search(name))
 
 
-def ships(action: str, script: str) -> bool:
+def ships(name: str, action: str, script: str) -> bool:
     """Whether a step may release or deploy. A doubt counts, since all that it costs is a re-run."""
-    return bool(_SHIPPING_ACTION.search(action) and "result" not in action) or bool(_SHIPPING_COMMAND.search(script))
+    by_action = _SHIPPING_ACTION.search(action) and "result" not in action
+    return bool(by_action or _SHIPPING_STEP.match(name) or _SHIPPING_COMMAND.search(script))
 
 
 def may_be_a_build(name: str) -> bool:

@@ -152,12 +152,13 @@ def _with_steps(job: WorkflowJob, steps: list[_Document]) -> WorkflowJob:
         job,
         proofs=tuple(as_text(step.get("if")) for step in proofs),
         refs=tuple(as_text(inputs.get("ref")) for inputs in checkouts),
-        ships=any(proving.ships(_action_of(step), _script_of(step)) or _pushes_an_image(step) for step in steps),
+        ships=any(map(_ships, steps)),
     )
 
 
-def _pushes_an_image(step: _Document) -> bool:
-    return as_text(mapping(step.get("with")).get("push")).lower() not in ("", "false")
+def _ships(step: _Document) -> bool:
+    pushes_an_image = as_text(mapping(step.get("with")).get("push")).lower() not in ("", "false")
+    return pushes_an_image or proving.ships(as_text(step.get("name")), _action_of(step), _script_of(step))
 
 
 def _action_of(step: _Document) -> str:
