@@ -31,7 +31,9 @@ _SHIPPING_COMMAND = re.compile(
     | (?:gh|run|make|just|task|yarn|pnpm|rake)\ release )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_SHIPPING_STEP = re.compile(r"(?i)(?:deploy|publish|push|release)\b(?!.*(?:result|report|coverage|build))")
+_SHIPPING_STEP = re.compile(
+    r"(?i)(?:^|\band |& )(?:deploy|publish|push|release)\b(?!.*(?:result|report|coverage|build))"
+)
 _PLUMBING = _words(r"""
     set.?up prepare pre init matrix changes changed detect filter skip cancel gate status success results? summary
     green coverage report\w* metadata docs? documentation
@@ -99,7 +101,7 @@ def is_shipping(name: str) -> bool:
 def ships(name: str, action: str, script: str) -> bool:
     """Whether a step may release or deploy. A doubt counts, since all that it costs is a re-run."""
     by_action = _SHIPPING_ACTION.search(action) and "result" not in action
-    return bool(by_action or _SHIPPING_STEP.match(name) or _SHIPPING_COMMAND.search(script))
+    return bool(by_action or _SHIPPING_STEP.search(name) or _SHIPPING_COMMAND.search(script))
 
 
 def may_be_a_build(name: str) -> bool:

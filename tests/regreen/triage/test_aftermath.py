@@ -96,7 +96,7 @@ def test_what_follows_a_merge(changes, step):
     [
         "run: npm publish",
         "run: ./Push.ps1",
-        "{name: Deploy to staging, run: ./go.sh}",
+        "{name: Build and Publish, run: ./go.sh}",
         "run: npx semantic-release",
         "run: docker push acme/api",
         "run: ./scripts/deploy.sh",
