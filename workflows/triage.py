@@ -27,7 +27,7 @@ from regreen.triage.report import (
 from regreen.triage.snapshot import PullAt
 from workflows import v0_1
 from workflows.calls import explain, failed_with, quick
-from workflows.visibility import child_labels, publish_pass
+from workflows.visibility import child_labels, publish_pass, publish_stop
 
 _PURPOSES = {Action.REPAIR: Purpose.FIX, Action.VERIFY: Purpose.VERIFY, Action.FIX_BASE: Purpose.FIX_BASE}
 
@@ -78,7 +78,8 @@ class TriageRepository:
             self._stop_if_paused()
             order = FailedMerge(repo=self.request.repo, flags=self.request.flags, stop=stop)
             try:
-                self.agenda.stops[stop.number] = await quick(see_merge_through, order, f"Follow up #{stop.number}")
+                result = await quick(see_merge_through, order, f"See the merge of #{stop.number} through")
+                self.agenda.stops[stop.number] = publish_stop(result)
             except ActivityError as error:
                 self._heed(error)
                 self.agenda.stops[stop.number] = stop.but(reason=f"{stop.reason} {explain(error)}", needs_person=True)

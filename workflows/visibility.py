@@ -10,7 +10,7 @@ from temporalio.common import SearchAttributeKey, TypedSearchAttributes
 from activities.temporal.attributes import DEPENDENCY, OUTCOME, PULL, REPO, first_labels
 from regreen.fleet.overview import MEMO_KEY, pass_summary, repair_summary
 from regreen.records.messages import RepairResult
-from regreen.triage.report import Action, TriageReport
+from regreen.triage.report import Action, Stop, TriageReport
 
 _KEYWORD_LIMIT = 200
 _NO_NEWS = (Action.WAIT, Action.HOLD, Action.IGNORE)  # these would be logged again at every pass
@@ -47,8 +47,6 @@ def publish_pass(report: TriageReport) -> TriageReport:
     summary = pass_summary(report)
     if summary.pulls or summary.problem or summary.paused or summary.warnings or summary.stops:
         workflow.upsert_memo({MEMO_KEY: summary})
-    for stop in report.stops:
-        log.warning("Merging has stopped", branch=stop.branch, pr=stop.number, reason=stop.reason)
     for pull in report.pulls:
         if pull.action not in _NO_NEWS:
             log.info("Acted", pr=pull.number, action=pull.action, reason=pull.reason, dry_run=report.dry_run)
@@ -56,6 +54,13 @@ def publish_pass(report: TriageReport) -> TriageReport:
     for action, pulls in Counter(pull.action for pull in report.pulls).items():
         _count("pulls", pulls, action=action, dry_run=str(report.dry_run).lower())
     return report
+
+
+def publish_stop(stop: Stop | None) -> Stop | None:
+    """Only when something was written about it, or every pass would log it again."""
+    if stop:
+        log.info("Merging has stopped", pr=stop.number, reason=stop.reason)
+    return stop
 
 
 def publish_discovery(owner: str, warnings: tuple[str, ...]) -> None:

@@ -12,7 +12,7 @@ from activities.github.ledger import put_ledger
 from activities.github.merges import RecentMerge, read_merges
 from activities.github.reading import read_ledger, read_view, tightened
 from activities.github.renames import identify
-from activities.github.transport import giving_up_on_outage
+from activities.github.transport import Unavailable, giving_up_on_outage
 from activities.temporal.mode import mode_now
 from activities.temporal.schedules import change_breakages
 from regreen.names import owner_of, revert_branch
@@ -71,6 +71,8 @@ def _rerun(github: GitHub, verdict: Verdict) -> Verdict:
 def _hold_versions(github: GitHub, merge: MergeView) -> None:
     view = read_view(github, PullRef(repo=github.target, number=merge.pull.number))
     [as_offered] = with_diffs(github, [view.but(pull=view.pull.but(is_open=True))])
+    if as_offered.pull.unreadable and not as_offered.pull.stays_unreadable:
+        raise Unavailable(as_offered.pull.unreadable)
     breakage = Breakage(
         repo=github.target.lower(),
         number=merge.pull.number,

@@ -181,6 +181,5 @@ def _parent_of(commit: Json) -> Json:
 
 
 def _checks(github: GitHub, commit: Json) -> tuple[Check, ...]:
-    """A pull request from the branch into another tests a different tree, and reports on the same commit."""
     complete_checks(github, commit)
-    return tuple(check for check in checks_of(commit) if not check.event.startswith("pull_request"))
+    return checks_of(commit)

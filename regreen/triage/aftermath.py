@@ -17,6 +17,7 @@ from regreen.triage.workflow_jobs import jobs_behind
 from regreen.values import Frozen
 
 _VERDICTS = (State.PASSED, State.FAILED)
+_OF_THE_BRANCH = ("push", "merge_group", "")  # events; only Actions names one
 _IF_IT_STAYS_RED = "If that check is meant to stay red, add it to ignored_checks."
 
 
@@ -64,7 +65,7 @@ def judge_merge(merge: MergeView) -> Verdict:
     """A check that has passed on the branch since has no more to say about this merge."""
     open_checks = [each for each in _evidence(merge, merge.checks) if not _has_passed(merge, each)]
     failed = [each for each in open_checks if each.state == State.FAILED or _name(each) in merge.record.failures]
-    if new := [each for each in failed if state_among(merge.parent_checks, each) != State.FAILED]:
+    if new := [each for each in failed if _state_in(merge.parent_checks, each) != State.FAILED]:
         return _after_failure(merge, new).but(failed=tuple(new))
     if any(_is_running(merge, each) for each in open_checks):
         return Verdict(step=Step.WATCH)
@@ -103,12 +104,12 @@ def stops_among(merges: Iterable[MergeView]) -> list[Stop]:
 
 def _after_failure(merge: MergeView, failed: list[Check]) -> Verdict:
     twice = [each for each in failed if _has_failed_again(merge, each)]
-    proven = [each for each in twice if state_among(merge.parent_checks, each) == State.PASSED]
+    proven = [each for each in twice if _state_in(merge.parent_checks, each) == State.PASSED]
     problem = f"{_names(proven or failed)} failed on the merge of #{merge.pull.number}"
     if merge.record.revert or merge.record.refusal or (proven and merge.has_all_later):
         return _blame(merge, f"{problem}, twice, and had passed before it.")
     awaited = [each for each in (*failed, *latest(merge.parent_checks)) if _is_running(merge, each)]
-    if any(state_among(awaited, each) for each in failed):
+    if any(_state_in(awaited, each) for each in failed):
         return Verdict(step=Step.WAIT, reason=f"{problem}. A run that will tell whether it is the cause is under way.")
     untried = [each for each in failed if each.state == State.FAILED and each not in twice]
     if possible := [each for each in untried if not _why_no_rerun(merge, each)]:
@@ -166,8 +167,8 @@ def _failed_untested(merge: MergeView, open_checks: list[Check]) -> list[Check]:
         for checks in merge.later_checks
         for check in _evidence(merge, checks)
         if check.state == State.FAILED
-        and (is_untested or state_among(open_checks, check) not in (None, *_VERDICTS))
-        and state_among(merge.parent_checks, check) != State.FAILED
+        and (is_untested or _state_in(open_checks, check) not in (None, *_VERDICTS))
+        and _state_in(merge.parent_checks, check) != State.FAILED
         and not _has_passed(merge, check)
     ]
 
@@ -177,13 +178,19 @@ def _evidence(merge: MergeView, checks: tuple[Check, ...]) -> list[Check]:
         check
         for check in latest(checks)
         if check.state != State.SKIPPED
+        and check.event in _OF_THE_BRANCH
         and is_evidence(check, merge.workflows, merge.policy, merge.merged_by)
         and not any(job.may_fail for job in jobs_behind(check, merge.workflows))
     ]
 
 
+def _state_in(checks: Iterable[Check], check: Check) -> State | None:
+    """For the same event: a job can pass in the merge queue, and do more on a push."""
+    return state_among((each for each in checks if each.event == check.event), check)
+
+
 def _has_passed(merge: MergeView, check: Check) -> bool:
-    return check.state == State.PASSED or any(state_among(each, check) == State.PASSED for each in merge.later_checks)
+    return check.state == State.PASSED or any(_state_in(each, check) == State.PASSED for each in merge.later_checks)
 
 
 def _has_failed_again(merge: MergeView, check: Check) -> bool:

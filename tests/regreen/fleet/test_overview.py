@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 from regreen.fleet import overview
 from regreen.fleet.overview import MAX_MEMO_PULLS, Item, Need, WorkflowRun
 from regreen.records.messages import Outcome, RepairResult, Trial
-from regreen.triage.report import Action, PullReport, TriageReport
+from regreen.triage.report import Action, PullReport, Stop, TriageReport
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 
@@ -36,6 +36,13 @@ def test_a_fix_waits_for_review_until_a_pass_finds_it_gone():
     assert needs([], fixed) == [("acme/api#1", Need.REVIEW)]
     assert needs([scan(5, pull(Action.HOLD))], fixed) == [("acme/api#1", Need.REVIEW)]
     assert needs([scan(5, pull(Action.HOLD)), scan(10)], fixed) == []
+
+
+def test_a_broken_base_comes_first_once_it_needs_a_person():
+    stop = Stop(branch="main", number=2, url="url", reason="Stopped.")
+    assert needs([scan(5, stops=[stop])]) == []
+    found = overview.needs_in([scan(5, pull(Action.HOLD), problem="Down.", stops=[stop.but(needs_person=True)])], [])
+    assert [item.kind for item in overview.by_urgency(found)] == [Need.BROKEN_BASE, Need.FAILED, Need.HELD]
 
 
 def test_a_pass_that_saw_nothing_clears_nothing():

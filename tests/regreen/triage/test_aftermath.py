@@ -62,6 +62,8 @@ CASES = {
     "the parent failed too": ({"parent_checks": [FAILED]}, Step.UNDECIDED),
     "the parent is running": ({"parent_checks": [RUNNING]}, Step.WAIT),
     "the parent has no verdict": ({"parent_checks": [on_base(State.INTERRUPTED)]}, Step.HAND_OVER),
+    "the parent passed only in the queue": ({"parent_checks": [on_base(event="merge_group")]}, Step.HAND_OVER),
+    "a later commit passed only in the queue": ({"later_checks": [[on_base(event="merge_group")]]}, Step.REVERT),
     "mended since": ({"later_checks": [[FAILED], [on_base()]]}, Step.CLEARED),
     "a later commit skipped it": ({"later_checks": [[on_base(State.SKIPPED)], []]}, Step.REVERT),
     "not all later commits are known": ({"has_all_later": False}, Step.HAND_OVER),
