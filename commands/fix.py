@@ -58,7 +58,8 @@ async def fix_checkout(
 
     description = clip("\n\n".join(local.messages), 30_000)
     case = Case(source=local.source, policy=policy, updates=updates_of(local), description=description)
-    result = await _repair(session, LocalRepair(case=case.but(job=job.strip()), brief_only=brief, patch=supplied))
+    case = case.but(job=job.strip(), seeks_culprits=supplied is None)
+    result = await _repair(session, LocalRepair(case=case, brief_only=brief, patch=supplied))
     result = result.but(patch=with_generated(session.settings, result.patch, result.generated))
     if result.outcome == Outcome.NEEDS_MODEL and is_inside:
         result = result.but(reason=f"{result.reason} A .env inside the checkout under repair is never read.")
@@ -119,6 +120,8 @@ def _print(result: RepairResult) -> None:
     colour = "green" if result.outcome in _SUCCESSES else "red"
     heading = text(str(result.outcome).replace("_", " ").capitalize() + ": ", f"bold {colour}")
     err.print(heading + text(result.reason), soft_wrap=True)
+    if result.culprits:
+        tell(f"The group's culprits: {', '.join(result.culprits)}.")
     for concern in result.concerns:
         err.print(text("Concern: ", "bold yellow") + text(concern), soft_wrap=True)
     if result.usage.calls:

@@ -1,6 +1,6 @@
 """The release check, for the versions that a remedy or the model chooses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
 from activities.context import current_settings
@@ -18,9 +18,13 @@ from regreen.releases.arrivals import Arrival
 from regreen.verification.releases import beyond_the_update, judge_releases
 
 
-def check_releases(case: Case, changes: Sequence[FileChange]) -> Verdict:
-    """To be asked before the patch is installed."""
+def check_releases(case: Case, changes: Sequence[FileChange], base: Mapping[str, str] | None = None) -> Verdict:
+    """To be asked before the patch is installed. Going back to a version in `base`, texts by path, gains nothing."""
     gained = versions_gained(FileDiff(change.path, before=change.before, after=change.after) for change in changes)
+    if base:
+        since = (FileDiff(each.path, before=base.get(each.path, each.before), after=each.after) for each in changes)
+        unknown = {(change.name, change.new) for change in versions_gained(since)}
+        gained = [change for change in gained if (change.name, change.new) in unknown]
     return judge_releases(_look_up(case, beyond_the_update(gained, case.updates)), case.policy, datetime.now(UTC))
 
 

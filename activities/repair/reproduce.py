@@ -11,12 +11,13 @@ from temporalio import activity
 from activities.faults import CannotRun
 from activities.project.workbench import Workbench, open_workbench
 from activities.repair.brief.gather import write_brief
+from activities.repair.culprits import search_group
 from activities.repair.generated import rewritten_by_run
 from activities.repair.migration import find_removed
 from activities.repair.planning import open_planner
 from activities.repair.reruns import has_rewritten_files, settled
 from regreen.recipe.candidates import RecipeCandidate
-from regreen.records.messages import Baseline, Case, Obstacle, Outcome, Reproduction
+from regreen.records.messages import Baseline, Case, Obstacle, Outcome, Problem, Reproduction
 from regreen.remedy.locking import left_behind
 from regreen.verification.baseline import (
     baseline_for_red_base,
@@ -57,7 +58,9 @@ def reproduce(case: Case) -> Reproduction:
         run = replace(first.run, failure=found.failure, log="\n".join(each.run.log for each in runner.broken).strip())
         notes = [*first.remarks, *(also_broken(each.update.recipe) for each in others)]
         baseline = found.baseline.but(removed=find_removed(case, first.update, first.base))
-        return found.but(baseline=baseline, brief=write_brief(case, run, notes, first.update, first.base))
+        culprits, rest = search_group(Problem(case=case, recipe=first.update.recipe, baseline=baseline), found.failure)
+        brief = write_brief(case.but(culprits=culprits), run, notes, first.update, first.base)
+        return found.but(baseline=baseline, brief=brief, culprits=culprits, rest=rest)
 
 
 @dataclass(frozen=True)

@@ -55,14 +55,14 @@ def _verify(candidate: Candidate) -> Verdict:
         if verdict.passed:
             verdict = combine(verdict, check_releases(case, changes))
         if verdict.passed:
-            verdict = combine(verdict, _run(case, baseline, bench, changes, findings))
+            verdict = combine(verdict, judge_run(case, baseline, bench, changes, findings))
         if verdict.passed:
             verdict = combine(verdict, judge_migration(candidate.problem, bench.checkout))
     for job in baseline.other_jobs:
         if verdict.passed:
             patch = with_generated(current_settings(), candidate.patch, verdict.generated)
             with open_workbench(case, job.recipe, patch=patch) as bench:
-                verdict = with_job(verdict, _run(case, job.baseline, bench, changes, findings), job.recipe)
+                verdict = with_job(verdict, judge_run(case, job.baseline, bench, changes, findings), job.recipe)
     is_unlisted = verdict.passed and not (verdict.tests and verdict.tests.passed)
     return combine(verdict, Verdict(concerns=(UNLISTED,))) if is_unlisted else verdict
 
@@ -78,7 +78,7 @@ def _stale_locks(case: Case, changes: Sequence[FileChange]) -> str:
     return left_behind(sorted(set(case.stale_locks) - {change.path for change in changes}))
 
 
-def _run(
+def judge_run(
     case: Case, baseline: Baseline, bench: Workbench, changes: Sequence[FileChange], findings: Findings
 ) -> Verdict:
     run = bench.install_and_check()

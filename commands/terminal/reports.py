@@ -141,6 +141,7 @@ def print_repair(result: RepairResult, *, state: str = "running", link: str = ""
     out.print(Text.assemble(text(f"{subject}  ", "bold"), badge, " (dry run)" * result.dry_run))
     _print_facts(
         ("Reason", [result.reason]),
+        ("Culprit", result.culprits),
         ("Concern", result.concerns),
         ("Spent", [f"{count(result.attempts, 'attempt')}, {spent(result.usage)}"] if result.usage.calls else []),
         ("Commit", [result.commit]),

@@ -104,12 +104,14 @@ def _warnings(material: Material) -> list[str]:
 
 def _head(material: Material) -> str:
     case, source = material.case, material.case.source
-    updates = [f"{word(item.name)} {word(item.old) or '?'} → {word(item.new) or '?'}" for item in case.updates]
+    updates = [f"{word(item.name)} {word(item.old) or '?'} → {word(item.new) or '?'}" for item in case.suspects]
     named = shorten(listing(updates, 20, str), 1_500)
     repo = word(name_of(source.repo) if source.is_local else source.repo)
     lines = [f"# Repair {repo} at {word(source.head)[:12]}" + (f": {named}" if named else "")]
     if source.head == source.base:
         lines.append("The base branch itself fails, which blocks this update. The update is not applied here.")
+    if len(case.suspects) < len(case.updates):
+        lines.append("The update is a group, whose other members pass the checks. Leave them as they are.")
     if case.conflicts:
         lines.append("The branch conflicts with its base. Resolve every conflict, keeping the intent of both sides.")
     if case.policy.hint:

@@ -3,8 +3,9 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from shlex import quote
 
-from regreen.packages.interface import Convention, Ecosystem, Generated, LockFormat, Versions, named
+from regreen.packages.interface import Convention, Ecosystem, Generated, Lock, LockFormat, Versions, named
 from regreen.packages.python import TOML_PACKAGE, declared_in_toml
 from regreen.packages.results import Result, Status
 from regreen.packages.tree import Tree
@@ -19,6 +20,12 @@ def _read_log(lines: list[str]) -> Iterator[Result]:
         yield Result(name, _WORDS.get(test[2] or test[3], Status.SKIPPED))
 
 
+def _update_lock(_lock: Lock, hold: Versions, _install: str) -> str:
+    """Cargo refuses a bare name that is locked at two versions, and then the manifest alone decides."""
+    moves = "".join(f"cargo update -p {quote(name)} --precise {quote(version)}; " for name, version in hold.items())
+    return f"{moves}cargo update --workspace"
+
+
 def _pins(tree: Tree, folder: str) -> Versions:
     written = tree.text(folder, "rust-toolchain.toml") or tree.text(folder, "rust-toolchain")
     channel = re.search(r"""^(?:channel *= *["'])?(1\.[\d.]+)""", written, re.MULTILINE)
@@ -30,11 +37,7 @@ ECOSYSTEM = Ecosystem(
     name="cargo",
     manifests=named("Cargo.toml"),
     readers={named("Cargo.toml"): lambda text: declared_in_toml(tomllib.loads(text))},
-    locks={
-        "Cargo.lock": LockFormat(
-            TOML_PACKAGE.findall, lambda *_: "cargo update --workspace", manifest="Cargo.toml", records_ranges=False
-        )
-    },
+    locks={"Cargo.lock": LockFormat(TOML_PACKAGE.findall, _update_lock, manifest="Cargo.toml", records_ranges=False)},
     generated=(Generated("Cargo.lock", "vendor/.+", names_package=True),),
     out_of_step="cannot update the lock file",
     project_files=("Cargo.toml",),

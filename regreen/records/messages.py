@@ -69,6 +69,13 @@ class Case(Frozen):
     conflicts: tuple[str, ...] = ()  # with the base
     job: str = ""  # the only CI job to run, as `fix --job` names it
     stale_locks: tuple[str, ...] = ()  # which the update should have changed
+    seeks_culprits: bool = False  # should the update be a group
+    culprits: tuple[str, ...] = ()
+
+    @property
+    def suspects(self) -> tuple[Update, ...]:
+        """The updates that the failure may come from."""
+        return tuple(update for update in self.updates if update.name in self.culprits) or self.updates
 
 
 class Cloned(Frozen):
@@ -185,6 +192,8 @@ class Reproduction(Frozen):
     brief: str = ""
     on_base: Tally | None = None
     on_update: Tally | None = None
+    culprits: tuple[str, ...] = ()
+    rest: "Trial | None" = None  # takes the culprits back out of the group, and passes
 
 
 class Candidate(Frozen):
@@ -343,6 +352,7 @@ class RepairResult(Frozen):
     outcome: Outcome | None = None
     reason: str = ""  # while it runs, what it is doing
     failure: str = ""  # as reproduced
+    culprits: tuple[str, ...] = ()  # the members of a group that cause it
     on_base: Tally | None = None
     on_update: Tally | None = None
     attempts: int = 0  # by this run, like `usage`; the ledger has the update's totals

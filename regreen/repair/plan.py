@@ -52,7 +52,7 @@ class PlannedPull(PullView):
 
 
 def case_for(view: PullView, plan: Plan, failures: tuple[CiFailure, ...]) -> Case:
-    case = Case(source=plan.source, policy=view.policy, failures=failures)
+    case = Case(source=plan.source, policy=view.policy, failures=failures, seeks_culprits=bool(plan.failing))
     if plan.source.head != view.pull.head:
         return case
     return case.but(updates=plan.updates or view.pull.updates, description=view.pull.body, stale_locks=plan.stale_locks)

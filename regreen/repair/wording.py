@@ -8,7 +8,7 @@ from regreen.records.ledger import Budget, Fix, Record
 from regreen.records.messages import Outcome, Recipe, RepairResult, Tally, Trial
 from regreen.repair.trials import complaints, is_accepted
 from regreen.text.markdown import block, inline
-from regreen.text.wording import clip, count
+from regreen.text.wording import clip, count, listing
 
 # No reply tells a key's tier in advance, so this is said wherever a key is asked for.
 FREE_TIER_NOTICE = "On Gemini's free tier Google may train on your code, so use a key of a project with billing."
@@ -34,6 +34,8 @@ _SHOWN_TRIALS = 4
 
 def ledger_story(record: Record, budget: Budget, max_attempts: int, result: RepairResult) -> str:
     parts = [f"### Regreen: {_HEADLINES.get(record.outcome, record.outcome)}", inline(record.reason)]
+    if result.culprits:
+        parts.append(f"**Culprits.** Of the group, the failure comes from {inline(listing(result.culprits, 20))}.")
     parts += _explanation(record)
     if record.outcome not in _NEEDS_NO_RETRY and result.failure:
         parts.append(_folded("The failure, as reproduced", block(clip(result.failure, 3_000))))

@@ -54,6 +54,7 @@ class Repair:
         self.result = result
         self.budget = Budget()
         self.trials: list[Trial] = []
+        self.rest: Trial | None = None  # of a group, without its culprits
         self.pausing = Pause(result.repo)
         self.pause_of = ""  # the repository whose pause keeps the model from being asked
 
@@ -81,9 +82,10 @@ class Repair:
         self.result = self.result.but(
             brief=found.brief, failure=found.failure, on_base=found.on_base, on_update=found.on_update
         )
+        self.result, self.rest = self.result.but(culprits=found.culprits), found.rest
         if found.outcome or not found.recipe:
             raise Stop(found.outcome or Outcome.CANNOT_RUN, found.reason)
-        return Problem(case=case, recipe=found.recipe, baseline=found.baseline)
+        return Problem(case=case.but(culprits=found.culprits), recipe=found.recipe, baseline=found.baseline)
 
     async def fix_without_the_model(self, problem: Problem) -> Trial | None:
         await self.step("Looking for a fix that needs no model.")

@@ -40,7 +40,7 @@ def _gather(case: Case, run: CheckRun, update: Workbench, base: Workbench | None
     """Evidence that cannot be had is left out, as when the update does not even install."""
     paths, failure = update.checkout.files(), condense(run.log or run.failure)
     files = _read(update.job.repo, reading_order(paths, failure, case.conflicts))
-    suspects = [] if case.source.head == case.source.base else by_suspicion(case.updates, run.failure)[:MAX_UPDATES]
+    suspects = [] if case.source.head == case.source.base else by_suspicion(case.suspects, run.failure)[:MAX_UPDATES]
     evidence = [_examine(suspect, case, failure, files, (base, update)) for suspect in suspects]
     bystanders = _bystanders(case, failure, update)
     return Material(case, update.recipe, failure, paths, files, evidence, bystanders, run.log)
