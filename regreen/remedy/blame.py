@@ -48,6 +48,17 @@ def python_callers(failure: str, updated: Collection[str], owner_of: Callable[[s
     return list(dict.fromkeys(filter(None, callers)))
 
 
+def python_packages_in(failure: str, owner_of: Callable[[str], str]) -> set[str]:
+    """Every package that a traceback runs through."""
+    paths = (_INSTALLED.split(path) for traceback in _python_tracebacks(failure) for path in traceback)
+    return {owner_of(inside) for *outside, inside in paths if outside}
+
+
+def node_packages_in(failure: str) -> set[str]:
+    """Every package that a stack trace runs through."""
+    return {_package_at(frame["place"]) for frame in map(_NODE_FRAME.match, failure.splitlines()) if frame}
+
+
 def _python_tracebacks(failure: str) -> Iterator[list[str]]:
     """The files of each traceback, outermost first. pytest's long form names the last one after the error."""
     frames: list[str] = []

@@ -8,8 +8,9 @@ MAX_TRIALS = 8
 
 class Effect(IntEnum):
     NONE = 0  # the companion still fails, or does not install
-    PARTIAL = 1  # it no longer fails, but something else does
-    CURE = 2
+    ON_THE_WAY = 1  # the error is raised elsewhere now, but its traceback still runs through the companion
+    PARTIAL = 2  # something else fails
+    CURE = 3
 
 
 def lowest_that_helps(releases: Sequence[str], try_out: Callable[[str], Effect]) -> str | None:
@@ -23,7 +24,7 @@ def lowest_that_helps(releases: Sequence[str], try_out: Callable[[str], Effect])
 
     # The next release is the likeliest answer, and if the newest does not help, none will.
     low = 0
-    for goal in (Effect.PARTIAL, Effect.CURE) if releases else ():
+    for goal in (Effect.ON_THE_WAY, Effect.PARTIAL, Effect.CURE) if releases else ():
         if reaches(low, goal):
             continue
         high = min((index for index in seen if seen[index] >= goal), default=len(releases) - 1)

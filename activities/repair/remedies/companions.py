@@ -12,7 +12,7 @@ from regreen.remedy.blame import is_conflict
 from regreen.remedy.scope import Scope
 from regreen.remedy.search import Effect, lowest_that_helps
 
-MAX_COMPANIONS = 4
+MAX_SEARCHES = 6
 MAX_SECONDS = 20 * 60
 
 
@@ -27,6 +27,9 @@ class Packages(Protocol):
 
     def suspects(self, failure: str) -> list[str]:
         """The packages that the failure comes from, and that have to do with the update."""
+
+    def traversed(self, failure: str) -> set[str]:
+        """The packages that its tracebacks run through."""
 
     def releases(self, name: str, chosen: Versions) -> list[str]:
         """Its newer releases that suit the update, from old to new."""
@@ -65,12 +68,14 @@ class Companions:
             self.edits.bench.install()
             suspects = self.packages.suspects(failure)
 
+        # Once another has moved, a failure can lead back to a companion that was raised before.
         searched: set[str] = set()
-        while len(searched) < MAX_COMPANIONS and (waiting := [name for name in suspects if name not in searched]):
-            name = waiting[0]
-            searched.add(name)
+        for _ in range(MAX_SEARCHES):
+            if (name := next((name for name in suspects if name not in searched), None)) is None:
+                break
             if better := self._search(name, best.chosen if best else {}):
-                best, suspects = better, better.suspects
+                best, suspects, searched = better, better.suspects, set()
+            searched.add(name)
 
         if best is None or not best.is_installed or best.files == self._untouched:
             self.edits.write(self._untouched)
@@ -85,10 +90,13 @@ class Companions:
             tried = tries[version] = self._try({**chosen, name: version})
             if tried is None or not tried.is_installed or name in tried.suspects:
                 return Effect.NONE
-            return Effect.PARTIAL if tried.failure else Effect.CURE
+            if not tried.failure:
+                return Effect.CURE
+            return Effect.ON_THE_WAY if name in self.packages.traversed(tried.failure) else Effect.PARTIAL
 
         packages = self.packages
-        newer = packages.releases(name, chosen)
+        newer = packages.releases(name, {other: version for other, version in chosen.items() if other != name})
+        newer = newer[newer.index(chosen[name]) + 1 :] if chosen.get(name) in newer else newer
         fit = fit_to_choose(self.edits.case, packages.scope.ecosystem, name, packages.current.get(name, ""), newer)
         version = lowest_that_helps(fit, try_out)
         return tries[version] if version else None

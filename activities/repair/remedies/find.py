@@ -4,14 +4,16 @@ from temporalio import activity
 
 from activities.git.checkout import BadPatch
 from activities.project.workbench import open_workbench
+from activities.repair.remedies.codemods import apply_codemod
 from activities.repair.remedies.companions import Companions
 from activities.repair.remedies.edits import DependencyEdits
 from activities.repair.remedies.node import NodePackages
 from activities.repair.remedies.python import PythonPackages
 from activities.sandbox.files import UnsafePath
 from regreen.packages.files import is_lock_file, is_manifest
-from regreen.records.messages import MAX_PATCH_BYTES, Case, Remedy, Symptom
+from regreen.records.messages import MAX_PATCH_BYTES, Baseline, Case, Remedy, Symptom
 from regreen.remedy.blame import may_blame_another
+from regreen.remedy.codemods import codemods_for
 from regreen.remedy.formatters import fix_steps, updates_a_formatter
 from regreen.remedy.locking import is_out_of_step
 from regreen.text.wording import clip
@@ -28,13 +30,13 @@ def find_remedy(symptom: Symptom) -> Remedy | None:
 
 def _patching(symptom: Symptom) -> Remedy | None:
     """With conflicts, an empty patch is a remedy too: the base's lock file may need no change."""
-    case = symptom.problem.case
-    if not _is_worth_a_look(case, symptom.failure):
+    case, baseline = symptom.problem.case, symptom.problem.baseline
+    if not (_is_worth_a_look(case, symptom.failure) or codemods_for(case.suspects, baseline.versions)):
         return None
     with open_workbench(case, symptom.problem.recipe) as bench:
         edits = DependencyEdits(bench, case)
         try:
-            done = _Remedies(edits, symptom.failure).run()
+            done = _Remedies(edits, symptom.failure, baseline).run()
             patch = edits.patch()
         except (BadPatch, UnsafePath):  # the changes are far too large, or a manifest is a link to somewhere else
             return None
@@ -54,8 +56,9 @@ def _is_worth_a_look(case: Case, failure: str) -> bool:
 class _Remedies:
     """Failures come in layers, so each remedy looks at what the last one left."""
 
-    def __init__(self, edits: DependencyEdits, failure: str) -> None:
+    def __init__(self, edits: DependencyEdits, failure: str, baseline: Baseline) -> None:
         self.edits = edits
+        self.baseline = baseline
         self.failure = failure
         self.done: list[str] = []
 
@@ -65,7 +68,11 @@ class _Remedies:
         elif self.edits.case.stale_locks or is_out_of_step(self.failure):
             self._regenerate_locks()
         self._raise_companions()
-        self._run_formatters()
+        has_rewritten = self._run_codemods()
+        if has_rewritten:
+            self._raise_companions()
+        if has_rewritten or updates_a_formatter(self.edits.case.updates):
+            self._run_formatters()
         return self.done
 
     def _settle_conflicts(self) -> None:
@@ -103,9 +110,18 @@ class _Remedies:
                         else "Made the manifests agree with the update."
                     )
 
+    def _run_codemods(self) -> bool:
+        """Once one has run, so do the later ones: an update can pass several releases, whose breaks no test reaches."""
+        has_rewritten = False
+        for codemod, version in codemods_for(self.edits.case.suspects, self.baseline.versions) if self.failure else ():
+            if (left := apply_codemod(self.edits, codemod, version, self.baseline, self.failure)) is not None:
+                self.failure, has_rewritten = left, True
+                self.done.append(f"Applied {codemod.name}.")
+        return has_rewritten
+
     def _run_formatters(self) -> None:
         edits = self.edits
-        if not self.failure or not updates_a_formatter(edits.case.updates):
+        if not self.failure:
             return
         steps = fix_steps(edits.bench.recipe.check, edits.tree)
         if not steps or not edits.bench.install().ok:

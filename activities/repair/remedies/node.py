@@ -50,6 +50,9 @@ class NodePackages:
         related = [name for name in callers if any(found.needs & self._updated for found in self._catalogue(name)[:1])]
         return related + [name for name in blame.stale_types(failure, self._updated) if name in self.current]
 
+    def traversed(self, failure: str) -> set[str]:
+        return blame.node_packages_in(failure)
+
     def releases(self, name: str, chosen: Versions) -> list[str]:
         return [found.version for found in self._catalogue(name)[1:] if found.accepts({**self._fixed, **chosen})]
 

@@ -1,8 +1,9 @@
 """Companions of a Python update. uv resolves, whichever tool the project installs with."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from pathlib import Path
 
 from activities.repair.remedies.edits import DependencyEdits
 from activities.sandbox.files import text_inside
@@ -40,13 +41,7 @@ class PythonPackages:
         return False
 
     def suspects(self, failure: str) -> list[str]:
-        work, sites = self.edits.bench.job.work, self.edits.bench.site_packages()[:1]
-        folders = (folder for site in sites for folder in sorted(site.glob("*.dist-info")))
-        installed = {package_key(folder.name.partition("-")[0]): folder for folder in folders}
-        records = {key: f"\n{text_inside(work, folder / 'RECORD')}" for key, folder in installed.items()}
-
-        def owner_of(path: str) -> str:
-            return next((key for key, record in records.items() if f"\n{path}" in record), "")
+        work, installed, owner_of = self.edits.bench.job.work, self._installed(), self._owners()
 
         def needs(key: str) -> set[str]:
             return pins.required_by(text_inside(work, installed[key] / "METADATA")) if key in installed else set()
@@ -57,6 +52,9 @@ class PythonPackages:
         suspects = list(dict.fromkeys([*callers, *(key for key in lacking if key in needed)]))
         self.current = {key: installed[key].stem.partition("-")[2] for key in suspects} | self.current
         return suspects
+
+    def traversed(self, failure: str) -> set[str]:
+        return blame.python_packages_in(failure, self._owners())
 
     def releases(self, name: str, chosen: Versions) -> list[str]:
         """Between the lowest and the highest that can be installed beside the update."""
@@ -87,6 +85,16 @@ class PythonPackages:
         text = making_room(path, text, moves, {key: self.current[key] for key in self.current.keys() - self._updated})
         new = {key: version for key, version in moves.items() if key not in self.current}
         return with_pins(text, new) if path in self._freezes[:1] else text
+
+    def _installed(self) -> dict[str, Path]:
+        """By key, each package's folder of metadata."""
+        folders = (folder for site in self.edits.bench.site_packages()[:1] for folder in site.glob("*.dist-info"))
+        return {package_key(folder.name.partition("-")[0]): folder for folder in sorted(folders)}
+
+    def _owners(self) -> Callable[[str], str]:
+        work = self.edits.bench.job.work
+        records = {key: f"\n{text_inside(work, folder / 'RECORD')}" for key, folder in self._installed().items()}
+        return lambda path: next((key for key, record in records.items() if f"\n{path}" in record), "")
 
     @cached_property
     def _freezes(self) -> list[str]:

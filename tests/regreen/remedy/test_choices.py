@@ -71,6 +71,11 @@ def test_the_search_finds_the_lowest_release_that_passes(size, first):
     assert found == (str(first) if first < size else None)
 
 
+def test_a_companion_rises_until_the_traceback_no_longer_runs_through_it():
+    effects = [Effect.NONE, *[Effect.ON_THE_WAY] * 4, *[Effect.PARTIAL] * 3]
+    assert search(len(effects), effects.__getitem__)[0] == "5"
+
+
 @given(st.lists(st.sampled_from(Effect), max_size=300))
 def test_the_search_is_bounded_and_answers_with_the_best_release_that_it_tried(effects):
     found, tried = search(len(effects), effects.__getitem__)
