@@ -44,6 +44,7 @@ class Fix(Frozen):
     """What a reviewer is told about a push of ours. It is recorded because a later run may rewrite the comment."""
 
     author: str
+    culprits: tuple[str, ...] = ()
     cause: str = ""
     change: str = ""
     checked_with: str = ""

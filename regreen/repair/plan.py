@@ -7,7 +7,8 @@ from regreen.packages.updates import Update, budget_key
 from regreen.records.ledger import without_key
 from regreen.records.messages import Case, CiFailure, Outcome, Purpose, Source
 from regreen.records.owner import DryRunKey
-from regreen.repair.wording import commit_message
+from regreen.repair.wording import commit_message, plain_name
+from regreen.text.wording import listing
 from regreen.triage.snapshot import Check, PullRef, PullView
 from regreen.values import Frozen
 
@@ -88,6 +89,19 @@ def plan_for_update(view: PullView, purpose: Purpose, red: tuple[Check, ...]) ->
         message=commit_message(pull.title, pull.updates),
         own_pull=own_pull if view.policy.standalone_fix and purpose == Purpose.FIX and not is_ours else None,
     )
+
+
+def plan_for_rest(view: PullView, plan: Plan, culprits: tuple[str, ...]) -> Plan:
+    """For the members of a group that are not its culprits."""
+    pull, family = view.pull, f"{OUR_BRANCH_PREFIX}rest-of-pr-{view.pull.number}-"
+    own_pull = OwnPull(
+        branch=family + _short_hash(plan.budget_key),
+        family=family,
+        base_branch=pull.base_branch,
+        title=f"{pull.title[:150]} (without {listing(map(plain_name, culprits), 3, lambda name: name[:25])})",
+        opening=f"The updates of #{pull.number} that pass its checks. No fix was found for the others.",
+    )
+    return plan.but(own_pull=own_pull, message=commit_message(pull.title, (), "Take back the updates that fail"))
 
 
 def plan_for_base(view: PullView, failing: tuple[Check, ...]) -> Plan:

@@ -30,12 +30,12 @@ _HEADLINES = {
 _NEEDS_NO_RETRY = (None, Outcome.FIXED, Outcome.VERIFIED, Outcome.DEFERRED, Outcome.SUPERSEDED)
 _CONVENTIONAL_PREFIX = re.compile(r"[a-z]+(\([\w/-]+\))?: ")
 _SHOWN_TRIALS = 4
+_MAX_CULPRITS = 30  # in the ledger's record
 
 
 def ledger_story(record: Record, budget: Budget, max_attempts: int, result: RepairResult) -> str:
     parts = [f"### Regreen: {_HEADLINES.get(record.outcome, record.outcome)}", inline(record.reason)]
-    if result.culprits:
-        parts.append(f"**Culprits.** Of the group, the failure comes from {inline(listing(result.culprits, 20))}.")
+    parts.append("" if record.fixes else _blamed(result.culprits))
     parts += _explanation(record)
     if record.outcome not in _NEEDS_NO_RETRY and result.failure:
         parts.append(_folded("The failure, as reproduced", block(clip(result.failure, 3_000))))
@@ -61,6 +61,7 @@ def _explanation(record: Record) -> list[str]:
 def account_of(fix: Trial, recipe: Recipe, result: RepairResult) -> Fix:
     return Fix(
         author=fix.author,
+        culprits=result.culprits[:_MAX_CULPRITS],
         cause=fix.cause,
         change=fix.change,
         checked_with=recipe.origin,
@@ -72,12 +73,16 @@ def account_of(fix: Trial, recipe: Recipe, result: RepairResult) -> Fix:
 
 def commit_message(title: str, updates: Sequence[Update], purpose: str = "") -> str:
     """No words of the model's: `[skip ci]` or `fixes #1` in a commit would be obeyed."""
-    names = [" ".join(re.findall(r"[\w@./+-]+", f"{update.name} {update.new}"))[:60] for update in updates]
+    names = [plain_name(f"{update.name} {update.new}") for update in updates]
     subject = purpose or (f"Adapt to {names[0]}" if len(names) == 1 else "Adapt to the updated dependencies")
     # Where the bot follows Conventional Commits, a check may demand them.
     if prefix := _CONVENTIONAL_PREFIX.match(title):
         subject = prefix[0] + subject[0].lower() + subject[1:]
     return f"{subject}\n\nWritten and tested by Regreen, which explains it in a comment.\n"
+
+
+def plain_name(name: str) -> str:
+    return " ".join(re.findall(r"[\w@./+-]+", name))[:60]
 
 
 def own_pull_body(opening: str, record: Record) -> str:
@@ -91,7 +96,12 @@ def _joined(parts: list[str]) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def _blamed(culprits: Sequence[str]) -> str:
+    return f"**Culprits.** The group's failure comes from {inline(listing(culprits, 10))}." if culprits else ""
+
+
 def _told(fix: Fix) -> Iterator[str]:
+    yield _blamed(fix.culprits)
     if fix.cause:
         yield f"**Cause.** {inline(fix.cause)}"
     yield f"**Change** ({fix.author}). {inline(fix.change)}"

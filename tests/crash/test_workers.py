@@ -14,7 +14,7 @@ from regreen.names import repair_id
 from regreen.records.messages import Outcome, RepairResult
 from tests.support.broken_update import FIXED_APP, REPO, add_broken_update, attempts_recorded, ledger_of, right
 from tests.support.schedules import watch_owner
-from tests.support.workloads import a_bit_of_everything, a_flaky_check, a_standalone_fix
+from tests.support.workloads import a_bit_of_everything, a_flaky_check, a_group_that_no_fix_holds_for, a_standalone_fix
 
 STORY_OF = {
     **dict.fromkeys(
@@ -79,6 +79,15 @@ async def test_killed_in_mid_attempt_it_goes_on_from_the_checkpoint_and_then_out
 @pytest.mark.parametrize("activity", STORY_OF)
 async def test_killed_with_an_activity_done_but_not_reported(deployment, stand_ins, activity):
     ending = STORY_OF[activity](stand_ins)
+    await deployment.watch()
+    await outlive(deployment, activity)
+    await deployment.ends_with(**ending)
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("activity", ["reproduce", "push", "open_own_pull"])
+async def test_killed_on_the_way_to_a_pull_request_with_the_rest_of_a_group(deployment, stand_ins, activity):
+    ending = a_group_that_no_fix_holds_for(stand_ins)
     await deployment.watch()
     await outlive(deployment, activity)
     await deployment.ends_with(**ending)

@@ -55,6 +55,20 @@ def add_broken_update(stand_ins, name=REPO, *, pull=None, **keys):
     return stand_ins.github.add(name, **{"contents": FILES, "pull": [spec], **keys}).pulls[1]
 
 
+def add_broken_group(stand_ins):
+    """The same update, between two that break nothing."""
+    pins = "idna=={}\nitsdangerous=={}\nsix=={}\n".format
+    pull = {
+        "title": "Bump the python group with 3 updates",
+        "changes": {"requirements.txt": pins("3.10", "2.1.2", "1.17.0")},
+    }
+    steps = {"idna": "3.7 to 3.10", "itsdangerous": "2.0.1 to 2.1.2", "six": "1.16.0 to 1.17.0"}
+    pull["body"] = "\n".join(f"Updates `{name}` from {step}" for name, step in steps.items())
+    return add_broken_update(
+        stand_ins, pull=pull, contents=FILES | {"requirements.txt": pins("3.7", "2.0.1", "1.16.0")}
+    )
+
+
 def ledger_of(pull):
     """There is never more than one comment, which this checks too."""
     [comment] = pull.comments

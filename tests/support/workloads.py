@@ -2,7 +2,18 @@
 
 from regreen.records.messages import Outcome
 from rehearsal.replies import finish, read, write
-from tests.support.broken_update import FILES, FIXED_APP, RED, REPO, TITLE, UPDATE, add_broken_update, right
+from tests.support.broken_update import (
+    FILES,
+    FIXED_APP,
+    RED,
+    REPO,
+    TITLE,
+    UPDATE,
+    add_broken_group,
+    add_broken_update,
+    right,
+    wrong,
+)
 
 
 def a_bit_of_everything(stand_ins):
@@ -25,6 +36,13 @@ def a_standalone_fix(stand_ins):
     stand_ins.settings = stand_ins.settings.but(daily_token_budget=10_000_000)
     stand_ins.gemini.script(attempts=[right()])
     return {"outcome": Outcome.FIXED, "attempts": 1, "push": [0], "open": [2], "comment": [1]}
+
+
+def a_group_that_no_fix_holds_for(stand_ins):
+    add_broken_group(stand_ins)
+    stand_ins.set_policy(max_attempts=1)
+    stand_ins.gemini.script(attempts=[wrong()])
+    return {"outcome": Outcome.GAVE_UP, "attempts": 1, "push": [0], "open": [2], "comment": [1]}
 
 
 def a_flaky_check(stand_ins):

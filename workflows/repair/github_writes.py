@@ -15,7 +15,7 @@ from activities.github.pulls import Proposal, find_own_pull, open_own_pull
 from activities.repair.generated import Rebuild, RebuiltPush, rebuild_and_commit, rebuild_and_push
 from regreen.records.ledger import Budget, Fix, Record, Request
 from regreen.records.messages import Case, Delivery, Generated, Outcome, RepairResult
-from regreen.repair.endings import Stop
+from regreen.repair.endings import Found, Stop
 from regreen.repair.plan import OwnPull, Plan
 from regreen.repair.wording import ledger_story, own_pull_body
 from regreen.triage.report import Decision
@@ -88,9 +88,12 @@ class GitHubWrites:
         self.record = self.record.but(rerun=Request(head=self.plan.source.head, at=workflow.now()))
         return "It may be flaky, so it gets one re-run. If that fails too, look at it by hand."
 
+    async def find(self, own_pull: OwnPull) -> Found:
+        return await quick(find_own_pull, Proposal(permit=self._permit, pull=own_pull), "Look for our pull request")
+
     async def stop_if_proposed(self, own_pull: OwnPull) -> None:
         """There is one such pull request at most, whichever run began it."""
-        found = await quick(find_own_pull, Proposal(permit=self._permit, pull=own_pull), "Look for our pull request")
+        found = await self.find(own_pull)
         found.stop_if_in_the_way(own_pull.branch, self.record.commits)
         if found.number or found.tip:
             number = found.number or await self.propose(own_pull)

@@ -24,6 +24,7 @@ from workflows.calls import failed_with, quick
 from workflows.repair.attempts import fix_with_the_model
 from workflows.repair.ci_wait import CiWait
 from workflows.repair.github_writes import GitHubWrites
+from workflows.repair.rest_of_group import offer_the_rest
 from workflows.repair.steps import ENDINGS, Repair, ending_after
 from workflows.visibility import label, publish_repair
 
@@ -153,7 +154,10 @@ class RepairPullRequest(Repair):
         if self.plan.stale_locks and not self.plan.failing and not self.trials:
             locks = ", ".join(self.plan.stale_locks)
             raise Stop(Outcome.GAVE_UP, f"{locks} could not be regenerated to match the manifest. Do that by hand.")
-        return await fix_with_the_model(self, problem)
+        try:
+            return await fix_with_the_model(self, problem)
+        except Stop as stop:
+            raise await offer_the_rest(self, self.github, problem.recipe, stop) from None
 
     async def _overwritten_fix(self, problem: Problem) -> Trial | None:
         """A fix that the bot has pushed over is tried again before another is paid for."""

@@ -70,14 +70,18 @@ class Project:
             written = [path for path in paths if not path.startswith((".env", ".venv", ".yarn/", ".pdm", "target/"))]
             self.commit({path: (bench.job.repo / path).read_text() for path in written}, branch)
 
-    def remedy(self, *updates, branch="update", **policy):
+    def reproduce(self, *updates, branch="update", **policy):
         source = Source(
             repo=str(self.folder), head=self.repo.commit(branch).hexsha, base=self.repo.commit("main").hexsha
         )
         listed = tuple(Update(**dict(zip(("name", "old", "new"), update.split(), strict=True))) for update in updates)
         case = Case(source=source, policy=Policy(**policy), updates=listed, **dict(clone(source)))
-        found = reproduce(case)
+        found = reproduce(case.but(seeks_culprits=True))
         assert found.outcome is None, found.reason
+        return case.but(culprits=found.culprits), found
+
+    def remedy(self, *updates, **options):
+        case, found = self.reproduce(*updates, **options)
         problem = Problem(case=case, recipe=found.recipe, baseline=found.baseline)
         remedy = find_remedy(Symptom(problem=problem, failure=found.failure))
         return Remedied(remedy, remedy and verify(Candidate(problem=problem, patch=remedy.patch)))
