@@ -57,7 +57,7 @@ class RepairPullRequest(Repair):
     async def run(self, request: RepairRequest) -> RepairResult:
         try:
             await self._begin()
-            ending = await (self._verify() if request.purpose == Purpose.VERIFY else self._fix())
+            ending = await (self._verify() if request.purpose == Purpose.VERIFY else self._fix_or_split())
         except ENDINGS as error:
             ending = self._as_dry_run() if _began_dry_run(error) else ending_after(error)
         self.finish(ending)
@@ -114,6 +114,12 @@ class RepairPullRequest(Repair):
             return Stop(Outcome.FAILS_LOCALLY, "CI is green, but the checks fail in the sandbox. Review it by hand.")
         return Stop(Outcome.VERIFIED, "Its checks pass in the sandbox too.")
 
+    async def _fix_or_split(self) -> Stop:
+        try:
+            return await self._fix()
+        except Stop as stop:
+            return await offer_the_rest(self, self.github, stop)
+
     async def _fix(self) -> Stop:
         if self.plan.awaits_ci:  # an earlier run pushed, and ended before CI did
             self.result = self.result.but(commit=self.github.tip, concerns=self.github.record.concerns)
@@ -154,10 +160,7 @@ class RepairPullRequest(Repair):
         if self.plan.stale_locks and not self.plan.failing and not self.trials:
             locks = ", ".join(self.plan.stale_locks)
             raise Stop(Outcome.GAVE_UP, f"{locks} could not be regenerated to match the manifest. Do that by hand.")
-        try:
-            return await fix_with_the_model(self, problem)
-        except Stop as stop:
-            raise await offer_the_rest(self, self.github, problem.recipe, stop) from None
+        return await fix_with_the_model(self, problem)
 
     async def _overwritten_fix(self, problem: Problem) -> Trial | None:
         """A fix that the bot has pushed over is tried again before another is paid for."""

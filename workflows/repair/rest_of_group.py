@@ -12,10 +12,11 @@ from workflows.repair.github_writes import GitHubWrites
 from workflows.repair.steps import Repair
 
 
-async def offer_the_rest(repair: Repair, github: GitHubWrites, recipe: Recipe, gave_up: Stop) -> Stop:
+async def offer_the_rest(repair: Repair, github: GitHubWrites, gave_up: Stop) -> Stop:
     """The ending, with what became of the rest. After a fault, the next scan gets here again with no attempt left."""
-    rest, plan, record = repair.rest, github.plan, github.record
-    if gave_up.outcome != Outcome.GAVE_UP or rest is None or plan.source.head in record.commits:
+    rest, recipe = repair.reproduction.rest, repair.reproduction.recipe
+    plan, record = github.plan, github.record
+    if gave_up.outcome != Outcome.GAVE_UP or not (rest and recipe) or github.tip in record.commits:
         return gave_up
     if github.view.policy.dry_run:
         return Stop(gave_up.outcome, f"The rest of the group passes. A dry run does not propose it. {gave_up.reason}")
@@ -28,7 +29,7 @@ async def offer_the_rest(repair: Repair, github: GitHubWrites, recipe: Recipe, g
             raise
         news = f"The rest of the group passes, but could not be proposed. {explain(error)}"
     finally:
-        github.plan = plan
+        github.plan, github.tip = plan, plan.source.head
     # Its commit is no fix of this pull request, to be shown on it or recovered for it.
     github.record = github.record.but(commits=record.commits, fixes=record.fixes, concerns=record.concerns)
     return Stop(gave_up.outcome, f"{news} {gave_up.reason}")

@@ -16,7 +16,17 @@ from activities.repair.remedies.find import find_remedy
 from activities.repair.reproduce import reproduce
 from activities.repair.verify import verify
 from regreen.records.ledger import Budget
-from regreen.records.messages import Candidate, Case, Outcome, Problem, Remedy, RepairResult, Symptom, Trial
+from regreen.records.messages import (
+    Candidate,
+    Case,
+    Outcome,
+    Problem,
+    Remedy,
+    RepairResult,
+    Reproduction,
+    Symptom,
+    Trial,
+)
 from regreen.repair.endings import Stop
 from regreen.repair.trials import abridged, is_accepted
 from workflows.calls import HEAVY_TRIES, explain, failed_with, heavy
@@ -54,7 +64,7 @@ class Repair:
         self.result = result
         self.budget = Budget()
         self.trials: list[Trial] = []
-        self.rest: Trial | None = None  # of a group, without its culprits
+        self.reproduction = Reproduction()
         self.pausing = Pause(result.repo)
         self.pause_of = ""  # the repository whose pause keeps the model from being asked
 
@@ -82,7 +92,7 @@ class Repair:
         self.result = self.result.but(
             brief=found.brief, failure=found.failure, on_base=found.on_base, on_update=found.on_update
         )
-        self.result, self.rest = self.result.but(culprits=found.culprits), found.rest
+        self.result, self.reproduction = self.result.but(culprits=found.culprits), found
         if found.outcome or not found.recipe:
             raise Stop(found.outcome or Outcome.CANNOT_RUN, found.reason)
         return Problem(case=case.but(culprits=found.culprits), recipe=found.recipe, baseline=found.baseline)
