@@ -1,0 +1,1 @@
+"""What a push of ours would hand to code that nobody has reviewed."""
