@@ -7,7 +7,7 @@ from typing import Any
 
 from activities import discovery
 from activities.git import checkout, delivery
-from activities.github import acting, aftermath, ledger, logs, pull_status, pulls, reviews, scanning
+from activities.github import acting, aftermath, approvals, clearance, ledger, logs, pull_status, pulls, reviews, scanning
 from activities.repair import attempt, generated, reproduce, review, verify
 from activities.repair.remedies import find
 from activities.temporal import owner, pause, reset
@@ -21,7 +21,20 @@ def _defined_in(*modules: ModuleType) -> list[Callable[..., Any]]:
 
 ACTIVITIES = {
     Kind.TRIAGE: _defined_in(
-        pause, reset, discovery, owner, scanning, acting, aftermath, ledger, logs, pull_status, reviews, pulls
+        pause,
+        reset,
+        discovery,
+        owner,
+        scanning,
+        acting,
+        aftermath,
+        ledger,
+        logs,
+        pull_status,
+        reviews,
+        pulls,
+        approvals,
+        clearance,
     ),
     Kind.REPAIR: _defined_in(checkout, delivery, reproduce, find, verify, generated, attempt, review),
 }

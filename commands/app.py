@@ -204,6 +204,22 @@ def retry(pull: Pull, flags: dict[str, Any], config: Config = None, as_json: Jso
     run(retry(session, session.pull(pull), flags, as_json=as_json))
 
 
+@app.command(rich_help_panel=ACT)
+def approve(
+    pull: Pull,
+    patch: Annotated[str, typer.Option(metavar="HASH", help="Approve only the fix with this hash.")] = "",
+    reason: Reason = "",
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Let a fix that awaits approval be pushed."""
+    from commands.approve import approve
+    from commands.runtime.session import Session, run
+
+    session = Session(config)
+    run(approve(session, session.pull(pull), patch, reason, as_json=as_json))
+
+
 @app.command(rich_help_panel=LOOK)
 def status(
     target: AnyTarget = None,

@@ -6,7 +6,7 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from activities.faults import Wait
 from activities.temporal.attributes import are_registered, first_labels
 from activities.temporal.mode import read_controls
-from activities.temporal.runs import REPAIR, unless_ended
+from activities.temporal.runs import REPAIR, awaited_patch, unless_ended
 from activities.temporal.schedules import change_breakages, read_breakages
 from commands.runtime.connection import open_temporal
 from commands.runtime.session import Session
@@ -39,7 +39,7 @@ async def retry(session: Session, pull: Target, flags: Flags, *, as_json: bool) 
         print_json(result)
     else:
         print_repair(result)
-    return 0 if result.outcome == Outcome.FIXED else Exit.FAILED
+    return 0 if result.outcome == Outcome.FIXED or result.awaits_approval else Exit.FAILED
 
 
 async def release_versions(client: Client, pull: Target, mode: Mode) -> RepairResult | None:
@@ -85,7 +85,10 @@ async def _start(workers: Workers, pull: Target, request: RepairRequest) -> Repa
         )
     except WorkflowAlreadyStartedError:
         handle = workers.client.get_workflow_handle(workflow_id, result_type=RepairResult)
-        if not workers.is_fleet and (await handle.describe()).task_queue == workers.queues.triage:
+        if await awaited_patch(run := await handle.describe()):
+            await unless_ended(handle.terminate(reason="`regreen retry` asks for another fix."))
+            return await _start(workers, pull, request)
+        if not workers.is_fleet and run.task_queue == workers.queues.triage:
             return handle  # this same command was interrupted
         raise UserError(f"A repair of {pull} is running. Wait for it, or cancel it in the Temporal UI.") from None
 

@@ -94,7 +94,7 @@ class GeminiStandIn:
         self.key = f"stand-in-{secrets.token_hex(12)}"
         self.calls: list[ModelCall] = []
         unscripted = "The model is scripted here, and the script has no reply for this update."
-        self._scripts: list[tuple[tuple[str, ...], Script]] = []
+        self._scripts: list[tuple[Callable[[ModelCall], bool], Script]] = []
         self.script(attempts=[[give_up(unscripted)]], reviews=[object_to(unscripted)])
         self._faults: list[tuple[Callable[[ModelCall], bool], ScriptedReply | Fault]] = []
         self._holds: list[tuple[Callable[[ModelCall], bool], HeldRequest]] = []
@@ -130,7 +130,15 @@ class GeminiStandIn:
         reviews: Sequence[ScriptedReply | Fault] = (),
     ) -> None:
         """The latest script whose words fit a request answers it."""
-        self._scripts.insert(0, (about, Script(attempts, reviews or [approve()])))
+        self.script_when(lambda call: call.is_about(*about), attempts, reviews)
+
+    def script_when(
+        self,
+        fits: Callable[[ModelCall], bool],
+        attempts: Sequence[Sequence[ScriptedReply | Fault]],
+        reviews: Sequence[ScriptedReply | Fault] = (),
+    ) -> None:
+        self._scripts.insert(0, (fits, Script(attempts, reviews or [approve()])))
 
     def fail_once(self, *faults: ScriptedReply | Fault, when: Callable[[ModelCall], bool] = lambda _: True) -> None:
         """The next requests that fit get these, one each, ahead of any script."""
@@ -158,7 +166,7 @@ class GeminiStandIn:
             for position, (when, _) in enumerate(self._faults):
                 if when(call):
                     return self._faults.pop(position)[1]
-        return next(script for about, script in self._scripts if call.is_about(*about))(call)
+        return next(script for fits, script in self._scripts if fits(call))(call)
 
     def _wait_if_held(self, call: ModelCall) -> None:
         with self._lock:

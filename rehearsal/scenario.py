@@ -140,6 +140,7 @@ class PullSpec(_Table):
     age: Annotated[Duration, Field(le=timedelta(days=10_000))] = timedelta(days=1)
     files: tuple[FilePath, ...] = ("requirements.txt",)
     changes: dict[FilePath, str] = {}
+    fix: dict[FilePath, str] = {}
     mergeable: Annotated[Literal["MERGEABLE", "CONFLICTING", "UNKNOWN", "COMPUTED"], _written_as(str.upper)] = (
         "MERGEABLE"
     )
@@ -189,6 +190,7 @@ class RepoSpec(_Table):
     bots_react: bool = False
     writers: tuple[Login, ...] = ("sam",)
     admin: bool = False
+    default_token: Annotated[Literal["read", "write"], _LOWER] = "read"
     denied: tuple[Permission, ...] = ()
     archived: bool = False
     fork: bool = False

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import reduce
+from operator import add
 
 from pydantic import SecretStr
 
@@ -22,8 +24,9 @@ from rehearsal.gemini import GeminiStandIn
 from rehearsal.github.access import APP_ID, app_private_key
 from rehearsal.github.advisories import SCOPED
 from rehearsal.github.stand_in import GitHubStandIn
-from rehearsal.github.state import Repository
+from rehearsal.github.state import Pull, Repository
 from rehearsal.registry import RegistryStandIn
+from rehearsal.replies import finish, write
 from rehearsal.scenario import Auth, RepoSpec, Scenario
 
 # The given settings that still apply. No credential, address or policy is among them.
@@ -55,6 +58,17 @@ class StandIns:
             for spec in scenario.repo
         }
         self.settings = self.settings.but(repos=policies)
+        for spec in scenario.repo:
+            for number, pull in enumerate(spec.pull, start=1):
+                if pull.fix:
+                    self._script_fix(self.github.pull(spec.name, number), pull.fix)
+
+    def _script_fix(self, pull: Pull, fix: dict[str, str]) -> None:
+        """For every head that the pull request comes to have."""
+        turn = reduce(add, [*(write(path, text) for path, text in fix.items()), finish()])
+        self.gemini.script_when(
+            lambda call: any(call.is_about(pull.repo.name, head[:12]) for head in list(pull.heads)), attempts=[[turn]]
+        )
 
     def _sources(self, repo: Repository) -> Flags:
         """What a repository's `releases` say holds for it alone."""

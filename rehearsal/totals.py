@@ -9,7 +9,7 @@ class PullTotals(Frozen):
     repo: str
     number: int
     title: str
-    reason: str = ""  # only this and `repairs` do not come from a stand-in
+    reason: str = ""  # only this, `repairs` and `awaits_approval` do not come from a stand-in
     merged: bool
     queued: bool
     rebase_requests: int
@@ -17,6 +17,7 @@ class PullTotals(Frozen):
     pushes: int
     reverts: int
     repairs: int = 0
+    awaits_approval: bool = False
     attempts: int
     model_calls: int
 

@@ -12,10 +12,12 @@ from activities.git.commands import Git, GitError
 from activities.git.mirror import has_commit
 from activities.git.patches import BadPatch, apply_patch, write_patch
 from activities.git.remote import Remote, remote_of
+from activities.git.signing import can_be_signed, commit_signed, is_copy
+from activities.github.client import GitHub
 from activities.github.gate import pass_gate
 from regreen.names import OUR_BRANCH_PREFIX
 from regreen.packages.files import is_generated_path
-from regreen.records.messages import MAX_PATCH_BYTES, Delivery, Remedy, Source
+from regreen.records.messages import MAX_PATCH_BYTES, Author, Delivery, Remedy, Source
 from regreen.settings.worker import Settings
 from regreen.text.patches import split_by_file
 from regreen.text.wording import clip
@@ -30,6 +32,7 @@ class Push(Frozen):
     delivery: Delivery
     branch: str
     lease: str  # the commit that the branch must be at; empty when it must not exist
+    must_be_signed: bool = False
 
 
 class Recovery(Frozen):
@@ -51,6 +54,8 @@ def push(request: Push) -> str:
     with scratch_repository(settings, delivery.source, also=[delivery.parent]) as git:
         commit = _commits_for(git, delivery, settings)[-1]
         remote = remote_of(settings, delivery.source)
+        if request.must_be_signed and can_be_signed(git, commit, delivery.parent):
+            return _push_signed(settings, git, remote, request, commit)
         if _has_arrived(git, remote, request, commit):  # ahead of the gate, which would take our push for a new head
             return commit
         if request.lease and not (request.branch.startswith(OUR_BRANCH_PREFIX) or git.contains(commit, request.lease)):
@@ -90,9 +95,14 @@ def recover_patch(recovery: Recovery) -> Remedy | None:
 def _commits_for(git: Git, delivery: Delivery, settings: Settings) -> tuple[str, ...]:
     """Whichever shape they take, merging the last with the base gives exactly the tree that was verified."""
     parent, base = delivery.parent, delivery.source.base
+    # A run of 0.1.0 may have recorded its commits already, so they must come out the same.
+    author = delivery.author or Author(
+        name=settings.commit_name or "Regreen", email=settings.commit_email or "regreen@users.noreply.github.com"
+    )
 
     def commit(tree: str, *parents: str, message: str = delivery.message) -> str:
-        return git.commit(tree, parents, message, (settings.commit_name, settings.commit_email), delivery.date)
+        sign_off = f"\n\nSigned-off-by: {author.name} <{author.email}>" if delivery.signs_off else ""
+        return git.commit(tree, parents, message.strip() + sign_off, (author.name, author.email), delivery.date)
 
     if not git.contains(parent, delivery.source.head):
         raise Final(f"{parent[:7]} does not build on the head that was repaired.")
@@ -132,8 +142,27 @@ def _below(git: Git, commit: str, ours: Collection[str]) -> str:
     return next(dropwhile(ours.__contains__, line))
 
 
+def _push_signed(settings: Settings, git: Git, remote: Remote, request: Push, commit: str) -> str:
+    """GitHub's copy has another hash, so a retry knows it by its contents."""
+    parent, tip = request.delivery.parent, remote.tip(git, request.branch)
+    if tip not in (parent, request.lease):
+        if tip:
+            remote.fetch(git, [tip])
+        if tip and is_copy(git, tip, commit):
+            return tip
+        raise _moved(request, tip)
+    pass_gate(settings, request.permit)
+    if not tip:
+        remote.push(git, parent, request.branch, "")
+    return commit_signed(GitHub(settings, request.permit.repo), git, commit, parent, request.branch)
+
+
+def _moved(request: Push, tip: str) -> Superseded:
+    return Superseded(f"{request.branch} {f'has moved to {tip[:7]}' if tip else 'was deleted'}.")
+
+
 def _has_arrived(git: Git, remote: Remote, request: Push, commit: str) -> bool:
     tip = remote.tip(git, request.branch)
     if tip not in (commit, request.lease):
-        raise Superseded(f"{request.branch} {f'has moved to {tip[:7]}' if tip else 'was deleted'}.")
+        raise _moved(request, tip)
     return tip == commit

@@ -1,5 +1,6 @@
 """Approvals of a fix that are given as comments, and the news that a waiting repair is woken for."""
 
+from temporalio import activity
 from temporalio.client import Client
 
 from activities.context import ask_temporal
@@ -7,11 +8,20 @@ from activities.github.client import GitHub
 from activities.github.parsing import parse_account
 from activities.github.reading import read_comments
 from activities.github.reviews import can_write
-from activities.temporal.runs import unless_ended
+from activities.temporal.runs import patch_of, unless_ended
+from regreen.records.ledger import HeldFix
 from regreen.records.messages import Approval
-from regreen.repair.approval import read_approval
+from regreen.repair.approval import read_approval, unpack
 from regreen.repair.planning import why_not_push
 from regreen.triage.snapshot import PullView
+
+
+@activity.defn
+def recall_patch(held: HeldFix) -> str | None:
+    workflow_id = str(activity.info().workflow_id)
+    return (
+        unpack(held.packed) if held.packed else ask_temporal(lambda client: patch_of(client, workflow_id, held.run_id))
+    )
 
 
 def find_approval(github: GitHub, number: int, patch_id: str) -> Approval | None:
@@ -28,13 +38,10 @@ def find_approval(github: GitHub, number: int, patch_id: str) -> Approval | None
     return None
 
 
-def still_awaits_approval(github: GitHub, view: PullView, workflow_id: str) -> bool:
-    """Of a running repair. If it waits and there is news for it, it is woken."""
-    record = view.pull.ledger
-    if not (record and record.held and record.held.reasons):
-        return False
-    is_approved = view.pull.has_approving_comment and find_approval(github, view.pull.number, record.held.id)
-    if not is_approved and not why_not_push(view, record.held.head):
+def still_awaits_approval(github: GitHub, view: PullView, held: HeldFix, workflow_id: str) -> bool:
+    """Of a repair that waits. If there is news for it, it is woken."""
+    is_approved = view.pull.has_approving_comment and find_approval(github, view.pull.number, held.id)
+    if not is_approved and not why_not_push(view, held.head):
         return True
 
     async def wake(client: Client) -> None:

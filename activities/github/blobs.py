@@ -17,14 +17,17 @@ class FileAt(NamedTuple):
     path: str
 
 
-def read_texts(github: GitHub, wanted: Iterable[FileAt]) -> dict[FileAt, str | None]:
-    """A file that does not exist is left out. One that is binary, or past the limit, is None."""
+def read_texts(github: GitHub, wanted: Iterable[FileAt], repo: str = "") -> dict[FileAt, str | None]:
+    """A file that does not exist is left out. One that is binary, or past the limit, is None.
+
+    `repo` is another repository to read, with the same credentials.
+    """
     files = list(dict.fromkeys(wanted))
     batches = (files[start : start + _FILES_PER_REQUEST] for start in range(0, len(files), _FILES_PER_REQUEST))
-    return {file: _text(github, blob) for batch in batches for file, blob in _blobs(github, batch) if blob}
+    return {file: _text(github, blob) for batch in batches for file, blob in _blobs(github, batch, repo) if blob}
 
 
-def _blobs(github: GitHub, files: list[FileAt]) -> Iterator[tuple[FileAt, Json | None]]:
+def _blobs(github: GitHub, files: list[FileAt], repo: str) -> Iterator[tuple[FileAt, Json | None]]:
     """A batch that is too much for GitHub is halved."""
     names = [f"f{number}" for number in range(len(files))]
     declared = "".join(f", ${name}: String!" for name in names)
@@ -33,14 +36,14 @@ def _blobs(github: GitHub, files: list[FileAt]) -> Iterator[tuple[FileAt, Json |
     query = f"query Files($owner: String!, $name: String!{declared}) {{ {repository} }}"
     places = {name: f"{file.commit}:{file.path}" for name, file in zip(names, files, strict=True)}
     try:
-        reply = github.partial_graphql(query, github.repository | places)
+        reply = github.partial_graphql(query, GitHub(github.settings, repo or github.target).repository | places)
         if reply.errors:  # a file that failed to load looks just like none
             raise fault_of(reply.errors)
     except Unavailable:
         if len(files) == 1:
             raise
-        yield from _blobs(github, files[: len(files) // 2])
-        yield from _blobs(github, files[len(files) // 2 :])
+        yield from _blobs(github, files[: len(files) // 2], repo)
+        yield from _blobs(github, files[len(files) // 2 :], repo)
     else:
         yield from zip(files, map(reply.body["data"]["repository"].get, names), strict=True)
 

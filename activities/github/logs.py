@@ -1,7 +1,7 @@
 """Why checks failed: a digest of an Actions job's log, or of what any other CI reported."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import cast
 
@@ -28,6 +28,7 @@ MAX_DIGESTS = 3
 MAX_LOG_CHARS = 200_000_000
 _MAX_ANNOTATIONS = 50
 _TRIES_FOR_A_LOG = 3
+_LINES_OF_SET_UP = 200
 
 
 class FailedChecks(Frozen):
@@ -64,7 +65,7 @@ def _digest_of(github: GitHub, check: Check) -> str:
     if not check.id:
         return digest_text(check.description)
     try:
-        return (_job_log(github, check) if check.run_id else "") or _reported(github, check)
+        return (_job_log(github, check, digest) if check.run_id else "") or _reported(github, check)
     except (Unavailable, Refused) as error:
         # The failure is reproduced anyway, so a log is not worth a long wait.
         if isinstance(error, Unavailable) and attempt_number() < _TRIES_FOR_A_LOG:
@@ -72,7 +73,15 @@ def _digest_of(github: GitHub, check: Check) -> str:
         return f"(The log of this check could not be read: {error})"
 
 
-def _job_log(github: GitHub, check: Check) -> str:
+def start_of_log(github: GitHub, check: Check) -> str:
+    """What the runner says as it sets a job up. Empty if that cannot be had."""
+    try:
+        return _job_log(github, check, lambda lines: "\n".join(map(str.rstrip, islice(lines, _LINES_OF_SET_UP))))
+    except Unavailable:
+        return ""
+
+
+def _job_log(github: GitHub, check: Check, read: Callable[[Iterator[str]], str]) -> str:
     """Empty when the log has expired."""
     reply = github.request("GET", f"/repos/{github.target}/actions/jobs/{check.id}/logs")
     if reply.status != 302:
@@ -82,7 +91,7 @@ def _job_log(github: GitHub, check: Check) -> str:
         with requests.get(reply.headers["location"], stream=True, timeout=60, auth=lambda bare: bare) as download:
             download.raise_for_status()
             download.raw.decode_content, download.raw.auto_close = True, False
-            return digest(_bounded(lines_of(io.BufferedReader(cast(io.RawIOBase, download.raw)))))
+            return read(_bounded(lines_of(io.BufferedReader(cast(io.RawIOBase, download.raw)))))
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         # The link is itself a credential, and these errors quote it.
         raise Unavailable(f"The download failed ({type(error).__name__}).") from None

@@ -114,6 +114,7 @@ def parse_pull(node: Json, base: Branch, ledger: Ledger, identities: frozenset[s
         auto_merge_enabled=node["autoMergeRequest"] is not None,
         ledger=ledger.record,
         ledger_tampered=ledger.tampered,
+        has_approving_comment=_names_the_held_fix(nodes_of(node["comments"]), ledger),
         rebase_commanded=replies is not None,
         rebase_refused=any(map(_is_dependabots_refusal, replies or ())),
     )
@@ -136,6 +137,8 @@ def parse_branch(ref: Json, repository: Json) -> Branch:
         checks=checks_of(ref["target"]),
         required=tuple(dict.fromkeys(required)),
         must_be_up_to_date=is_strict or classic_checks.get("requiresStrictStatusChecks", False),
+        requires_signatures=bool(classic.get("requiresCommitSignatures") or visible.get("requiresSignatures"))
+        or any(rule["type"] == "REQUIRED_SIGNATURES" for rule in rules),
         merge_methods=tuple(
             method
             for method, switch in _METHOD_SWITCHES.items()
@@ -164,6 +167,11 @@ def find_ledger(comments: list[Json], identities: frozenset[str]) -> Ledger:
             number = int(comment["fullDatabaseId"])
             return Ledger(comment_id=number, record=record, body=comment["body"], tampered=record is None)
     return Ledger()
+
+
+def _names_the_held_fix(comments: list[Json], ledger: Ledger) -> bool:
+    held = ledger.record and ledger.record.held
+    return bool(held and any(held.id in each["body"].lower() and MARKER not in each["body"] for each in comments))
 
 
 def _commit(node: Json) -> Commit:

@@ -45,6 +45,10 @@ def read_ledger(github: GitHub, number: int) -> tuple[PullSummary, Ledger]:
     return parse_summary(node), find_ledger(nodes_of(node["comments"]), github.identities)
 
 
+def read_comments(github: GitHub, number: int) -> list[Json]:
+    return nodes_of(_read_lists(github, number, "comments")["comments"])
+
+
 def read_view(github: GitHub, ref: PullRef) -> PullView:
     """Any pull request: open or closed, and by anyone."""
     return read_one(github, ref).view

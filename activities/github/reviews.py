@@ -35,7 +35,7 @@ def read_remarks(wanted: ReviewsWanted) -> tuple[Remark, ...]:
 
         @cache
         def is_heard(author: Account) -> bool:
-            return author.is_among(wanted.review_bots) or (not author.is_app and _can_write(github, author))
+            return author.is_among(wanted.review_bots) or (not author.is_app and can_write(github, author))
 
         remarks = [
             Remark(id=key, text=_worded(comment))
@@ -60,7 +60,7 @@ def _author_of(comment: Json) -> Account:
     return Account(login=user["login"].lower(), is_app=user["type"] == "Bot", id=user["id"]) if user else Account()
 
 
-def _can_write(github: GitHub, author: Account) -> bool:
+def can_write(github: GitHub, author: Account) -> bool:
     """`author_association` would not do: it calls someone with read access a collaborator or a member too."""
     if not author.login:
         return False

@@ -10,6 +10,7 @@ from temporalio.client import Client
 
 from activities.context import ask_temporal
 from activities.faults import Refused
+from activities.github.approvals import still_awaits_approval
 from activities.github.client import GitHub, Json, connect, fault_of
 from activities.github.documents import document
 from activities.github.memory import Memory
@@ -27,9 +28,10 @@ from regreen.fleet.mode import Controls, mode_of
 from regreen.names import owner_of, repair_id
 from regreen.repair.plan import PlannedPull, PlanRequest
 from regreen.repair.planning import plan_for
+from regreen.repair.wording import awaiting_approval
 from regreen.settings.policy import Flags
 from regreen.text.wording import clip, shorten
-from regreen.triage.report import Assessment, Cause, Decision, PullReport, Reassessment, Scan, TriageRequest
+from regreen.triage.report import Action, Assessment, Cause, Decision, PullReport, Reassessment, Scan, TriageRequest
 from regreen.triage.rules import decide, not_our_business
 from regreen.triage.snapshot import PullSummary, PullView
 from regreen.triage.turns import project_names, take_turns, under_repair
@@ -75,13 +77,13 @@ def scan_repository(request: TriageRequest) -> Scan:
         views = _read_with_mergeability(github, request.flags, ours)
         policy = views[0].policy
         limits = {"max_merges": policy.max_merges, "max_repairs": policy.max_repairs}
-        return scan.but(candidates=_assess(views), dry_run=policy.dry_run, **limits)
+        return scan.but(candidates=_assess(github, views), dry_run=policy.dry_run, **limits)
 
 
 @activity.defn
 def reassess_pulls(request: Reassessment) -> list[Assessment]:
     with connect(request.repo) as github, giving_up_on_outage():
-        return list(_assess(_read_with_mergeability(github, request.flags, request.pulls)))
+        return list(_assess(github, _read_with_mergeability(github, request.flags, request.pulls)))
 
 
 @activity.defn
@@ -166,7 +168,7 @@ def _not_computed(views: list[PullView]) -> list[PullSummary]:
     return [view.pull.summary for view in views if decide(view).cause == Cause.MERGEABILITY_UNKNOWN]
 
 
-def _assess(views: list[PullView]) -> tuple[Assessment, ...]:
+def _assess(github: GitHub, views: list[PullView]) -> tuple[Assessment, ...]:
     """A pull request under repair is the repair's alone, and so is its ledger."""
     found = [
         _assessed(view.pull.summary, decide(view)).but(base_branch=view.pull.base_branch, projects=project_names(view))
@@ -174,7 +176,18 @@ def _assess(views: list[PullView]) -> tuple[Assessment, ...]:
     ]
     ids = [repair_id(view.repo, view.pull.number) for view in views]
     running = ask_temporal(lambda client: _running(client, ids))
-    return tuple(under_repair(each, id_) if id_ in running else each for each, id_ in zip(found, ids, strict=True))
+    return tuple(
+        _under_repair(github, view, each, id_) if id_ in running else each
+        for view, each, id_ in zip(views, found, ids, strict=True)
+    )
+
+
+def _under_repair(github: GitHub, view: PullView, assessment: Assessment, workflow_id: str) -> Assessment:
+    running, held = under_repair(assessment, workflow_id), view.pull.ledger and view.pull.ledger.held
+    if not (held and held.reasons and still_awaits_approval(github, view, held, workflow_id)):
+        return running
+    reason = shorten(awaiting_approval(view.repo, view.pull.number, held), MAX_REASON_CHARS)
+    return running.but(decision=running.decision.but(action=Action.HOLD, reason=reason))
 
 
 def _assessed(pull: PullSummary, decision: Decision) -> Assessment:

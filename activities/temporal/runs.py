@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
@@ -9,14 +10,17 @@ import structlog
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
-from temporalio.client import Client, WorkflowExecution, WorkflowHandle
+from temporalio.client import Client, WorkflowExecution, WorkflowFailureError, WorkflowHandle, WorkflowQueryFailedError
 from temporalio.common import Priority
 from temporalio.exceptions import FailureError
+from temporalio.service import RPCError
 
 from activities.temporal.attributes import first_labels
 from activities.temporal.pause import if_found
+from regreen.fleet.overview import MEMO_KEY
 from regreen.fleet.targets import Target, target_of
 from regreen.names import PRIVATE_PREFIX, Queues, triage_id
+from regreen.records.messages import RepairResult
 from regreen.triage.report import TriageReport, TriageRequest
 
 TRIAGE, REPAIR, DISCOVERY = "TriageRepository", "RepairPullRequest", "DiscoverRepositories"
@@ -93,6 +97,30 @@ async def end_if_unserved(client: Client, run: WorkflowExecution, reason: str) -
     if not await count_workers(client, run.task_queue):
         await unless_ended(client.get_workflow_handle(run.id, run_id=run.run_id).terminate(reason=reason))
         structlog.get_logger().info("Ended a workflow that no worker serves", workflow=run.id, reason=reason)
+
+
+async def awaited_patch(run: WorkflowExecution) -> str:
+    """The hash of the fix that a repair waits to have approved, if it does. It needs no worker."""
+    summary = None if run.close_time else await run.memo_value(MEMO_KEY, None, type_hint=RepairResult)
+    return summary.patch_id if summary else ""
+
+
+async def result_so_far(handle: WorkflowHandle[Any, Any]) -> RepairResult | None:
+    """Of a repair that awaits approval. Only the query knows whether it has just been woken."""
+    if await awaited_patch(await handle.describe()):
+        with suppress(RPCError, WorkflowQueryFailedError):
+            result: RepairResult = await handle.query("progress", result_type=RepairResult)
+            return result if result.awaits_approval else None
+    return None
+
+
+async def patch_of(client: Client, workflow_id: str, run_id: str) -> str | None:
+    """What an earlier repair ended with, while Temporal still has it."""
+    with suppress(RPCError, WorkflowFailureError):
+        handle = client.get_workflow_handle(workflow_id, run_id=run_id, result_type=RepairResult)
+        if (await handle.describe()).close_time:
+            return str((await handle.result()).patch)
+    return None
 
 
 async def long_wait_of(handle: WorkflowHandle[Any, Any]) -> str:

@@ -12,7 +12,7 @@ from rich.table import Table
 from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 
 from activities.temporal.pause import if_found
-from activities.temporal.runs import a_few_at_once, start_pass
+from activities.temporal.runs import a_few_at_once, result_so_far, start_pass
 from commands.runtime.server import LOOPBACK, throwaway_server
 from commands.terminal.output import Failure, text
 from regreen.names import Queues, repair_id
@@ -62,7 +62,11 @@ class Rehearsal:
 
     def totals(self) -> Totals:
         pulls = (
-            totals_of(self.stand_ins, pull).but(reason=self._reasons.get(pull, ""), repairs=len(self.repairs[pull]))
+            totals_of(self.stand_ins, pull).but(
+                reason=self._reasons.get(pull, ""),
+                repairs=len(self.repairs[pull]),
+                awaits_approval=any(each.awaits_approval for each in [*self.repairs[pull].values()][-1:]),
+            )
             for pull in self.pulls
         )
         return Totals(github_requests=len(self.stand_ins.github.requests), pulls=tuple(pulls))
@@ -81,15 +85,27 @@ class Rehearsal:
         """Asks Temporal, so that a repair counts even if the report leaves it out."""
         workflow_id = repair_id(pull.repo.name, pull.number)
         run = await if_found(self.client.get_workflow_handle(workflow_id).describe())
-        if run is None or run.run_id in self.repairs[pull]:
+        if run is None or ((known := self.repairs[pull].get(run.run_id)) and not known.awaits_approval):
             return None
         return self.client.get_workflow_handle(workflow_id, run_id=run.run_id, result_type=RepairResult)
 
     async def _await_repair(self, pull: Pull) -> None:
         repair = self.running[pull]
-        result = self.results[pull] = self.repairs[pull][str(repair.run_id)] = await repair.result()
+        result = self.results[pull] = self.repairs[pull][str(repair.run_id)] = await _result_of(repair)
         self._reasons[pull] = result.reason
         del self.running[pull]
+
+
+async def _result_of(repair: Repair) -> RepairResult:
+    """A scan does not wait for a person's approval."""
+    ending = asyncio.create_task(repair.result())
+    try:
+        while not (await asyncio.wait([ending], timeout=0.5))[0]:
+            if waiting := await result_so_far(repair):
+                return waiting
+        return ending.result()
+    finally:
+        ending.cancel()
 
 
 @asynccontextmanager

@@ -11,7 +11,7 @@ from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import CancelledError, TerminatedError
 
 from activities.sandbox.job import check_sandbox
-from activities.temporal.runs import cause_of, count_workers, long_wait_of, release_stranded
+from activities.temporal.runs import cause_of, count_workers, long_wait_of, release_stranded, result_so_far
 from commands.runtime.connection import Temporal
 from commands.runtime.session import Session
 from commands.terminal.output import Failure, tell, warn, working
@@ -28,7 +28,10 @@ _Result = TypeVar("_Result")
 
 
 class _LongWait(Exception):
-    """The repair stays with the workers, and the command goes on without its result."""
+    """The repair stays with the workers, and the command goes on with what it has so far."""
+
+    def __init__(self, result: RepairResult) -> None:
+        self.result = result
 
 
 class Workers(NamedTuple):
@@ -58,7 +61,11 @@ class Workers(NamedTuple):
     async def follow_repair(self, handle: RepairHandle, also: Check | None = None) -> RepairResult:
         async def check() -> None:
             if self.is_fleet and (reason := await long_wait_of(handle)):
-                raise _LongWait(reason)
+                raise _LongWait(
+                    RepairResult(repo=pull.path, number=pull.number, outcome=Outcome.DEFERRED, reason=reason)
+                )
+            if waiting := await result_so_far(handle):
+                raise _LongWait(waiting)
             if also:
                 await also()
 
@@ -66,7 +73,7 @@ class Workers(NamedTuple):
         try:
             return await self.follow(handle, *Kind, also=check)
         except _LongWait as wait:
-            return RepairResult(repo=pull.path, number=pull.number, outcome=Outcome.DEFERRED, reason=str(wait))
+            return wait.result
         except WorkflowFailureError as error:
             was_stopped = isinstance(error.cause, CancelledError | TerminatedError)
             outcome = Outcome.CANCELLED if was_stopped else Outcome.CANNOT_RUN

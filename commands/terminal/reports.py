@@ -17,7 +17,18 @@ from regreen.triage.report import Action, PullReport, TriageReport
 MAX_LISTED = 20
 _COLOURS = {
     "green": {"merge", "merged", "enqueue", "fixed", "verified"},
-    "yellow": {"hold", "held", "review", "paused", "rate_limited", "needs_model", "base_red", "deferred"},
+    "yellow": {
+        "hold",
+        "held",
+        "approval",
+        "awaits_approval",
+        "review",
+        "paused",
+        "rate_limited",
+        "needs_model",
+        "base_red",
+        "deferred",
+    },
     "red": {"failed", "no_worker", "handed_over", "gave_up", "refused", "rejected", "cannot_run", "fails_locally"},
     "bold red": {"broken_base", "settings", "stuck"},
     "dim": {"ignore", "wait", "superseded", "cancelled"},
@@ -78,9 +89,13 @@ def print_pass(report: TriageReport, repairs: dict[int, RepairResult]) -> None:
             print_patch(result.patch)
 
 
+def _state_of(repair: RepairResult) -> str:
+    return "merged" if repair.merged else "awaits_approval" if repair.awaits_approval else repair.outcome or ""
+
+
 def _pull_row(pull: PullReport, repair: RepairResult | None, *, dry_run: bool) -> tuple[str, Text, list[Text]]:
-    if repair and repair.outcome:
-        badge = _badge("merged" if repair.merged else repair.outcome)
+    if repair and _state_of(repair):
+        badge = _badge(_state_of(repair))
         details = [repair.reason, *(f"Concern: {concern}" for concern in repair.concerns)]
     else:
         words = _LEFT.get(pull.action) or (f"would {pull.action}" if dry_run else _DONE[pull.action])
@@ -136,7 +151,7 @@ def _links(item: Item) -> Text:
 
 def print_repair(result: RepairResult, *, state: str = "running", link: str = "", transcripts: bool = False) -> None:
     """`state` is the workflow's, for a result that has no outcome."""
-    badge = _badge("merged" if result.merged else result.outcome or state)
+    badge = _badge(_state_of(result) or state)
     subject = f"{result.repo}#{result.number}" if result.number else result.repo
     out.print(Text.assemble(text(f"{subject}  ", "bold"), badge, " (dry run)" * result.dry_run))
     _print_facts(

@@ -12,9 +12,13 @@ from regreen.recipe.expressions import as_text
 from regreen.triage.proving import is_build_action, runs_the_project
 
 ALL_SCOPES = "*"
-_FETCHES = re.compile(r"\bgit\b.*\b(?:clone|fetch|pull|checkout)\b|\bgh\s+(?:pr|run|repo)\s+(?:checkout|download|clone)")
+_FETCHES = re.compile(
+    r"\bgit\b.*\b(?:clone|fetch|pull|checkout)\b|\bgh\s+(?:pr|run|repo)\s+(?:checkout|download|clone)"
+)
 _TAKES_ARTIFACTS = re.compile(r"download.?(?:workflow.?)?artifact|actions/cache", re.IGNORECASE)
-_TRUSTED_REF = re.compile(r"(?:refs/heads/)?(?:main|master)|\$\{\{[\w\s.]*(?:base[._](?:ref|sha)|default_branch)\s*\}\}")
+_TRUSTED_REF = re.compile(
+    r"(?:refs/heads/)?(?:main|master)|\$\{\{[\w\s.]*(?:base[._](?:ref|sha)|default_branch)\s*\}\}"
+)
 
 
 class Grant(NamedTuple):

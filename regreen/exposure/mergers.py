@@ -16,7 +16,7 @@ _BULLDOZER = (".bulldozer.yml",)
 CONFIG_FILES = (*_MERGIFY, *_KODIAK, *_BULLDOZER)
 
 _MERGE_CALL = re.compile(
-    r"\bgh\s+pr\s+merge\b(?!.*--disable-auto)|\bpulls\.merge\b|pulls/[^\n]{1,80}/merge\b(?<!refs/pull/)"
+    r"\bgh\s+pr\s+merge\b(?!.*--disable-auto)|\bpulls\.merge\b|pulls/[^\n]{1,80}/merge\b"
     r"|enablePullRequestAutoMerge|mergePullRequest|enqueuePullRequest|@mergifyio\s+queue|\bbors\s+(?:r\+|merge)",
     re.IGNORECASE,
 )

@@ -67,8 +67,7 @@ def to_own_pull(push: BranchPush, branch: str, title: str, *, is_new: bool) -> B
 def reasons_to_ask(view: PullView, push: BranchPush, setting: PushSetting) -> tuple[str, ...]:
     """Empty when the push may go ahead."""
     workflows, jobs = setting.workflows, started_jobs(push, setting.workflows)
-    needs_review = view.pull.needs_review or (push.branch != view.pull.branch and view.pull.needs_review)
-    merging = mergers(push, [*jobs, *scheduled_jobs(push, workflows)], setting.merger_configs, needs_review)
+    merging = mergers(push, [*jobs, *scheduled_jobs(push, workflows)], setting.merger_configs, view.pull.needs_review)
     reasons = [*_exposures(view, jobs, setting)]
     reasons += [f"It could be merged unreviewed by {_whole(merging)}."] if merging else []
     if (unread := unreadable(workflows)) and EVERY_SECRET not in view.policy.exposable_secrets:
@@ -81,7 +80,9 @@ def shows_default_token(check: Check, files: tuple[WorkflowFile, ...]) -> bool:
     jobs = jobs_behind(check, files)
     written = [json.loads(body) for job in jobs for _, body in job.definitions]
     written += [parsed(file.text) for file in files for job in jobs if file.path in (job.path, job.file)]
-    is_plain = bool(jobs) and not any(job.foreign for job in jobs) and not any("permissions" in each for each in written)
+    is_plain = (
+        bool(jobs) and not any(job.foreign for job in jobs) and not any("permissions" in each for each in written)
+    )
     return is_plain and bool(check.run_id) and check.state in (State.PASSED, State.FAILED)
 
 
@@ -95,7 +96,7 @@ def _exposures(view: PullView, jobs: list[StartedJob], setting: PushSetting) -> 
     updated = [update.name for update in view.pull.updates]
     bots = bots_push(view)
     bots_jobs = (job for job in started_jobs(bots, setting.workflows) if not _was_skipped(job, view.pull.checks))
-    had = grants_of((job for job in bots_jobs), updated)
+    had = grants_of(bots_jobs, updated)
     new = {
         grant: job
         for grant, job in grants_of(jobs, updated).items()
@@ -105,7 +106,9 @@ def _exposures(view: PullView, jobs: list[StartedJob], setting: PushSetting) -> 
         names = listing(map(_spelt, secrets), limit=8)
         yield f"{_places(secrets.values())} would get {names}, which the bot's own run did not have."
     is_writable = setting.is_default_token_writable() if any(grant.is_default for grant in new) else False
-    tokens = [job for grant, job in new.items() if grant.name == TOKEN and not (grant.is_default and is_writable is False)]
+    tokens = [
+        job for grant, job in new.items() if grant.name == TOKEN and not (grant.is_default and is_writable is False)
+    ]
     if tokens and is_writable is None:
         yield f"{_places(tokens)} may get a writable token: the repository's default could not be read."
     elif tokens:

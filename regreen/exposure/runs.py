@@ -18,7 +18,9 @@ TOKEN = "GITHUB_TOKEN"
 MAX_JOBS = 2_000
 _MAX_CHAIN = 3  # GitHub follows `workflow_run` no further
 _EXPRESSION = re.compile(r"\$\{\{((?:'[^']*+'|[^'}$]|\}(?!\})|\$(?!\{\{))*+)")
-_SECRET = re.compile(r"'[^']*+'|(?<![\w.-])(secrets)(?![\w-])\s*+(?:\.\s*+([\w-]+)|\[\s*+'([\w-]+)'\s*+\])?", re.I)
+_SECRET = re.compile(
+    r"'[^']*+'|(?<![\w.-])(secrets)(?![\w-])\s*+(?:\.\s*+([\w-]+)|\[\s*+'([\w-]+)'\s*+\])?", re.IGNORECASE
+)
 _OVERRIDES_NEEDS = re.compile(r"\b(?:always|failure|cancelled|success)\s*\(", re.IGNORECASE)
 _CONTENT = re.compile(r"^[ \t]*[^\s#-]", re.MULTILINE)
 
@@ -59,7 +61,8 @@ class StartedJob:
 
 def started_jobs(push: BranchPush, workflows: Workflows) -> list[StartedJob]:
     """A job is left out only if it is sure not to run."""
-    events, jobs = first_events(push), []
+    events = first_events(push)
+    jobs: list[StartedJob] = []
     for _ in range(1 + _MAX_CHAIN):
         started = [(event, *each) for event in events for each in _started_by(event, workflows)]
         for event, path, document in started:

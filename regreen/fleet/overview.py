@@ -14,7 +14,18 @@ MEMO_KEY = "regreen"
 MAX_MEMO_PULLS = 40
 MAX_MEMO_CHARS = 400
 MAX_ALIKE = 3
-_REPAIR_FIELDS = ("repo", "number", "url", "outcome", "attempts", "usage", "merged", "dry_run")
+_REPAIR_FIELDS = (
+    "repo",
+    "number",
+    "url",
+    "outcome",
+    "attempts",
+    "usage",
+    "merged",
+    "dry_run",
+    "awaits_approval",
+    "patch_id",
+)
 _UNSOLVED = {
     Outcome.GAVE_UP,
     Outcome.REJECTED,
@@ -36,6 +47,7 @@ class Need(StrEnum):
     STUCK = "stuck"
     FAILED = "failed"
     RATE_LIMITED = "rate_limited"
+    APPROVAL = "approval"
     REVIEW = "review"
     HANDED_OVER = "handed_over"
     HELD = "held"
@@ -98,6 +110,8 @@ def _short(text: str) -> str:
 
 
 def need_of(result: RepairResult) -> Need | None:
+    if result.awaits_approval:
+        return Need.APPROVAL
     if result.outcome == Outcome.FIXED and not result.merged:
         return Need.REVIEW
     return Need.HANDED_OVER if result.outcome in _UNSOLVED else None

@@ -14,6 +14,7 @@ RUNNER_TEMP = "${RUNNER_TEMP}"
 OWN_NAME = "owner/repository"  # stands for the name of the repository
 
 _EVENTS = ("pull_request", "push", "merge_group", "pull_request_target")
+_PATTERN_PART = re.compile(r"(\*\*/?|\*)|(\[[^\]]{1,100}\]|\\?.)([?+]?)")
 _BOT = "dependabot[bot]"
 _BRANCHES = ("dependabot/pip/package-1.0", "renovate/package-1.x")
 
@@ -25,41 +26,53 @@ class Trigger:
     is_after_merge: bool = False
 
     def admits(self, changed: tuple[str, ...]) -> bool:
-        return bool(self.event) and (not changed or any(_passes(self.paths, path) for path in changed))
+        return bool(self.event) and (not changed or any(passes(self.paths, path) for path in changed))
+
+
+def events_of(document: dict[str, Any]) -> dict[str, Any]:
+    return mapping(document.get("on")) or dict.fromkeys(map(as_text, as_list(document.get("on"))))
 
 
 def triggers_of(document: dict[str, Any]) -> list[Trigger]:
     """Those that a pull request sets off, the earliest first."""
-    written = mapping(document.get("on")) or dict.fromkeys(map(as_text, as_list(document.get("on"))))
+    written = events_of(document)
     found = (_trigger(event, mapping(written[event])) for event in _EVENTS if event in written)
     return sorted((trigger for trigger in found if trigger.event), key=lambda trigger: trigger.is_after_merge)
 
 
 def _trigger(event: str, filters: dict[str, Any]) -> Trigger:
-    branches, types = _patterns(filters, "branches"), as_list(filters.get("types"))
+    branches, types = patterns_of(filters, "branches"), as_list(filters.get("types"))
     is_for_tags = bool(filters.keys() & {"tags", "tags-ignore"}) and not branches
     is_for_new_commits = not types or event == "merge_group" or "opened" in types or "synchronize" in types
     if is_for_tags or not is_for_new_commits:
         return Trigger()
-    is_after_merge = event == "push" and not any(_passes(branches, branch) for branch in _BRANCHES)
-    return Trigger(event, _patterns(filters, "paths"), is_after_merge)
+    is_after_merge = event == "push" and not any(passes(branches, branch) for branch in _BRANCHES)
+    return Trigger(event, patterns_of(filters, "paths"), is_after_merge)
 
 
-def _patterns(filters: dict[str, Any], name: str) -> tuple[str, ...]:
+def patterns_of(filters: dict[str, Any], name: str) -> tuple[str, ...]:
     ignored = [f"!{as_text(pattern)}" for pattern in as_list(filters.get(f"{name}-ignore"))]
     return ("**", *ignored) if ignored else tuple(map(as_text, as_list(filters.get(name))))
 
 
-def _passes(patterns: tuple[str, ...], name: str) -> bool:
+def passes(patterns: tuple[str, ...], name: str) -> bool:
     """The last pattern that matches decides."""
     matching = [pattern for pattern in patterns if _matches(name, pattern.removeprefix("!"))]
     return not patterns or (bool(matching) and not matching[-1].startswith("!"))
 
 
 def _matches(name: str, pattern: str) -> bool:
-    """Only `**` reaches across folders."""
-    is_deep_enough = "**" in pattern or name.count("/") == pattern.count("/")
-    return is_deep_enough and fnmatchcase(name, pattern.replace("**/", "*"))
+    """Only `**` reaches across folders, and `?` and `+` apply to what precedes them. It never backtracks."""
+    reached = {0}
+    for wildcard, character, repeat in _PATTERN_PART.findall(pattern):
+        is_repeated = wildcard or repeat == "+"
+        ends = set(reached) if wildcard or repeat == "?" else set()
+        for at in range(min(reached, default=len(name)), len(name)):
+            fits = (wildcard != "*" or name[at] != "/") if wildcard else fnmatchcase(name[at], character.lstrip("\\"))
+            if fits and (at in reached or (is_repeated and at in ends)):
+                ends.add(at + 1)
+        reached = ends
+    return len(name) in reached
 
 
 def context_for(trigger: Trigger, tree: Tree) -> Context:

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from pydantic import ValidationError
 
-from regreen.records.messages import Outcome, Source, Tally, Usage
+from regreen.records.messages import Approval, Outcome, Source, Tally, Usage
 from regreen.settings.policy import Policy
 from regreen.settings.worker import Settings
 from regreen.text.wording import clip
@@ -24,6 +24,7 @@ _FIRST_DEFERRAL = timedelta(minutes=30)
 _MAX_BUDGETS = 10
 _MAX_FIXES = 3
 _MAX_CONCERNS = 12
+MAX_PACKED_PATCH_CHARS = 14_000
 
 
 class Budget(Frozen):
@@ -52,6 +53,20 @@ class Fix(Frozen):
     on_update: Tally | None = None
     with_fix: Tally | None = None
 
+    def abridged(self) -> Self:
+        return self.but(cause=clip(self.cause, 800), change=clip(self.change, 800))
+
+
+class HeldFix(Frozen):
+    """A proven fix that needs a person's approval. A later run tries it before another is paid for."""
+
+    id: str  # the patch's hash
+    head: str  # the pull request's
+    fix: Fix
+    reasons: tuple[str, ...]  # empty unless a repair is waiting
+    packed: str  # the patch; empty if it is too large, and then only the result of the run has it
+    run_id: str
+
 
 class AfterMerge(Frozen):
     """What has been done about a merge that failed on its base branch."""
@@ -74,6 +89,8 @@ class Record(Frozen):
     commits: tuple[str, ...] = ()  # ours, recorded before they are pushed
     concerns: tuple[str, ...] = ()  # about those commits
     fixes: tuple[Fix, ...] = ()
+    held: HeldFix | None = None
+    approvals: tuple[Approval, ...] = ()
     rebase: Request | None = None
     rebased_while_red: str = ""  # the update that has had its one rebase instead of a repair
     rerun: Request | None = None
@@ -96,18 +113,25 @@ class Record(Frozen):
         return self.outcome not in _WAITS_FOR_SETTINGS or without_key(self.circumstances) == without_key(circumstances)
 
     def opened(self, source: Source, circumstances: str) -> Self:
-        return self.but(
+        return self.not_waiting().but(
             head=source.head, base=source.base, circumstances=circumstances, outcome=None, reason="", retry_after=None
         )
+
+    def not_waiting(self) -> Self:
+        return self.but(held=self.held and self.held.but(reasons=()))
+
+    def cleared(self, approval: Approval | None) -> Self:
+        """The held fix stays until it is pushed."""
+        approvals = tuple(dict.fromkeys(filter(None, (*self.approvals, approval))))
+        return self.not_waiting().but(approvals=approvals[-_MAX_FIXES:])
 
     def spending(self, key: str, budget: Budget) -> Self:
         others = [(name, spent.but(diagnosis="")) for name, spent in self.budgets.items() if name != key]
         return self.but(budgets=dict([*others, (key, budget)][-_MAX_BUDGETS:]))
 
     def delivering(self, commits: tuple[str, ...], fix: Fix, concerns: tuple[str, ...]) -> Self:
-        told = fix.but(cause=clip(fix.cause, 800), change=clip(fix.change, 800))
         ours = tuple(dict.fromkeys(self.commits + commits))
-        return self.with_concerns(concerns).but(commits=ours, fixes=(*self.fixes, told)[-_MAX_FIXES:])
+        return self.with_concerns(concerns).but(commits=ours, fixes=(*self.fixes, fix.abridged())[-_MAX_FIXES:])
 
     def with_concerns(self, concerns: Iterable[str]) -> Self:
         distinct = dict.fromkeys((*self.concerns, *(clip(concern, 300) for concern in concerns)))

@@ -294,6 +294,19 @@ class Review(Frozen):
     usage: Usage = Usage()
 
 
+class Author(Frozen):
+    name: str
+    email: str
+
+
+class Approval(Frozen):
+    """A person's word that a fix may be pushed."""
+
+    patch: str  # its hash
+    by: str = "someone in the Temporal UI"
+    reason: str = ""
+
+
 class Delivery(Frozen):
     """A verified patch as commits. The same delivery gives the same commits on any worker."""
 
@@ -302,6 +315,8 @@ class Delivery(Frozen):
     parent: str  # the source's head, or our previous commit on top of it
     message: str
     date: datetime
+    author: Author | None = None  # None from a run of 0.1.0
+    signs_off: bool = False
 
 
 class RepairRequest(Frozen):
@@ -362,6 +377,8 @@ class RepairResult(Frozen):
     concerns: tuple[str, ...] = ()
     usage: Usage = Usage()
     brief: str = ""
+    awaits_approval: bool = False
+    patch_id: str = ""  # the hash of the patch that does
     commit: str = ""
     merged: bool = False
     dry_run: bool = False

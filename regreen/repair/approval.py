@@ -5,19 +5,20 @@ import hashlib
 import re
 import zlib
 
-from regreen.records.ledger import MARKER, MAX_PACKED_PATCH_CHARS
-from regreen.records.messages import Approval, Author, Generated
+from regreen.records.ledger import MARKER, MAX_PACKED_PATCH_CHARS, HeldFix
+from regreen.records.messages import Approval, Author, Generated, RepairResult
 from regreen.repair.plan import Plan
+from regreen.repair.wording import awaiting_approval
 from regreen.text.terminal import printable
 from regreen.text.wording import shorten
 from regreen.triage.snapshot import PullAt
 from regreen.values import Frozen
 
-COMMAND = "/regreen approve"
-PATCH_ID = re.compile(r"[0-9a-f]{12}")
 _POSITIONS = re.compile(r"^(?:index \S+.*|@@ .*)$", re.MULTILINE)
 _QUOTED = re.compile(r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)|<!--.*?(?:-->|\Z)", re.MULTILINE | re.DOTALL)
-_COMMAND = re.compile(r"^[ \t]{0,3}`?/?regreen[ \t]+approve[ \t]+`?([0-9a-f]{12})\b`*(.*)", re.MULTILINE | re.IGNORECASE)
+_COMMAND = re.compile(
+    r"^[ \t]{0,3}`?/?regreen[ \t]+approve[ \t]+`?([0-9a-f]{12})\b`*(.*)", re.MULTILINE | re.IGNORECASE
+)
 
 
 class PushRequest(PullAt):
@@ -44,6 +45,12 @@ def patch_id(update: str, patch: str, generated: tuple[Generated, ...] = ()) -> 
     """A rebase moves a patch's lines and keeps its hash. Another version of the dependency does not."""
     whole = "\0".join([update, _POSITIONS.sub("@@", patch), *(each.digest for each in generated)])
     return hashlib.sha256(whole.encode(errors="replace")).hexdigest()[:12]
+
+
+def awaiting(result: RepairResult, held: HeldFix) -> RepairResult:
+    return result.but(
+        awaits_approval=True, patch_id=held.id, reason=awaiting_approval(result.repo, result.number, held)
+    )
 
 
 def read_approval(comment: str, by: str, patch: str) -> Approval | None:

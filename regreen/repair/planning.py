@@ -1,15 +1,20 @@
 """What the rules of triage say about a repair. An activity asks, so that changing a rule cannot break a replay."""
 
+import re
+
 from regreen.diff.updates import updates_to_repair
 from regreen.packages.ecosystems import lock_format
 from regreen.records.messages import Outcome, Purpose
 from regreen.repair.plan import Plan, plan_for_base, plan_for_update
 from regreen.triage.ci import Light, judge_ci, latest
 from regreen.triage.releases import before_installing
-from regreen.triage.report import Action, Cause
+from regreen.triage.report import MERGES, Action, Cause
 from regreen.triage.rules import decide, leave_alone
 from regreen.triage.snapshot import PullView, State
 from regreen.triage.updates import diff_of, stale_locks
+
+DCO_FILE = ".github/dco.yml"
+_ABOUT_SIGN_OFF = re.compile(r"(?<![a-z])dco(?![a-z])|sign(?:ed)?.?off", re.IGNORECASE)
 
 
 def plan_for(view: PullView, purpose: Purpose, *, is_fresh: bool = False) -> Plan:
@@ -23,6 +28,24 @@ def plan_for(view: PullView, purpose: Purpose, *, is_fresh: bool = False) -> Pla
     else:
         plan = _by_the_diff(plan_for_update(view, purpose, ci.checks if ci.light == Light.RED else ()), view, purpose)
     return plan.but(obstacle=_obstacle(view, is_fresh=is_fresh) or _release_obstacle(view, plan))
+
+
+def why_not_push(view: PullView, head: str) -> str:
+    """For a fix that has waited: meanwhile the pull request may have come to need something else."""
+    if view.pull.unreadable:
+        return ""
+    if view.pull.head != head:
+        return f"The head moved from {head[:7]} to {view.pull.head[:7]}."
+    decision = decide(view)
+    is_overtaken = decision.action in (*MERGES, Action.REBASE, Action.VERIFY) or leave_alone(view)
+    return decision.reason if is_overtaken else ""
+
+
+def checks_sign_off(view: PullView) -> bool:
+    """Whether a check demands the Developer Certificate of Origin's `Signed-off-by`."""
+    names = [each.name for each in view.base.required]
+    names += [f"{check.name} {check.workflow} {check.app}" for check in view.pull.checks]
+    return any(map(_ABOUT_SIGN_OFF.search, names))
 
 
 def _release_obstacle(view: PullView, plan: Plan) -> tuple[Outcome, str] | None:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from regreen.packages.files import is_lock_file
 from regreen.packages.updates import Update
-from regreen.records.ledger import Budget, Fix, Record
+from regreen.records.ledger import Budget, Fix, HeldFix, Record
 from regreen.records.messages import Outcome, Recipe, RepairResult, Tally, Trial
 from regreen.repair.trials import complaints, is_accepted
 from regreen.text.markdown import block, inline
+from regreen.text.patches import split_by_file
 from regreen.text.wording import clip, count, listing
 
 # No reply tells a key's tier in advance, so this is said wherever a key is asked for.
@@ -29,11 +31,15 @@ _HEADLINES = {
 }
 _NEEDS_NO_RETRY = (None, Outcome.FIXED, Outcome.VERIFIED, Outcome.DEFERRED, Outcome.SUPERSEDED)
 _CONVENTIONAL_PREFIX = re.compile(r"[a-z]+(\([\w/-]+\))?: ")
+_FOOTER = "<sub>Regreen keeps its count of attempts in this comment. Editing it stops Regreen here.</sub>"
 _SHOWN_TRIALS = 4
 _MAX_CULPRITS = 30  # in the ledger's record
+_MAX_DIFF_CHARS = 15_000
 
 
 def ledger_story(record: Record, budget: Budget, max_attempts: int, result: RepairResult) -> str:
+    if record.held and record.held.reasons:
+        return _joined([*_asking(record.held, result), _cost(budget, max_attempts), _FOOTER])
     parts = [f"### Regreen: {_HEADLINES.get(record.outcome, record.outcome)}", inline(record.reason)]
     parts.append("" if record.fixes else _blamed(result.culprits))
     parts += _explanation(record)
@@ -45,13 +51,40 @@ def ledger_story(record: Record, budget: Budget, max_attempts: int, result: Repa
         parts.append(_cost(budget, max_attempts))
     if record.outcome not in _NEEDS_NO_RETRY:
         parts.append(f'To try again: `regreen retry {result.repo}#{result.number} --hint "..."`')
-    parts.append("<sub>Regreen keeps its count of attempts in this comment. Editing it stops Regreen here.</sub>")
+    parts.append(_FOOTER)
     return _joined(parts)
+
+
+def awaiting_approval(repo: str, number: int, held: HeldFix) -> str:
+    return f"The fix {held.id} awaits your approval (`regreen approve {repo}#{number}`). {' '.join(held.reasons)}"
+
+
+def _asking(held: HeldFix, result: RepairResult) -> Iterator[str]:
+    pull = f"{result.repo}#{result.number}"
+    yield "### Regreen: a fix awaits your approval"
+    yield "It has not been pushed, since nobody has reviewed the update or the fix:"
+    yield "\n".join(f"- {inline(reason)}" for reason in held.reasons)
+    yield f"With write access, comment `/regreen approve {held.id}` to have it pushed. Or run `regreen approve {pull}`."
+    yield from _told(held.fix)
+    yield "\n".join(f"- **Concern.** {inline(clip(concern, 200))}" for concern in result.concerns[:10])
+    shown, left_out = "", []
+    for path, part in sorted(split_by_file(result.patch).items(), key=lambda each: is_lock_file(each[0])):
+        if len(block(shown + part)) <= _MAX_DIFF_CHARS:
+            shown += part
+        else:
+            left_out.append(path)
+    yield block(shown, "diff") if shown else ""
+    if left_out:
+        yield f"**Too long to show here:** {inline(listing(left_out))}. `regreen show {pull} --json` has it all."
 
 
 def _explanation(record: Record) -> list[str]:
     """The cause, the change, the evidence and the concerns."""
     parts = [part for fix in record.fixes for part in _told(fix)]
+    parts += (
+        f"**Approved** (`{each.patch}`) by {inline(each.by)}. {inline(each.reason)}".strip()
+        for each in (record.approvals if record.fixes else ())
+    )
     if record.concerns:
         listed = "\n".join(f"- {inline(concern)}" for concern in record.concerns)
         parts.append(f"**Concerns.** A fix with any is never merged without a person.\n\n{listed}")

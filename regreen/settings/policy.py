@@ -117,6 +117,7 @@ class Policy(Frozen):
     test_command: str = ""
     working_directory: Annotated[str, AfterValidator(_inside_repository)] = ""
     jobs_time_budget: Duration = timedelta(minutes=15)
+    exposable_secrets: Names = ()
     auto_merge: bool = False
     standalone_fix: bool = False
     fix_base: bool = False

@@ -36,6 +36,10 @@ def _allowed_by_both(ours: _Names, theirs: _Names) -> _Names:
     )
 
 
+def _exposable_by_both(ours: _Names, theirs: _Names) -> _Names:
+    return ours and theirs and _allowed_by_both(ours, theirs)
+
+
 def _is_covered(pattern: str, others: _Names) -> bool:
     """Matching one pattern against another as text proves it the narrower only when `*` is the sole wildcard."""
     return any(
@@ -87,6 +91,7 @@ COMBINED: dict[str, Callable[[Any, Any], Any]] = {
     "install_command": _unless_set,
     "test_command": _unless_set,
     "working_directory": _unless_set,
+    "exposable_secrets": _exposable_by_both,
     "auto_merge": min,
     "fix_base": min,
     "review_bots": _in_both,

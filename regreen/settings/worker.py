@@ -45,8 +45,8 @@ class Settings(Frozen):
     github_app_private_key_file: Path | None = None
     github_user_token: Token | None = None
     write_interval: Duration = timedelta(seconds=1)
-    commit_name: str = "Regreen"
-    commit_email: str = "regreen@users.noreply.github.com"
+    commit_name: str = ""
+    commit_email: str = ""
 
     # Gemini
     gemini_api_key: Token | None = None

@@ -22,7 +22,7 @@ def repair(view: PullView, problem: str) -> Decision:
         return settled
     if view.pull.auto_merge_enabled and not view.policy.standalone_fix:
         return hold(f"{problem} GitHub's auto-merge would merge a fix unreviewed. Turn it off, or set standalone_fix.")
-    # Our push makes CI run the new version with every secret, which is just what min_age is there to put off.
+    # A repair installs the new version, which is just what min_age is there to put off.
     delay = None if our_commits(view.pull) else too_young(view)
     return delay or before_installing(view) or Decision(action=Action.REPAIR, reason=problem)
 

@@ -79,6 +79,7 @@ class Branch(Frozen):
     stop: str = ""  # why nothing merges into it; read only for a green pull request
     required: tuple[Requirement, ...] = ()
     must_be_up_to_date: bool = False
+    requires_signatures: bool = False
     can_bypass: bool = False  # one of its rulesets; read only for a green pull request that a rule blocks
     merge_methods: tuple[str, ...] = ("squash", "merge", "rebase")
 
@@ -159,6 +160,7 @@ class PullRequest(PullSummary):
 
     ledger: Record | None = None
     ledger_tampered: bool = False
+    has_approving_comment: bool = False  # or at least one that names the held fix
     rebase_commanded: bool = False  # we told Dependabot to, since the head was made
     rebase_refused: bool = False  # and it answered that we may not
     unreadable: str = ""  # what GitHub did not give us in full

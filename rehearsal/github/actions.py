@@ -44,7 +44,7 @@ def add_checks(repo: Repository, sha: str, checks: Iterable[CheckSpec], when: Wh
             repo.suites.setdefault(sha, []).append(suites[key])
         conclusion = check.conclusion if check.status == "completed" else None
         step = StepResult(TEST_COMMAND, check.log, exit_code=int(conclusion == "failure"))
-        log = None if check.log_expired else job_log(check.name, actor, [step])
+        log = None if check.log_expired else job_log(check.name, actor, [step], repo.spec.default_token)
         started = created if check.status in ("in_progress", "completed") else None
         run = StoredCheckRun(check.name, check.status, conclusion, started, log, check.summary, check.annotations)
         run.may_fail = check.continue_on_error
@@ -150,6 +150,6 @@ class Actions:
         except Exception as error:  # a runner that breaks must still end its job, or whoever watches waits for ever
             steps = [StepResult("Set up job", f"The stand-in's runner failed: {error}", exit_code=1)]
         with self._lock:
-            run.log = job_log(job.name, suite.actor, steps)
+            run.log = job_log(job.name, suite.actor, steps, repo.spec.default_token)
             run.conclusion = "failure" if any(step.exit_code for step in steps) else "success"
             run.status = "completed"

@@ -1,5 +1,6 @@
 """The GraphQL endpoint. Documents are really parsed, validated and executed."""
 
+import base64
 import re
 from functools import cache, lru_cache
 from pathlib import Path
@@ -10,7 +11,8 @@ import graphql
 from rehearsal.github import merging
 from rehearsal.github.access import Credential
 from rehearsal.github.nodes import MAX_PAGE, Node, RepoNodes, connection, in_order
-from rehearsal.github.simulator import GitHubSimulator
+from rehearsal.github.routing import found
+from rehearsal.github.simulator import GitHubSimulator, commit_as, pull_from
 from rehearsal.github.state import Pull
 from rehearsal.http_server import HttpReply, HttpRequest, Refusal
 
@@ -75,6 +77,7 @@ class _Root:
             "nodes": self._nodes,
             "repository": self._repository,
             "repositoryOwner": self._owner,
+            "createCommitOnBranch": lambda _, **given: self._commit(given["input"]),
             "enqueuePullRequest": lambda _, **given: self._enqueue(given["input"]),
             "revertPullRequest": lambda _, **given: self._revert(given["input"]),
         }
@@ -110,6 +113,22 @@ class _Root:
             lambda repo: RepoNodes(repo, self.credential).repository(),
         )
         return {"__typename": "Organization", "login": login, "repositories": listing} if repos else None
+
+    def _commit(self, given: Node) -> Node:
+        branch, account = given["branch"]["branchName"], self.credential.account
+        repo = found(self.github.find(given["branch"]["repositoryNameWithOwner"]))
+        self.credential.need(repo, "contents:write")
+        parent, changes = repo.store.refs.get(f"refs/heads/{branch}"), given["fileChanges"]
+        if not parent or parent != given["expectedHeadOid"]:
+            raise Refusal(422, f'Expected branch to point to "{given["expectedHeadOid"]}" but it did not.')
+        edits: dict[str, str | None] = {each["path"]: None for each in changes["deletions"]}
+        edits |= {each["path"]: base64.b64decode(each["contents"]).decode() for each in changes["additions"]}
+        tree = repo.store.edited(repo.store.tree(parent), edits)
+        message = f"{given['message']['headline']}\n\n{given['message'].get('body', '')}"
+        sha = commit_as(account, repo, tree, (parent,), message, on_the_site=True)
+        self.github.record("push", pull_from(repo, branch) or repo, f"{branch} {sha}")
+        self.github.move_branch(repo, branch, sha, account)
+        return {"commit": {"oid": sha, "tree": {"oid": repo.store.add_tree(tree)}}}
 
     def _enqueue(self, given: Node) -> Node:
         pull = self._pull(given["pullRequestId"])

@@ -15,9 +15,14 @@ class StepResult(NamedTuple):
     exit_code: int
 
 
-def job_log(job: str, actor: Actor, steps: Iterable[StepResult]) -> str:
+def job_log(job: str, actor: Actor, steps: Iterable[StepResult], default_token: str = "read") -> str:
+    """It takes no account of a workflow's own `permissions`."""
     lines = [
         "Current runner version: '2.333.1'",
+        "##[group]GITHUB_TOKEN Permissions",
+        f"Contents: {'read' if actor == DEPENDABOT else default_token}",
+        "Metadata: read",
+        "##[endgroup]",
         f"Secret source: {'Dependabot' if actor == DEPENDABOT else 'Actions'}",
         f"Complete job name: {job}",
     ]

@@ -228,6 +228,12 @@ def list_workflows(call: RestCall) -> HttpReply:
     return HttpReply(200, {"total_count": len(names), "workflows": page.body}, page.headers)
 
 
+@routes.add("GET", REPO + "/actions/permissions/workflow", "administration:read")
+def get_default_token(call: RestCall) -> HttpReply:
+    default = call.repo.spec.default_token
+    return HttpReply(200, {"default_workflow_permissions": default, "can_approve_pull_request_reviews": False})
+
+
 @routes.add("GET", REPO + "/check-runs/{check_run_id}", "checks:read")
 def get_check_run(call: RestCall) -> HttpReply:
     return HttpReply(200, shapes.check_run(call.repo, *_check(call, "check_run_id")))

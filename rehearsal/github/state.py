@@ -17,7 +17,7 @@ ACTIONS = "github-actions"
 WEB_FLOW = Identity("GitHub", "noreply@github.com")
 PASSING = {"success", "neutral", "skipped"}
 _REAL_IDS = {"dependabot[bot]": 49699333, "renovate[bot]": 29139614, ACTIONS: 15368}
-_NOREPLY = re.compile(r"\d+\+(.+)@users\.noreply\.github\.com")
+_NOREPLY = re.compile(r"\d+\+(.+)@users\.noreply\.(?:github\.com|127\.0\.0\.1)")
 _ids = itertools.count(70_000_000_000)  # GitHub's ids have outgrown 32 bits
 
 

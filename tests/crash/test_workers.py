@@ -21,7 +21,7 @@ STORY_OF = {
         [
             *("scan_repository", "merge_pull", "reassess_pulls", "request_rebase", "rerun_interrupted", "was_reset"),
             *("read_pull", "fetch_logs", "clone", "reproduce", "find_remedy", "write_ledger"),
-            *("attempt_fix", "verify", "review_patch", "glance_at", "make_commits", "push"),
+            *("attempt_fix", "verify", "review_patch", "glance_at", "clear_push", "make_commits", "push"),
         ],
         a_bit_of_everything,
     ),
@@ -31,7 +31,7 @@ STORY_OF = {
     "rerun_failed": a_flaky_check,
 }
 OF_DRY_RUNS = ["recall_dry_run", "remember_dry_run"]
-ONLY_READ = ["recover_patch", "check_pause", "assign_turns"]
+ONLY_READ = ["recall_patch", "recover_patch", "check_pause", "assign_turns"]
 AFTER_A_MERGE = ["see_merge_through"]
 OF_DISCOVERY = ["select_repositories", "reconcile_schedules"]
 

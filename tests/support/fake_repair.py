@@ -30,6 +30,7 @@ from regreen.records.messages import (
     Usage,
     Verdict,
 )
+from regreen.repair.approval import Clearance, unpack
 from regreen.repair.endings import Found, PullStatus
 from regreen.repair.plan import PlannedPull
 from regreen.repair.planning import plan_for
@@ -62,7 +63,10 @@ class FakeRepair:
         self.now, self.tip, self.calls, self.options = NOW, HEAD, [], {}
         self._replies, self._memo = defaultdict(list), {}
         info = SimpleNamespace(
-            task_queue=Queues().triage, first_execution_run_id="1", typed_search_attributes=TypedSearchAttributes.empty
+            task_queue=Queues().triage,
+            first_execution_run_id="1",
+            run_id="1",
+            typed_search_attributes=TypedSearchAttributes.empty,
         )
         in_place_of_temporal = {
             "execute_activity": self._execute,
@@ -146,11 +150,15 @@ class FakeRepair:
     review_patch = review()
     read_remarks = ()
     find_own_pull = Found()
+    clear_push = Clearance()
     open_own_pull = 2
     merge_pull = Decision(action=Action.MERGE, reason="Green.")
 
     def read_pull(self, request):
         return PlannedPull(**dict(self.view), plan=plan_for(self.view, request.purpose, is_fresh=request.is_fresh))
+
+    def recall_patch(self, held):
+        return unpack(held.packed)
 
     def fetch_logs(self, failed):
         return tuple(CiFailure(name=each.name, digest="What CI printed.", advice="") for each in failed.checks)

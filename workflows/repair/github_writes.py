@@ -13,23 +13,28 @@ from activities.github.ledger import write_ledger
 from activities.github.pull_status import read_pull_status
 from activities.github.pulls import Proposal, find_own_pull, open_own_pull
 from activities.repair.generated import Rebuild, RebuiltPush, rebuild_and_commit, rebuild_and_push
-from regreen.records.ledger import Budget, Fix, Record, Request
+from regreen.records.ledger import Budget, Fix, HeldFix, Record, Request
 from regreen.records.messages import Case, Delivery, Generated, Outcome, RepairResult
+from regreen.repair.approval import Clearance, PushRequest, awaiting, pack, patch_id
 from regreen.repair.endings import Found, Stop
 from regreen.repair.plan import OwnPull, Plan
 from regreen.repair.wording import ledger_story, own_pull_body
+from regreen.text.patches import split_by_file
 from regreen.triage.report import Decision
 from regreen.triage.snapshot import LedgerEntry, Permit, PullAt, PullRef, PullView, Rerun
 from workflows.calls import explain, failed_with, heavy, quick
+from workflows.repair.approval import Approvals
 from workflows.repair.pause import Pause
+from workflows.visibility import publish_repair
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
+_UNJUDGED = "A fix passed every gate. CI has yet to judge it."
 
 
 class GitHubWrites:
-    def __init__(self, pull: PullRef, view: PullView, plan: Plan, pause: Pause) -> None:
-        self.pull, self.view, self.plan, self.pause = pull, view, plan, pause
+    def __init__(self, pull: PullRef, view: PullView, plan: Plan, pause: Pause, approvals: Approvals) -> None:
+        self.pull, self.view, self.plan, self.pause, self.approvals = pull, view, plan, pause, approvals
         self.record = (view.pull.ledger or Record()).opened(plan.source, view.circumstances)
         self.tip = plan.source.head  # what the next commit builds on
         self._has_comment = view.pull.ledger is not None or view.pull.ledger_tampered
@@ -43,7 +48,7 @@ class GitHubWrites:
     async def close_ledger(self, outcome: Outcome, budget: Budget, result: RepairResult) -> None:
         if outcome == Outcome.SUPERSEDED and not await self._has_comment_to_correct():
             return
-        entry = self._entry(self.record.closed(outcome, result.reason, workflow.now()), budget, result)
+        entry = self._entry(self.record.not_waiting().closed(outcome, result.reason, workflow.now()), budget, result)
         entry = entry.but(permit=entry.permit.but(head=""))
         if outcome in (Outcome.CANCELLED, Outcome.SUPERSEDED):  # not worth holding through a pause for
             await quick(write_ledger, entry, "Write the ledger")
@@ -51,8 +56,12 @@ class GitHubWrites:
             await self._write(write_ledger, entry, "Write the ledger")
 
     async def push(self, fix: Fix, budget: Budget, progress: RepairResult) -> str:
-        """The ledger names the commits first, so that whatever happens next they are known as ours."""
+        """Every push goes through here, and waits for approval if it needs one.
+
+        The ledger names the commits first, so that whatever happens next they are known as ours.
+        """
         own_pull = self.plan.own_pull
+        clearance = await self._clear(fix, budget, progress) if workflow.patched("clear-each-push") else Clearance()
         if not own_pull:
             (await quick(read_pull_status, self.pull, "Look at the pull request")).stop_unless_safe_to_push()
         delivery = Delivery(
@@ -61,17 +70,23 @@ class GitHubWrites:
             parent=self.tip,
             message=self.plan.message,
             date=workflow.now(),
+            author=clearance.author,
+            signs_off=clearance.signs_off,
         )
         commits = await self._commit(delivery, progress.generated)
         self.record = self.record.delivering(commits, fix, progress.concerns)
-        await self.write_ledger(budget, progress.but(reason="A fix passed every gate. CI has yet to judge it."))
+        await self.write_ledger(budget, progress.but(reason=_UNJUDGED))
 
         is_new_branch = own_pull and self.tip == self.plan.source.head
         branch = own_pull.branch if own_pull else self.view.pull.branch
         order = Push(permit=self._permit, delivery=delivery, branch=branch, lease="" if is_new_branch else self.tip)
+        order = order.but(must_be_signed=clearance.must_be_signed)
         self.tip = await self.pause.around(lambda: self._push(order, progress.generated))
-        if not own_pull:
-            self.record = self.record.but(head=self.tip)
+        self.record = self.record.but(held=None, head=self.record.head if own_pull else self.tip)
+        if self.tip not in commits:  # GitHub made the commit, to sign it
+            self.record = self.record.but(commits=(*self.record.commits[:-1], self.tip))
+            entry = self._entry(self.record.but(reason=_UNJUDGED), budget, progress)
+            await self._write(write_ledger, entry.but(permit=entry.permit.but(head="")), "Write the ledger")
         return self.tip
 
     async def rerun_once(self) -> str:
@@ -106,6 +121,38 @@ class GitHubWrites:
     async def merge(self) -> Decision:
         """By the rules of triage, which read the outcome from the ledger."""
         return await self._write(merge_pull, PullAt(**dict(self.pull), head=self.tip), "Merge")
+
+    async def _clear(self, fix: Fix, budget: Budget, progress: RepairResult) -> Clearance:
+        request = PushRequest(
+            **dict(self.pull),
+            head=self._permit.head,
+            plan=self.plan,
+            parent=self.tip,
+            paths=None if progress.generated else tuple(split_by_file(progress.patch)),
+            patch_id=patch_id(self.plan.budget_key, progress.patch, progress.generated),
+        )
+
+        async def ask(reasons: tuple[str, ...]) -> None:
+            held = HeldFix(
+                id=request.patch_id,
+                head=request.head,
+                fix=fix.abridged(),
+                reasons=reasons,
+                packed=pack(progress.patch),
+                run_id=workflow.info().run_id,
+            )
+            self.record, waiting = self.record.but(held=held), awaiting(progress, held)
+            await self.write_ledger(budget, waiting)
+            workflow.set_current_details(waiting.reason)
+            publish_repair(waiting)
+
+        for approval in self.record.approvals:
+            self.approvals.add(approval)
+        clearance = await self.approvals.clear(request, ask)
+        self.record = self.record.cleared(self.approvals.given.get(request.patch_id))
+        workflow.set_current_details(progress.reason)
+        publish_repair(progress)
+        return clearance
 
     async def _commit(self, delivery: Delivery, generated: tuple[Generated, ...]) -> tuple[str, ...]:
         if not generated:

@@ -7,13 +7,15 @@ from temporalio.exceptions import ActivityError
 
 from activities.faults import DryRunBegan
 from activities.git.delivery import Recovery, recover_patch
+from activities.github.approvals import recall_patch
 from activities.github.logs import FailedChecks, fetch_logs
 from activities.github.scanning import read_pull
 from activities.temporal.owner import recall_dry_run, remember_dry_run
 from activities.temporal.reset import was_reset
 from regreen.records.ledger import Budget
-from regreen.records.messages import Outcome, Problem, Purpose, RepairRequest, RepairResult, Trial
+from regreen.records.messages import Approval, Outcome, Problem, Purpose, Remedy, RepairRequest, RepairResult, Trial
 from regreen.records.owner import DryRun
+from regreen.repair.approval import awaiting
 from regreen.repair.endings import Stop
 from regreen.repair.plan import Plan, PlanRequest, case_for, dry_run_key
 from regreen.repair.wording import account_of
@@ -21,6 +23,7 @@ from regreen.triage.report import Action
 from regreen.triage.snapshot import PullRef, PullView
 from workflows import v0_1
 from workflows.calls import failed_with, quick
+from workflows.repair.approval import Approvals
 from workflows.repair.attempts import fix_with_the_model
 from workflows.repair.ci_wait import CiWait
 from workflows.repair.github_writes import GitHubWrites
@@ -43,6 +46,7 @@ class RepairPullRequest(Repair):
         super().__init__(RepairResult(repo=request.repo, number=request.number))
         self.request = request
         self.pull = PullRef(repo=request.repo, number=request.number, flags=request.flags)
+        self.approvals = Approvals()
         self.has_begun = False
 
     @workflow.signal(unfinished_policy=workflow.HandlerUnfinishedPolicy.ABANDON)
@@ -52,6 +56,19 @@ class RepairPullRequest(Repair):
     @workflow.signal
     def resume(self) -> None:
         self.pausing.resumed()
+
+    @workflow.signal
+    def approve(self, approval: Approval | str) -> None:
+        self.approvals.add(Approval(patch=approval) if isinstance(approval, str) else approval)
+
+    @workflow.signal
+    def look_again(self) -> None:
+        self.approvals.wake()
+
+    @workflow.query
+    def progress(self) -> RepairResult:
+        held = self.approvals.awaited and self.github.record.held
+        return awaiting(super().progress(), held) if held else super().progress()
 
     @workflow.run
     async def run(self, request: RepairRequest) -> RepairResult:
@@ -93,8 +110,10 @@ class RepairPullRequest(Repair):
 
         self.pause_of = "" if view.policy.dry_run else self.pull.repo  # `triage --dry-run` works while paused
         self.pausing.poll_interval = view.policy.poll_interval
-        self.github = GitHubWrites(self.pull, view, self.plan, self.pausing)
-        if not is_fresh:
+        self.github = GitHubWrites(self.pull, view, self.plan, self.pausing, self.approvals)
+        if is_fresh:
+            self.github.record = self.github.record.but(held=None)
+        else:
             self.budget = self.github.record.budgets.get(self.plan.budget_key, Budget())
             await self._stop_if_tried_in_a_dry_run()
         self.has_begun = True
@@ -137,7 +156,8 @@ class RepairPullRequest(Repair):
             return Stop(Outcome.NOT_REPRODUCED, f"The checks pass in the sandbox. {await self.github.rerun_once()}")
         await self._push(
             problem,
-            await self._overwritten_fix(problem)
+            await self._held_fix(problem)
+            or await self._overwritten_fix(problem)
             or await self.fix_without_the_model(problem)
             or await self._ask_the_model(problem),
         )
@@ -161,6 +181,14 @@ class RepairPullRequest(Repair):
             locks = ", ".join(self.plan.stale_locks)
             raise Stop(Outcome.GAVE_UP, f"{locks} could not be regenerated to match the manifest. Do that by hand.")
         return await fix_with_the_model(self, problem)
+
+    async def _held_fix(self, problem: Problem) -> Trial | None:
+        """A fix that awaited approval when an earlier run ended, as by a rebase, is proved again."""
+        held = self.github.record.held
+        if not held or (patch := await quick(recall_patch, held, "Recall the fix that awaited approval")) is None:
+            return None
+        fix = await self.try_remedy(problem, Remedy(patch=patch, summary=held.fix.change), held.fix.author)
+        return fix and fix.but(cause=held.fix.cause)
 
     async def _overwritten_fix(self, problem: Problem) -> Trial | None:
         """A fix that the bot has pushed over is tried again before another is paid for."""

@@ -139,8 +139,10 @@ def violations(openapi, route, reply):
 
 
 @pytest.mark.parametrize("route", routes, ids=lambda route: f"{route.verb} {route.path}")
-def test_each_rest_reply_fits_the_openapi_description(openapi, api, placeholders, route):
+def test_each_rest_reply_fits_the_openapi_description(openapi, api, github, placeholders, route):
     client = api.as_app() if route.needs == "app" else api
+    if route.needs == "administration:read":
+        github.repos["acme/api"].spec = github.repos["acme/api"].spec.but(admin=True)
     if route.path.startswith("/installation/"):
         client = api.as_installation()
     reply = client(route.verb, route.path.format(**placeholders), BODIES.get(route.handler.__name__))
