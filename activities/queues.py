@@ -7,7 +7,18 @@ from typing import Any
 
 from activities import discovery
 from activities.git import checkout, delivery
-from activities.github import acting, aftermath, approvals, clearance, ledger, logs, pull_status, pulls, reviews, scanning
+from activities.github import (
+    acting,
+    aftermath,
+    approvals,
+    clearance,
+    ledger,
+    logs,
+    pull_status,
+    pulls,
+    reviews,
+    scanning,
+)
 from activities.repair import attempt, generated, reproduce, review, verify
 from activities.repair.remedies import find
 from activities.temporal import owner, pause, reset

@@ -12,7 +12,15 @@ from activities.temporal.schedules import read_breakages
 from regreen.fleet.fleet import OwnerWatch
 from regreen.names import repair_id
 from regreen.records.messages import Outcome, RepairResult
-from tests.support.broken_update import FIXED_APP, REPO, add_broken_update, attempts_recorded, ledger_of, right
+from tests.support.broken_update import (
+    FIXED_APP,
+    REPO,
+    WITH_A_SECRET,
+    add_broken_update,
+    attempts_recorded,
+    ledger_of,
+    right,
+)
 from tests.support.schedules import watch_owner
 from tests.support.workloads import a_bit_of_everything, a_flaky_check, a_group_that_no_fix_holds_for, a_standalone_fix
 
@@ -213,6 +221,30 @@ async def test_killed_while_it_recovers_an_overwritten_fix(deployment, stand_ins
 
     await deployment.ends_with(Outcome.FIXED, attempts=1, push=[1])
     assert (attempts_recorded(pull), len(stand_ins.gemini.calls)) == (1, 2)
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("approval", ["comment", "signal"])
+async def test_killed_with_its_server_while_a_fix_awaits_approval(deployment, stand_ins, approval):
+    github, pull = stand_ins.github, add_broken_update(stand_ins, contents=WITH_A_SECRET)
+    stand_ins.gemini.script(attempts=[right()])
+    worker = deployment.start_worker()
+    await deployment.watch()
+    held = await deployment.until(lambda: pull.comments and ledger_of(pull).held)
+    worker.kill()
+    worker.wait()
+    deployment.kill_server()
+    await deployment.start_server()
+    assert not github.written("push")
+
+    if approval == "comment":
+        github.comment(pull, f"/regreen approve {held.id}")
+    else:
+        await deployment.client.get_workflow_handle(repair_id(REPO, 1)).signal("approve", held.id)
+    deployment.start_worker()
+
+    await deployment.ends_with(Outcome.FIXED, attempts=1, push=[1], comment=[1])
+    assert len(stand_ins.gemini.calls) == 2
 
 
 @pytest.mark.crash

@@ -34,6 +34,7 @@ FILES = {
     "app.py": APP,
     "test_app.py": TEST,
 }
+WITH_A_SECRET = FILES | {".github/workflows/ci.yml": WORKFLOW + "        env: {KEY: '${{ secrets.DEPLOY_KEY }}'}\n"}
 UPDATE = {"requirements.txt": "itsdangerous==2.1.2\n"}
 RED = [{"name": "test", "conclusion": "failure", "log": "AttributeError: no attribute 'json'"}]
 

@@ -20,14 +20,15 @@ SETTABLE = {
     **dict.fromkeys(["min_age", "min_release_age", "settle_time"], DURATIONS),
     **dict.fromkeys(["install_command", "test_command", "working_directory", "hint"], COMMANDS),
     "merge_window": st.sampled_from(["", "Mon-Fri UTC", "9-17 Asia/Tokyo"]),
+    "exposable_secrets": NAMES,
     "merge_up_to": st.sampled_from(["patch", "minor", "major"]),
     **dict.fromkeys(["bypass_rules", "fresh_checks"], st.booleans()),
 }
 SETTINGS = st.fixed_dictionaries({}, optional=SETTABLE)
 
 
-def allowed(policy):
-    patterns = policy.allowed_dependencies or ["*"]
+def allowed(policy, setting="allowed_dependencies"):
+    patterns = getattr(policy, setting) or (["*"] if setting == "allowed_dependencies" else [])
     return {name for name in DEPENDENCIES if any(fnmatchcase(name, pattern) for pattern in patterns)}
 
 
@@ -40,8 +41,8 @@ def assert_no_looser(result, policy, names):
                 assert set(got) <= set(limit)
             case "ignored_dependencies" | "required_checks":
                 assert set(got) >= set(limit)
-            case "allowed_dependencies":
-                assert allowed(result) <= allowed(policy)
+            case "allowed_dependencies" | "exposable_secrets":
+                assert allowed(result, name) <= allowed(policy, name)
             case "merge_up_to":
                 assert sizes.index(got) <= sizes.index(limit)
             case "dry_run" | "verify_all" | "min_age" | "min_release_age" | "settle_time":

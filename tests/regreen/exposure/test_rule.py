@@ -1,0 +1,260 @@
+"""Each case changes one fact about a workflow that may be pushed to."""
+
+from dataclasses import replace
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from regreen.exposure.rule import (
+    PushSetting,
+    is_token_writable,
+    our_push,
+    reasons_to_ask,
+    shows_default_token,
+    to_own_pull,
+)
+from regreen.exposure.runs import Workflows
+from regreen.recipe.triggers import passes
+from regreen.triage.accounts import Account
+from regreen.triage.snapshot import State, WorkflowFile
+from tests.support.views import check, view
+
+RENOVATE = {"author": Account(login="renovate[bot]", is_app=True), "branch": "renovate/attrs-23.x"}
+CHECKOUT, TEST = {"uses": "actions/checkout@v4"}, {"run": "pytest"}
+KEY = {"KEY": "${{ secrets.DEPLOY_KEY }}"}
+MERGE = {"run": 'gh pr merge --auto --squash "$PR_URL"'}
+CALLED = "./.github/workflows/1.yml"
+
+
+def job(**keys):
+    return {"steps": [CHECKOUT, TEST]} | {key.rstrip("_"): value for key, value in keys.items()}
+
+
+def workflow(on=("push", "pull_request"), top=None, **keys):
+    return {"name": "CI", "on": list(on) if isinstance(on, tuple) else on, "jobs": {"test": job(**keys)}} | (top or {})
+
+
+def calling(uses=CALLED, **keys):
+    return {"name": "CI", "on": "pull_request", "jobs": {"test": {"uses": uses, **keys}}}
+
+
+def files_of(*documents):
+    texts = (each if isinstance(each, str) else yaml.safe_dump(each) for each in documents)
+    return tuple(WorkflowFile(path=f".github/workflows/{at}.yml", text=text) for at, text in enumerate(texts))
+
+
+def reasons(*documents, default=False, configs=None, foreign=None, policy=None, own=False, old=None, **pull):
+    seen = view(policy, **{"branch": "dependabot/pip/attrs-23.1.1"} | pull)
+    push = our_push(seen, "regreen[bot]", ("app.py",), may_merge_base=False)
+    push = to_own_pull(push, "regreen/pr-1", "Bump attrs", is_new=True) if own else push
+    files = files_of(*documents)
+    workflows = Workflows(files, files, files, lambda *_: foreign and yaml.safe_dump(foreign))
+    workflows = replace(workflows, on_branch=files_of(old)) if old else workflows
+    return " ".join(reasons_to_ask(seen, push, PushSetting(workflows, configs or {}, lambda: default)))
+
+
+ASKS_FOR_THE_KEY = {
+    "in the job": [workflow(env=KEY)],
+    "in the workflow": [workflow(top={"env": KEY})],
+    "in a later step": [workflow(steps=[CHECKOUT, TEST, {"uses": "a/upload@v1", "with": KEY}])],
+    "in a skipped step": [workflow(steps=[CHECKOUT, {"if": "github.ref == 'refs/heads/main'", "env": KEY}])],
+    "in a service": [workflow(services={"db": {"env": KEY}})],
+    "in brackets": [workflow(env={"A": "${{secrets [ 'deploy_key' ]}}"})],
+    "after a brace": [workflow(env={"A": "${{ format('{0}}}', Secrets.DEPLOY_KEY) }}"})],
+    "with no checkout": [workflow(env=KEY, steps=[{"run": "pip install -r requirements.txt"}])],
+    "on any branch": [workflow({"push": {"branches": ["**"]}}, env=KEY)],
+    "on the bot's branches": [workflow({"push": {"branches": ["main", "dependabot/**"]}}, env=KEY)],
+    "into main": [workflow({"pull_request": {"branches": ["main"]}}, env=KEY)],
+    "for the fix's files": [workflow({"push": {"paths": ["**.py"]}}, env=KEY)],
+    "for the update's files": [workflow({"pull_request": {"paths": ["*.txt"]}}, env=KEY)],
+    "unless the actor is the bot": [workflow(env=KEY, if_="github.actor != 'dependabot[bot]'")],
+    "unless it is a fork": [workflow(env=KEY, if_="github.event.pull_request.head.repo.full_name == 'acme/api'")],
+    "on failure": [workflow(env=KEY, if_="${{ failure() }}")],
+    "by an output": [workflow(env=KEY, if_="needs.changes.outputs.python == 'true'")],
+    "by a new function": [workflow(env=KEY, if_="brandNew(github.ref)")],
+    "inherited": [calling(secrets="inherit"), workflow("workflow_call", env=KEY)],
+    "passed on": [calling(secrets={"a": KEY["KEY"]}), workflow("workflow_call", env={"A": "${{ secrets.a }}"})],
+    "passed to the unknown": [calling("a/b/.github/workflows/c.yml@v1", secrets=KEY)],
+    "in a run that only we start": [
+        workflow(),
+        workflow(
+            {"workflow_run": {"workflows": ["CI"]}},
+            top={"name": "Preview"},
+            if_="github.actor != 'dependabot[bot]'",
+            env=KEY,
+            steps=[{"uses": "actions/download-artifact@v4"}],
+        ),
+    ],
+}
+PUSHES = {
+    "no secret": [workflow()],
+    "no workflow": [],
+    "all commented out": ["# on: push\n---\n"],
+    "the token": [workflow(env={"A": "${{ secrets.github_token }}"})],
+    "not an expression": [workflow(steps=[CHECKOUT, {"run": "python -c 'secrets.token_hex()' ${{ 'secrets.A' }}"}])],
+    "an output named so": [workflow(env={"A": "${{ steps.secrets.outputs.a }}"})],
+    "only main": [workflow({"push": {"branches": ["main", "release/*"]}}, env=KEY)],
+    "one level of branches": [workflow({"push": {"branches": ["*"]}}, env=KEY)],
+    "not the bot's branches": [workflow({"push": {"branches-ignore": ["dependabot/**"]}}, env=KEY)],
+    "tags": [workflow({"push": {"tags": ["v*"]}}, env=KEY)],
+    "other events": [workflow(("release", "schedule", "workflow_dispatch", "merge_group"), env=KEY)],
+    "another base": [workflow({"pull_request": {"branches": ["next"]}}, env=KEY)],
+    "other files": [workflow({"pull_request": {"paths": ["docs/**"]}}, env=KEY)],
+    "on closing": [workflow({"pull_request": {"types": ["closed", "opened"]}}, env=KEY)],
+    "if main": [workflow(env=KEY, if_="github.event_name == 'push' && github.ref == 'refs/heads/main'")],
+    "if a tag": [workflow(env=KEY, if_="${{ success() && startsWith(github.ref, 'refs/tags/') }}")],
+    "unless the author": [
+        workflow("pull_request", env=KEY, if_="github.event.pull_request.user.login != 'dependabot[bot]'")
+    ],
+    "after a skipped job": [workflow(top={"jobs": {"a": job(if_=False), "b": job(needs="a", env=KEY)}})],
+    "a job without the code": [workflow(env=KEY, steps=[{"uses": "actions/labeler@v5"}])],
+    "not passed on": [calling(), workflow("workflow_call", env=KEY)],
+    "the bot's run had it": [workflow("pull_request_target", env=KEY, steps=[CHECKOUT | {"with": {"ref": "head"}}])],
+    "the base's code": [workflow("pull_request_target", env=KEY, if_="github.actor != 'dependabot[bot]'")],
+    "permissions that the bot's run had": [workflow(permissions={"contents": "write"})],
+}
+
+
+@pytest.mark.parametrize("case", ASKS_FOR_THE_KEY)
+def test_a_secret_that_the_push_would_hand_over_needs_approval(case):
+    assert "would get DEPLOY_KEY, which" in reasons(*ASKS_FOR_THE_KEY[case])
+    assert reasons(*ASKS_FOR_THE_KEY[case], policy={"exposable_secrets": ["deploy_*"]}) == ""
+
+
+@pytest.mark.parametrize("case", PUSHES)
+def test_a_push_that_gives_nothing_new_goes_ahead(case):
+    assert reasons(*PUSHES[case]) == ""
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        workflow(env={"A": "${{ toJSON(secrets) }}"}),
+        workflow(env={"A": "${{ secrets[matrix.name] }}"}),
+        calling("a/b/.github/workflows/c.yml@v1", secrets="inherit"),
+    ],
+)
+def test_what_can_reach_any_secret_is_not_let_through_by_naming_some(document):
+    assert "every secret" in reasons(document, policy={"exposable_secrets": ["DEPLOY_KEY"]})
+
+
+def test_another_repositorys_workflow_is_read_where_it_can_be():
+    caller = calling("a/b/.github/workflows/c.yml@v1", secrets="inherit")
+    assert reasons(caller, foreign=workflow("workflow_call")) == ""
+    assert "DEPLOY_KEY" in reasons(caller, foreign=workflow("workflow_call", env=KEY))
+
+
+def test_a_push_runs_the_branchs_own_workflow_although_the_base_has_dropped_the_secret():
+    assert "DEPLOY_KEY" in reasons(workflow(), old=workflow("push", env=KEY))
+
+
+def test_a_file_that_cannot_be_read_is_no_permission():
+    assert "could not be read" in reasons("on: push\njobs: [")
+
+
+def test_a_file_saved_on_windows_is_read_alike():
+    assert "DEPLOY_KEY" in reasons("\ufeff" + yaml.safe_dump(workflow(env=KEY)).replace("\n", "\r\n"))
+
+
+@pytest.mark.parametrize(("default", "said"), [(True, "would get a writable token"), (None, "could not be read")])
+def test_the_default_token_counts_only_where_nothing_overrides_it(default, said):
+    assert said in reasons(workflow(), default=default)
+    assert reasons(workflow(top={"permissions": {}}), default=default) == ""
+    assert reasons(workflow(top={"permissions": "write-all"}, permissions="read-all"), default=default) == ""
+    assert reasons(workflow(), default=default, **RENOVATE) == ""
+
+
+def test_renovates_run_had_everything_that_a_job_which_it_started_gets():
+    assert reasons(workflow(env=KEY), **RENOVATE) == ""
+    not_for_it = "github.actor != 'renovate[bot]'"
+    assert "DEPLOY_KEY" in reasons(workflow(env=KEY, if_=not_for_it), **RENOVATE)
+    assert "DEPLOY_KEY" in reasons(workflow(steps=[CHECKOUT, {"if": not_for_it, "env": KEY}]), **RENOVATE)
+    assert "DEPLOY_KEY" in reasons(workflow(env=KEY), checks=[check(state=State.SKIPPED)], **RENOVATE)
+    assert "DEPLOY_KEY" in reasons(workflow({"pull_request": {"paths": ["*.py"]}}, env=KEY), **RENOVATE)
+    assert "writable token" in reasons(workflow(permissions={"id-token": "write"}, if_=not_for_it), **RENOVATE)
+
+
+@pytest.mark.parametrize("case", ["not the bot's branches", "on closing", "unless the author"])
+def test_a_pull_request_of_our_own_starts_what_the_bots_does_not(case):
+    assert "DEPLOY_KEY" in reasons(*PUSHES[case], own=True)
+
+
+def merging(step=MERGE, on="pull_request", **keys):
+    return workflow(on, steps=[step], **keys)
+
+
+def mergify(*conditions):
+    rule = {"conditions": list(conditions), "actions": {"merge": None}}
+    return {".mergify.yml": yaml.safe_dump({"pull_request_rules": [rule]})}
+
+
+BY_AUTHOR = "github.event.pull_request.user.login == 'dependabot[bot]'"
+KODIAK = '[merge.automerge_dependencies]\nversions = ["patch"]\nusernames = ["dependabot"]'
+
+
+@pytest.mark.parametrize(
+    ("document", "keys", "merges"),
+    [
+        (merging(if_=BY_AUTHOR), {}, True),
+        (merging(on="pull_request_target", if_=BY_AUTHOR), {}, True),
+        (merging({"uses": "pascalgn/automerge-action@v0"}, "check_suite"), {}, True),
+        (merging({"uses": "fastify/github-action-merge-dependabot@v3"}), {"needs_review": True}, True),
+        (merging({"uses": "actions/github-script@v7", "with": {"script": "github.rest.pulls.merge(x)"}}), {}, True),
+        (merging(if_="github.actor == 'dependabot[bot]'"), {}, False),
+        (merging(if_=BY_AUTHOR), {"own": True}, False),
+        (merging(), {"needs_review": True}, False),
+        (merging({"run": "gh pr review --approve && gh pr merge"}), {"needs_review": True}, True),
+        (merging({"run": "gh pr create && gh pr merge"}, "schedule"), {}, False),
+        (workflow(), {"configs": mergify("author=dependabot[bot]", "check-success=test")}, True),
+        (workflow(), {"configs": mergify({"or": ["label=ship", "author~=^dependabot"]})}, True),
+        (workflow(), {"configs": mergify("-label=wip")}, True),
+        (workflow(), {"configs": mergify("author = dependabot[bot]", "#approved-reviews-by>=1")}, False),
+        (workflow(), {"configs": mergify("label=ship")}, False),
+        (workflow(), {"configs": {".kodiak.toml": KODIAK}}, True),
+        (workflow(), {"configs": {".kodiak.toml": "version = 1"}}, False),
+        (workflow(), {"configs": {".kodiak.toml": "version = 1"}, "labels": ["automerge"]}, True),
+        (workflow(), {"configs": {".bulldozer.yml": "merge: {trigger: {labels: [ship]}}"}, "labels": ["ship"]}, True),
+    ],
+)
+def test_other_automation_that_would_merge_our_commit_needs_approval(document, keys, merges):
+    assert ("merged unreviewed" in reasons(document, **keys)) == merges
+
+
+def test_only_the_log_of_a_job_with_the_default_token_tells_of_the_default():
+    assert shows_default_token(check(), files_of(workflow()))
+    assert not shows_default_token(check(), files_of(workflow(permissions={})))
+    assert not shows_default_token(check(), files_of(workflow(top={"permissions": "read-all"})))
+    log = "1Z ##[group]GITHUB_TOKEN Permissions\n2Z Contents: {}\n3Z ##[endgroup]\n4Z Secret source: {}\nA: write"
+    said = [("write", "Actions"), ("read", "Actions"), ("read", "Dependabot")]
+    assert [is_token_writable(log.format(*each)) for each in said] == [True, False, None]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fitting", "other"),
+    [
+        ("*.jsx?", "page.js", "page.jsxx"),
+        ("v[12].[0-9]+", "v1.10", "v3.1"),
+        ("**/README.md", "README.md", "README.mdx"),
+        ("docs/**/*.md", "docs/a/b/c.md", "src/docs/c.md"),
+        ("feature/*", "feature/a", "feature/a/b"),
+    ],
+)
+def test_filters_are_read_as_github_documents_them(pattern, fitting, other):
+    assert (passes((pattern,), fitting), passes((pattern,), other)) == (True, False)
+
+
+_KEYS = st.sampled_from(["on", "jobs", "steps", "if", "needs", "uses", "secrets", "permissions", "with", "run", "push"])
+_VALUES = st.recursive(
+    st.sampled_from([None, True, "push", "inherit", CALLED, "${{ secrets", "(", "a/b@c"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.dictionaries(_KEYS, _VALUES), _VALUES)
+def test_no_other_job_or_file_hides_a_secret(other_job, other_file):
+    document = workflow(top={"jobs": {"other": other_job, "test": job(env=KEY)}})
+    assert "DEPLOY_KEY" in reasons(document, yaml.safe_dump(other_file))
