@@ -22,8 +22,16 @@ from workflows.owner import OwnerState
 from workflows.repair.local import RepairCheckout
 from workflows.repair.pull_request import RepairPullRequest
 from workflows.triage import TriageRepository
+from workflows.trigger import TriggerSchedule
 
-WORKFLOWS: list[type] = [TriageRepository, RepairPullRequest, RepairCheckout, DiscoverRepositories, OwnerState]
+WORKFLOWS: list[type] = [
+    TriageRepository,
+    RepairPullRequest,
+    RepairCheckout,
+    DiscoverRepositories,
+    OwnerState,
+    TriggerSchedule,
+]
 
 TRIAGE_SLOTS = 16
 # Checkpoints leave and cancellations arrive with heartbeats, which the SDK would otherwise hold back for 16 s.

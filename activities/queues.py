@@ -21,7 +21,7 @@ from activities.github import (
 )
 from activities.repair import attempt, generated, reproduce, review, verify
 from activities.repair.remedies import find
-from activities.temporal import owner, pause, reset
+from activities.temporal import owner, pause, reset, triggers
 from regreen.names import Kind
 
 
@@ -34,6 +34,7 @@ ACTIVITIES = {
     Kind.TRIAGE: _defined_in(
         pause,
         reset,
+        triggers,
         discovery,
         owner,
         scanning,

@@ -1,105 +1,35 @@
 """What a fleet costs: `./run benchmark fleet`. Temporal and the workers are real; GitHub and Gemini are stand-ins."""
 
 import asyncio
-import os
-import re
 import subprocess
-import sys
 import tempfile
-import time
-import uuid
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, NamedTuple
+from collections.abc import AsyncIterator, Awaitable, Callable
+from enum import StrEnum
+from typing import Annotated
 
 import typer
-from temporalio.client import Client
 
 from activities.settings.loading import LocalSettings
-from activities.temporal.runs import a_few_at_once, start_pass
-from benchmarks import empty
-from commands.runtime.server import throwaway_server
+from activities.temporal.runs import a_few_at_once
+from benchmarks.harness import Figure, FleetBenchmark, cpu_seconds, peak_bytes, timed
+from benchmarks.watching import delivery_burst, delivery_to_merge, idle_owner
+from commands.runtime.server import free_port, throwaway_server
 from commands.runtime.session import run
 from commands.terminal.output import Failure, print_json, say, tell
-from regreen.names import Queues, repair_id, triage_id
+from regreen.names import repair_id, triage_id
 from regreen.records.messages import MAX_PATCH_BYTES, RepairResult
-from regreen.triage.report import TriageRequest
 from rehearsal import replies
-from rehearsal.stand_ins import StandIns, open_stand_ins
+from rehearsal.stand_ins import open_stand_ins
 
-ROOT = Path(__file__).parent.parent
 IN_FLIGHT = 50
-_OPERATORS_OWN = ("REGREEN_", "GITHUB_", "GH_", "GEMINI_", "GOOGLE_", "TEMPORAL_")
 
 
-class Figure(NamedTuple):
-    name: str
-    value: float
-    unit: str
-    limit: float | None = None
-
-    @property
-    def is_met(self) -> bool:
-        return self.limit is None or self.value <= self.limit
-
-    def __str__(self) -> str:
-        verdict = "" if self.limit is None else f"at most {self.limit:g}: {'met' if self.is_met else 'MISSED'}"
-        return f"{self.name:<56}{self.value:>9,.2f} {self.unit:<4}{verdict}"
-
-
-@dataclass
-class FleetBenchmark:
-    client: Client
-    stand_ins: StandIns
-    folder: str  # empty, so that no `.env` is read
-
-    @contextmanager
-    def process(self, script: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-        environ = {name: value for name, value in os.environ.items() if not name.startswith(_OPERATORS_OWN)}
-        environ |= self.stand_ins.environ | {
-            "TEMPORAL_ADDRESS": self.client.service_client.config.target_host,
-            "TEMPORAL_CONFIG_FILE": os.devnull,
-            "REGREEN_LOG_LEVEL": "error",
-        }
-        command = [sys.executable, str(ROOT / script), *arguments]
-        with subprocess.Popen(command, cwd=self.folder, env=environ, stdout=subprocess.DEVNULL) as process:
-            try:
-                yield process
-            finally:
-                process.kill()
-
-    async def command(self, *arguments: str) -> None:
-        with self.process("starter.py", *arguments) as process:
-            if await asyncio.to_thread(process.wait):
-                raise Failure(f"`regreen {' '.join(arguments)}` failed.")
-
-    async def triage(self, repo: str) -> None:
-        report = await (await start_pass(self.client, TriageRequest(repo=repo), Queues())).result()
-        if report.problem:
-            raise Failure(f"The pass over {repo} failed: {report.problem}")
-
-    async def history_bytes(self, workflow_id: str) -> int:
-        return (await self.client.get_workflow_handle(workflow_id).describe()).raw_info.history_size_bytes
-
-    async def empty(self, _: str) -> None:
-        await self.client.execute_workflow(empty.Empty.run, id=str(uuid.uuid4()), task_queue=empty.QUEUE)
-
-
-async def timed(work: Awaitable[object]) -> float:
-    start = time.perf_counter()
-    await work
-    return time.perf_counter() - start
-
-
-def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
-    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def peak_bytes(process: subprocess.Popen[bytes]) -> int:
-    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) << 10
+class Part(StrEnum):
+    DELIVERIES = "deliveries"
+    IDLE = "idle"
+    PASSES = "passes"
+    HISTORY = "history"
+    RECOVERY = "recovery"
 
 
 async def idle_passes(bench: FleetBenchmark, repos: list[str], worker: subprocess.Popen[bytes]) -> list[Figure]:
@@ -124,7 +54,6 @@ async def idle_passes(bench: FleetBenchmark, repos: list[str], worker: subproces
         Figure("  GitHub requests per repository", requests / len(repos), "", 1),
         Figure("  the worker's CPU time per repository", 1_000 * busy / len(repos), "ms"),
         Figure("  history per repository", history / 1e3, "kB"),
-        Figure("  the worker's peak memory", peak_bytes(worker) / 1e6, "MB", 400),
     ]
 
 
@@ -156,39 +85,46 @@ async def recovery(bench: FleetBenchmark, repo: str, worker: subprocess.Popen[by
         return [Figure("From kill -9 of the worker to the end of its pass", await timed(scan), "s", 30)]
 
 
-async def commands(bench: FleetBenchmark, owner: str, size: int) -> list[Figure]:
-    watch = await timed(bench.command("watch", owner, "--every=1d", "--no-sandbox", "--yes"))
-    return [
-        Figure(f"`watch OWNER`, creating {size:,} Schedules", watch, "s"),
-        Figure("`status` over them", await timed(bench.command("status")), "s"),
-    ]
+async def figures_of(bench: FleetBenchmark, size: int, parts: list[Part]) -> AsyncIterator[list[Figure]]:
+    repos = [bench.stand_ins.github.add(f"fleet/repo-{number}").name for number in range(size)]
+    port, kinds = free_port(), [] if Part.HISTORY in parts else ["--kind=triage"]
+    with bench.process("worker.py", f"--webhook-address={port}", *kinds) as worker:
+        await bench.triage(repos[0])  # it has started
+        if Part.DELIVERIES in parts:
+            yield await delivery_to_merge(bench, port)
+            yield await delivery_burst(bench, port)
+        if Part.PASSES in parts:
+            yield await idle_passes(bench, repos, worker)
+        if Part.HISTORY in parts:
+            yield await repair_history(bench, patch_kb=10, limit_mb=1)
+            yield await repair_history(bench, patch_kb=MAX_PATCH_BYTES // 1_000 - 6)
+        if Part.IDLE in parts:
+            yield await idle_owner(bench, "fleet", size)
+        yield [Figure("The worker's peak memory", peak_bytes(worker) / 1e6, "MB", 400)]
+        if Part.RECOVERY in parts:
+            yield await recovery(bench, repos[0], worker)
 
 
-async def measure(size: int, *, as_json: bool) -> int:
+async def measure(size: int, parts: list[Part], *, as_json: bool) -> int:
     tell("GitHub is a stand-in on loopback, whose own time is included, and the model is scripted.")
+    figures: list[Figure] = []
     with tempfile.TemporaryDirectory() as folder, open_stand_ins(LocalSettings()) as stand_ins:
-        repos = [stand_ins.github.add(f"fleet/repo-{number}").name for number in range(size)]
         async with throwaway_server(stand_ins.settings) as client:
-            bench = FleetBenchmark(client, stand_ins, folder)
-            with bench.process("worker.py") as worker:
-                figures = await idle_passes(bench, repos, worker)
-                figures += await repair_history(bench, patch_kb=10, limit_mb=1)
-                figures += await repair_history(bench, patch_kb=MAX_PATCH_BYTES // 1_000 - 6)
-                figures += await recovery(bench, repos[0], worker)
-            with bench.process("worker.py", "--kind=triage"):
-                figures += await commands(bench, "fleet", size)
+            async for more in figures_of(FleetBenchmark(client, stand_ins, folder), size, parts):
+                figures += more
+                if not as_json:
+                    say("\n".join(map(str, more)))
     if as_json:
         print_json([figure._asdict() for figure in figures])
-    else:
-        say("\n".join(map(str, figures)))
     return int(not all(figure.is_met for figure in figures))
 
 
 def main(
     repositories: Annotated[int, typer.Option(min=10)] = 1_000,
+    only: Annotated[list[Part] | None, typer.Option(help="Repeatable.")] = None,
     as_json: Annotated[bool, typer.Option("--json")] = False,
 ) -> None:
-    run(measure(repositories, as_json=as_json))
+    run(measure(repositories, only or list(Part), as_json=as_json))
 
 
 if __name__ == "__main__":

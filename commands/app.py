@@ -18,6 +18,7 @@ from commands.options import (
     Pull,
     Reason,
     Target,
+    WebhookAddress,
     Yes,
     owner_filter,
     policy_flags,
@@ -262,6 +263,7 @@ def serve(
     drain: Drain = "25s",
     metrics_address: MetricsAddress = "",
     health_address: HealthAddress = "",
+    webhook_address: WebhookAddress = "",
     config: Config = None,
 ) -> None:
     """Run an embedded Temporal server, its UI and a worker, until stopped."""
@@ -270,7 +272,8 @@ def serve(
     from commands.serve import WorkerOptions, serve
 
     session = Session(config, concurrency=concurrency, overrides=flags, is_worker=True)
-    run(serve(session, WorkerOptions(None, drain, metrics_address, health_address), Ports(service=port, ui=ui_port)))
+    options = WorkerOptions(None, drain, metrics_address, health_address, webhook_address)
+    run(serve(session, options, Ports(service=port, ui=ui_port)))
 
 
 @app.command(rich_help_panel=HOST)
@@ -285,6 +288,7 @@ def worker(
     drain: Drain = "25s",
     metrics_address: MetricsAddress = "",
     health_address: HealthAddress = "",
+    webhook_address: WebhookAddress = "",
     config: Config = None,
 ) -> None:
     """Run a worker for an existing Temporal, until stopped."""
@@ -292,7 +296,7 @@ def worker(
     from commands.serve import WorkerOptions, work
 
     session = Session(config, concurrency=concurrency, overrides=flags, is_worker=True)
-    run(work(session, WorkerOptions(kind, drain, metrics_address, health_address)))
+    run(work(session, WorkerOptions(kind, drain, metrics_address, health_address, webhook_address)))
 
 
 @app.command(rich_help_panel=HOST)

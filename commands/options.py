@@ -45,6 +45,9 @@ Reason = Annotated[str, typer.Option(metavar="TEXT", help="Shown by status and i
 Drain = Annotated[str, typer.Option(metavar="DURATION", help="How long running work may take to finish on SIGTERM.")]
 MetricsAddress = Annotated[str, typer.Option(metavar="[IP:]PORT", help="Serve Prometheus metrics at /metrics.")]
 HealthAddress = Annotated[str, typer.Option(metavar="[IP:]PORT", help="Serve /livez and /readyz.")]
+WebhookAddress = Annotated[
+    str, typer.Option(metavar="[IP:]PORT", help="Take GitHub's webhook deliveries. Needs GITHUB_WEBHOOK_SECRET.")
+]
 
 
 def owner_filter(metavar: str, does: str) -> Any:

@@ -18,6 +18,7 @@ from commands.runtime.embedded import USUAL_PORTS
 from commands.runtime.health import serving_health
 from commands.runtime.server import LOOPBACK, Ports
 from commands.runtime.session import Session, duration_option
+from commands.runtime.webhooks import NO_SECRET, receiving_webhooks
 from commands.runtime.workers import runnable_kinds
 from commands.terminal.output import Failure, say
 from regreen.names import Kind, Queues
@@ -33,6 +34,7 @@ class WorkerOptions(NamedTuple):
     drain: str
     metrics_address: str
     health_address: str
+    webhook_address: str
 
 
 async def serve(session: Session, options: WorkerOptions, ports: Ports) -> None:
@@ -48,6 +50,9 @@ async def work(session: Session, options: WorkerOptions, ports: Ports = USUAL_PO
     drain = duration_option(options.drain, "--drain")
     metrics = _listen_address(options.metrics_address, "--metrics-address")
     health = _listen_address(options.health_address, "--health-address")
+    webhooks = _listen_address(options.webhook_address, "--webhook-address")
+    if webhooks and session.settings.github_webhook_secret is None:
+        raise UserError(NO_SECRET)
     kinds = runnable_kinds(session.settings, [Kind(options.kind)] if options.kind else list(Kind), {})
     if not session.has_github:
         log.warning("There are no GitHub credentials, so every pass will fail. Set GITHUB_TOKEN in .env.")
@@ -56,6 +61,8 @@ async def work(session: Session, options: WorkerOptions, ports: Ports = USUAL_PO
         temporal = await stack.enter_async_context(open_temporal(session, ports=ports, metrics=metrics))
         if health:
             await stack.enter_async_context(serving_health(health, lambda: _is_ready(temporal.client, stopping)))
+        if webhooks:
+            await stack.enter_async_context(receiving_webhooks(webhooks, temporal.client, session.read_settings))
         async with running_workers(temporal.client, session.read_settings, Queues(), kinds, drain):
             _announce(temporal, kinds)
             await _until_stopped(temporal, stopping)

@@ -6,7 +6,7 @@ from functools import partial
 
 from temporalio.client import Client, ScheduleOverlapPolicy
 
-from activities.discovery import reconcile
+from activities.discovery import reconcile, select
 from activities.github.owners import list_repositories
 from activities.github.renames import TableCheck, check_tables, current_name, follow_renames
 from activities.temporal import schedules
@@ -17,10 +17,11 @@ from commands.runtime.connection import Temporal, open_temporal
 from commands.runtime.session import Session, duration_option
 from commands.terminal.output import confirm, print_json, say, warn, working
 from commands.terminal.reports import repositories
-from regreen.fleet.fleet import OwnerWatch, Reconciled, Reconciliation, RepositoryEntry, Watch, quota_warning
+from regreen.fleet.fleet import OwnerWatch, Reconciled, Reconciliation, RepositoryEntry, Watch
 from regreen.fleet.mode import mode_of
+from regreen.fleet.quota import owners_points, quota_warning, schedules_points
 from regreen.fleet.rewatch import RELEASED_BY, WatchOrder, changes
-from regreen.fleet.targets import Target
+from regreen.fleet.targets import Target, target_of
 from regreen.names import Kind, Queues
 from regreen.settings.layers import brakes_in
 from regreen.settings.policy import Flags
@@ -136,7 +137,7 @@ def _heed(tables: TableCheck) -> None:
 async def _watch_owner(session: Session, client: Client, order: WatchOrder, *, yes: bool) -> Reconciled:
     owner = order.asked.owner
     with working(f"Listing the repositories of {owner}"):
-        listed = await session.ask_github(list_repositories, owner)
+        listed = await session.ask_github(partial(list_repositories, with_pulls=True), owner)
         _heed(await session.ask_github(partial(check_tables, listed=listed), owner))
     wanted = order.watch_after((await schedules.read_owner(client, owner)).watch)
     chosen = repositories(len(wanted.select(listed).repos))
@@ -146,14 +147,15 @@ async def _watch_owner(session: Session, client: Client, order: WatchOrder, *, y
         await schedules.change_owner(client, owner, lambda entry: entry.but(watch=order.watch_after(entry.watch)))
         await session.ask_github(partial(follow_renames, listed=listed), owner, client)
         stored = (await schedules.read_owner(client, owner)).watch or wanted
-        return await reconcile(client, Reconciliation(watch=stored, selection=stored.select(listed), refresh=True))
+        selection = select(stored, listed, session.settings)
+        return await reconcile(client, Reconciliation(watch=stored, selection=selection, refresh=True))
 
 
 async def _warnings(session: Session, temporal: Temporal, target: Target, done: Reconciled) -> list[str]:
     warnings, flags = [], done.watch.flags
     if not done.watched:
         warnings.append("No repository matches. Check the filters, and what the credentials may see.")
-    if too_often := quota_warning(done.watched, done.watch.every):
+    if too_often := quota_warning(await _hourly_points(temporal.client, target, done), done.watch.every):
         warnings.append(too_often)
     needed = list(Kind) if flags.get("sandbox", True) else [Kind.TRIAGE]
     if missing := [kind for kind in needed if not await count_workers(temporal.client, Queues().of(kind))]:
@@ -165,6 +167,16 @@ async def _warnings(session: Session, temporal: Temporal, target: Target, done: 
         if mode.policy.dry_run:
             warnings.append(f"{target} stays a dry run, because of {mode.source_of('dry_run')}.")
     return warnings + ([] if target.name else await _excluded_in_vain(temporal.client, done.watch))
+
+
+async def _hourly_points(client: Client, target: Target, done: Reconciled) -> float:
+    if not target.name:
+        return owners_points(listed=done.listed, busy=done.busy, idle=done.watched - done.busy, every=done.watch.every)
+    listed = await schedules.list_schedules(client, Target(owner=target.owner))
+    others = (
+        each.schedule.spec for each in listed if each.schedule and target_of(each.id).name not in ("", target.name)
+    )
+    return schedules_points([done.watch.every, *filter(None, map(schedules.interval_of, others))])
 
 
 async def _excluded_in_vain(client: Client, watch: OwnerWatch) -> list[str]:

@@ -11,6 +11,7 @@ x-worker: &worker
     GITHUB_APP_ID: ${GITHUB_APP_ID:-}
     GITHUB_APP_PRIVATE_KEY: ${GITHUB_APP_PRIVATE_KEY:-}
     GITHUB_USER_TOKEN: ${GITHUB_USER_TOKEN:-}
+    GITHUB_WEBHOOK_SECRET: ${GITHUB_WEBHOOK_SECRET:-}
     GEMINI_API_KEY: ${GEMINI_API_KEY:-}
   volumes: [./regreen.toml:/etc/regreen/regreen.toml:ro]
   depends_on:
@@ -29,6 +30,14 @@ services:
   triage:
     <<: *worker
     command: [worker, --kind=triage, --health-address=8080, --metrics-address=0.0.0.0:9464]
+    mem_limit: 512m
+
+  # A second triage worker, which takes GitHub's deliveries. Put a proxy with TLS in front of it.
+  webhooks:
+    <<: *worker
+    profiles: [webhooks]
+    command: [worker, --kind=triage, --health-address=8080, --webhook-address=0.0.0.0:8090]
+    ports: [127.0.0.1:8090:8090]
     mem_limit: 512m
 
   repair:

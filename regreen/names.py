@@ -27,6 +27,10 @@ def discovery_id(owner: str) -> str:
     return f"discover/{owner}".lower()
 
 
+def trigger_id(target: str) -> str:
+    return f"trigger/{target}".lower()
+
+
 def owner_state_id(owner: str) -> str:
     return f"owner/{owner}".lower()
 

@@ -1,4 +1,4 @@
-"""Adds and removes an owner's Schedules as repositories come and go."""
+"""Adds and removes an owner's Schedules as repositories come and go, and wakes those that have work."""
 
 from temporalio import workflow
 
@@ -17,5 +17,6 @@ class DiscoverRepositories:
         publish_discovery(watch.owner, selection.warnings)
         previous = workflow.get_last_completion_result(Reconciled)
         refresh = previous is None or previous.watch != watch or not previous.has_ids
-        order = Reconciliation(watch=watch, selection=selection, refresh=refresh)
-        return await quick(reconcile_schedules, order, "Add and remove Schedules")
+        previous_at = previous.at if previous else None
+        order = Reconciliation(watch=watch, selection=selection, refresh=refresh, previous_at=previous_at)
+        return await quick(reconcile_schedules, order, "Add, remove and wake Schedules")

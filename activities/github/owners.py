@@ -4,14 +4,15 @@ from urllib.parse import quote
 
 from activities.faults import Refused
 from activities.github.auth import installation_for, is_app, token_for
-from activities.github.client import GitHub, Json, connect
+from activities.github.client import GitHub, Json, connect, fault_of
 from activities.github.documents import document
-from activities.github.parsing import nodes_of
+from activities.github.parsing import nodes_of, parse_account
 from activities.github.transport import Unavailable
-from regreen.fleet.fleet import Listed
+from regreen.fleet.fleet import Listed, RecentPulls
 from regreen.names import owner_of
 
 _PAGE_SIZE = 100
+_SMALLEST_PAGE = 25
 _APP_NEEDS = {
     "contents": ("write", "merge and push"),
     "pull_requests": ("write", "comment, approve and ask for rebases"),
@@ -30,23 +31,35 @@ _PROBES = {
 }
 
 
-def list_repositories(owner: str) -> list[Listed]:
+def list_repositories(owner: str, *, with_pulls: bool = False) -> list[Listed]:
     """All that the credentials can see, or an error: a short list would have Schedules deleted."""
     with connect(owner) as github:
         # An installation's token also sees the public repositories that the App was not installed on.
         is_installation = token_for(github.settings, owner).startswith("ghs_")
-        found, total = _of_installation(github) if is_installation or is_app(github.settings) else _of_owner(github)
+        if is_installation or is_app(github.settings):
+            found, total = _of_installation(github)
+            pulls = {each.id: each.pulls for each in _of_owner(github, with_pulls)[0]} if with_pulls and found else {}
+            found = [each.but(pulls=pulls.get(each.id)) for each in found]
+        else:
+            found, total = _of_owner(github, with_pulls)
     listed = {each.id: each for each in found}
     if len(listed) < total:
         raise Unavailable(f"GitHub listed {len(listed):,} of the {total:,} repositories of {owner}.")
     return [each for each in listed.values() if owner_of(each.name) == owner.lower()]
 
 
-def _of_owner(github: GitHub) -> tuple[list[Listed], int]:
+def _of_owner(github: GitHub, with_pulls: bool) -> tuple[list[Listed], int]:
+    """GitHub gives a query ten seconds, so after a failure the pages are halved."""
     listed: list[Listed] = []
-    cursor = None
+    cursor, size = None, _PAGE_SIZE
     while True:
-        found = github.graphql(document("repositories"), {"owner": github.target, "after": cursor})["repositoryOwner"]
+        try:
+            found = _page(github, {"owner": github.target, "first": size, "after": cursor, "pulls": with_pulls})
+        except Unavailable:
+            if not with_pulls or size <= _SMALLEST_PAGE:
+                raise
+            size //= 2
+            continue
         if found is None:
             raise Refused(f"GitHub knows no user or organisation called {github.target}.")
         page = found["repositories"]
@@ -54,6 +67,17 @@ def _of_owner(github: GitHub) -> tuple[list[Listed], int]:
         if not page["pageInfo"]["hasNextPage"]:
             return listed, page["totalCount"]
         cursor = page["pageInfo"]["endCursor"]
+
+
+def _page(github: GitHub, variables: Json) -> Json | None:
+    """A repository whose pull requests cannot be read is null, so such a page is read again without them."""
+    reply = github.partial_graphql(document("repositories"), variables)
+    if any("pullRequests" in (error.get("path") or ()) for error in reply.errors) and variables["pulls"]:
+        return _page(github, variables | {"pulls": False})
+    if reply.errors:
+        raise fault_of(reply.errors)
+    found: Json | None = reply.body["data"]["repositoryOwner"]
+    return found
 
 
 def _of_installation(github: GitHub) -> tuple[list[Listed], int]:
@@ -91,6 +115,16 @@ def _listed(node: Json) -> Listed:
         fork=node["isFork"],
         archived=node["isArchived"],
         topics=topics,
+        pulls=_recent_pulls(node["pullRequests"]) if node.get("pullRequests") else None,
+    )
+
+
+def _recent_pulls(connection: Json) -> RecentPulls:
+    pulls = nodes_of(connection)
+    ready = (pull for pull in pulls if not pull["isDraft"] and not pull["isCrossRepository"])
+    return RecentPulls(
+        authors=tuple(parse_account(pull["author"]) for pull in ready),
+        cut_off_at=pulls[-1]["updatedAt"] if 0 < len(pulls) < connection["totalCount"] else None,
     )
 
 

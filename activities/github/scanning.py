@@ -24,6 +24,7 @@ from activities.github.transport import Unavailable, giving_up_on_outage
 from activities.temporal.mode import breakages_now, controls_now
 from activities.temporal.pause import if_found, raise_if_paused
 from activities.temporal.runs import a_few_at_once
+from activities.temporal.triggers import pass_again, set_pace
 from regreen.fleet.mode import Controls, mode_of
 from regreen.names import owner_of, repair_id
 from regreen.repair.plan import PlannedPull, PlanRequest
@@ -31,6 +32,7 @@ from regreen.repair.planning import plan_for
 from regreen.repair.wording import awaiting_approval
 from regreen.settings.policy import Flags
 from regreen.text.wording import clip, shorten
+from regreen.triage.ci import time_to_settle
 from regreen.triage.report import Action, Assessment, Cause, Decision, PullReport, Reassessment, Scan, TriageRequest
 from regreen.triage.rules import decide, not_our_business
 from regreen.triage.snapshot import PullSummary, PullView
@@ -70,11 +72,13 @@ def scan_repository(request: TriageRequest) -> Scan:
         scan = Scan(dry_run=policy.dry_run, others=listed, unlisted=len(verdicts) - len(ours) - len(listed))
         scan = scan.but(warnings=table_mistakes(github) if request.is_watched_by_name else ())
         scan = scan.but(stops=aftermath.stops, is_watching_a_merge=aftermath.is_watching)
+        set_pace(request, is_idle=not (ours or aftermath.stops or aftermath.is_watching))
         if not ours:
             return scan
         if not policy.dry_run:
             raise_if_paused(request.repo)
         views = _read_with_mergeability(github, request.flags, ours)
+        pass_again(request.repo, controls.repository.watch, map(time_to_settle, views))
         policy = views[0].policy
         limits = {"max_merges": policy.max_merges, "max_repairs": policy.max_repairs}
         return scan.but(candidates=_assess(github, views), dry_run=policy.dry_run, **limits)

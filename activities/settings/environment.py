@@ -24,6 +24,7 @@ USUAL_NAMES = {
     "github_app_private_key": ("GITHUB_APP_PRIVATE_KEY",),
     "github_app_private_key_file": ("GITHUB_APP_PRIVATE_KEY_FILE", "GITHUB_APP_PRIVATE_KEY_PATH"),
     "github_user_token": ("GITHUB_USER_TOKEN",),
+    "github_webhook_secret": ("GITHUB_WEBHOOK_SECRET",),
     "gemini_api_key": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     "gemini_base_url": ("GOOGLE_GEMINI_BASE_URL",),
     "vertex": ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI"),

@@ -91,6 +91,10 @@ def fires(spec: ScheduleSpec) -> bool:
     return bool(spec.intervals or spec.calendars)
 
 
+def interval_of(spec: ScheduleSpec) -> timedelta:
+    return next((interval.every for interval in spec.intervals), timedelta(0))
+
+
 async def pause_schedule(client: Client, target: Target, note: str) -> None:
     """Reads nothing first, so nothing in the Schedule can keep it from being paused."""
     if target.name:
@@ -123,6 +127,7 @@ def _repository_schedule(repo: str, entry: RepositoryEntry, labelled: bool) -> S
         watch_flags=watch.flags if watch else {},
         repo_id=entry.repo_id,
         former_names=entry.former_names,
+        every_when_awake=watch.every if watch and watch.is_idle else None,
     )
     action = ScheduleActionStartWorkflow(
         TRIAGE,
@@ -159,7 +164,7 @@ def _breakages_schedule(owner: str, breakages: Breakages) -> Schedule:
 
 def _schedule(action: ScheduleActionStartWorkflow, name: str, entry: OwnerEntry | RepositoryEntry) -> Schedule:
     spec = ScheduleSpec()
-    if entry.watch and (every := entry.watch.every):
+    if entry.watch and (every := entry.watch.interval if isinstance(entry.watch, Watch) else entry.watch.every):
         interval = ScheduleIntervalSpec(every, offset_within(every, name))
         spec = ScheduleSpec(intervals=[interval], jitter=min(every / 10, _MAX_JITTER))
     state = ScheduleState(paused=entry.pause is not None, note=entry.pause)
@@ -171,7 +176,8 @@ async def _repository_entry(client: Client, found: ScheduleDescription | None) -
         return RepositoryEntry()
     request = await _input_of(client, found, ScheduledPass)
     watch = Watch(
-        every=next((interval.every for interval in found.schedule.spec.intervals), timedelta(0)),
+        every=request.every_when_awake or interval_of(found.schedule.spec),
+        is_idle=request.every_when_awake is not None,
         flags=request.watch_flags | request.flags,
         found_by_owner=_FOUND_BY_OWNER in found.raw_description.schedule.action.start_workflow.memo.fields,
     )

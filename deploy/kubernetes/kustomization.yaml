@@ -3,6 +3,8 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: regreen
 resources: [triage.yaml, repair.yaml]
+# To take deliveries, once the Secret has GITHUB_WEBHOOK_SECRET:
+# components: [webhooks]
 
 images:
   - name: regreen

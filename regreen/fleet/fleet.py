@@ -2,20 +2,36 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
 from regreen.settings.policy import Flags
+from regreen.triage.accounts import Account
 from regreen.triage.report import TriageRequest
 from regreen.values import Frozen
 
-HOURLY_QUOTA = 5_000  # GitHub's allowance for a user, and the least for an App
+IDLE_SLOWDOWN = 48
+LONGEST_IDLE_INTERVAL = timedelta(days=1)
 
 
 class Watch(Frozen):
     every: timedelta
     flags: Flags = {}
     found_by_owner: bool = False  # then discovery may change or remove it
+    is_idle: bool = False  # it has no bot's pull request, and the owner's listing looks out for one
+
+    @property
+    def interval(self) -> timedelta:
+        """Between the passes that its Schedule starts."""
+        slowed = min(self.every * IDLE_SLOWDOWN, LONGEST_IDLE_INTERVAL)
+        return max(self.every, slowed) if self.is_idle else self.every
+
+
+class RecentPulls(Frozen):
+    """The open pull requests that changed last."""
+
+    authors: tuple[Account, ...] = ()  # of those that are neither drafts nor from forks
+    cut_off_at: datetime | None = None  # there are more, which last changed before this
 
 
 class Listed(Frozen):
@@ -26,12 +42,20 @@ class Listed(Frozen):
     fork: bool = False
     archived: bool = False
     topics: tuple[str, ...] = ()
+    pulls: RecentPulls | None = None  # None if they were not read
+
+    def may_be_busy(self, bots: Iterable[str], since: datetime) -> bool:
+        """Whether it has a bot's pull request, or may have got one since then."""
+        if self.pulls is None or (self.pulls.cut_off_at and self.pulls.cut_off_at >= since):
+            return True
+        return any(author.is_among(bots) for author in self.pulls.authors)
 
 
 class Selection(Frozen):
     repos: tuple[str, ...]
     listed: int  # before the filters
     ids: tuple[int, ...] = ()  # of `repos`
+    busy: tuple[str, ...] | None = None  # those of `repos` that need passes; None if that is not known
     warnings: tuple[str, ...] = ()
 
 
@@ -83,6 +107,13 @@ class RepositoryEntry(Frozen):
     def is_watched_by_name(self) -> bool:
         return self.watch is not None and not self.watch.found_by_owner
 
+    def awake(self) -> "RepositoryEntry":
+        return self.but(watch=self.watch and self.watch.but(is_idle=False))
+
+    def idle(self) -> "RepositoryEntry":
+        """No listing would wake one that is watched by name."""
+        return self.but(watch=self.watch and self.watch.but(is_idle=self.watch.found_by_owner))
+
     def unwatched(self) -> "RepositoryEntry":
         """A pause outlasts the watch."""
         return RepositoryEntry() if self.pause is None else self.but(watch=None)
@@ -93,12 +124,14 @@ class ScheduledPass(TriageRequest):
 
     watch_flags: Flags = {}
     former_names: tuple[str, ...] = ()
+    every_when_awake: timedelta | None = None  # set while the Schedule is slowed
 
 
 class Reconciliation(Frozen):
     watch: OwnerWatch
     selection: Selection
     refresh: bool  # whether existing Schedules may have an older interval or older flags
+    previous_at: datetime | None = None  # of the last one that completed
 
 
 class Reconciled(Frozen):
@@ -108,6 +141,9 @@ class Reconciled(Frozen):
     updated: int = 0
     removed: int = 0
     has_ids: bool = False  # the Schedules of 0.1.0 have none
+    listed: int = 0
+    busy: int = 0
+    at: datetime | None = None
 
 
 def _matches(repo: str, patterns: Iterable[str]) -> bool:
@@ -120,16 +156,3 @@ def offset_within(every: timedelta, name: str) -> timedelta:
     """A fixed place in the interval, so that a fleet's passes are spread evenly and stay put as it grows."""
     digest = hashlib.sha256(name.lower().encode()).digest()
     return timedelta(seconds=int.from_bytes(digest[:8]) % int(every.total_seconds()))
-
-
-def quota_warning(repositories: int, every: timedelta) -> str | None:
-    """An idle pass costs one request. Half of the quota is left for the pull requests that need work."""
-    hourly = round(repositories * (timedelta(hours=1) / every))
-    if hourly <= HOURLY_QUOTA // 2:
-        return None
-    minutes = -(-repositories * 60 // (HOURLY_QUOTA // 2))
-    verdict = "exceeds" if hourly > HOURLY_QUOTA else "leaves little of"
-    return (
-        f"Scans alone will make {hourly:,} requests an hour, which {verdict} GitHub's usual quota of "
-        f"{HOURLY_QUOTA:,}. Consider --every {minutes}m."
-    )

@@ -44,6 +44,7 @@ class Settings(Frozen):
     github_app_private_key: Annotated[SecretStr, AfterValidator(_pem)] | None = None
     github_app_private_key_file: Path | None = None
     github_user_token: Token | None = None
+    github_webhook_secret: SecretStr | None = Field(default=None, min_length=1)
     write_interval: Duration = timedelta(seconds=1)
     commit_name: str = ""
     commit_email: str = ""
@@ -116,4 +117,10 @@ class Settings(Frozen):
 
 _ABOUT_POLICY = {"defaults", "repos", "overrides", "repo_errors", "file_name", "override_sources"}
 WORKER_FIELDS = tuple(name for name in Settings.model_fields if name not in _ABOUT_POLICY)
-SECRET_FIELDS = ("github_token", "github_app_private_key", "github_user_token", "gemini_api_key")
+SECRET_FIELDS = (
+    "github_token",
+    "github_app_private_key",
+    "github_user_token",
+    "github_webhook_secret",
+    "gemini_api_key",
+)

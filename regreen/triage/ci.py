@@ -224,6 +224,13 @@ def settling(view: PullView) -> str:
     return f"Opened {problem}" if opened and max(view.now - opened, timedelta(0)) < needed else ""
 
 
+def time_to_settle(view: PullView) -> timedelta:
+    """How much longer `settling` has a reason."""
+    opened = view.pull.opened_at
+    ages = [age for age in (head_age(view), view.now - opened if opened else None) if age is not None]
+    return max([timedelta(0), *(view.policy.settle_time - age for age in ages)])
+
+
 def _absence(view: PullView, problem: str, advice: str) -> Ci:
     age = head_age(view)
     committed = view.pull.commits[-1].date if view.pull.commits else None

@@ -158,6 +158,7 @@ class RepoNodes:
             "url": pull.url,
             "author": actor(pull.author),
             "createdAt": stamp(pull.created),
+            "updatedAt": stamp(pull.closed or pull.created),
             "state": pull.state,
             "merged": pull.merged,
             "mergedAt": stamp(pull.closed) if pull.merged else None,

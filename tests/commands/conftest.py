@@ -22,6 +22,7 @@ from temporalio.client import Client
 import starter
 from activities.settings.loading import LocalSettings
 from activities.temporal.pause import describe_schedule
+from commands.runtime.server import free_port
 from rehearsal.stand_ins import StandIns, open_stand_ins
 
 ROOT = Path(starter.__file__).parent
@@ -144,6 +145,7 @@ class Fleet:
     stand_ins: StandIns
     environ: dict
     folder: Path  # the worker's
+    webhook_url: str
 
     def schedules(self, owner):
         """The owner's Schedules by id, each as it is now: the list alone can lag."""
@@ -164,9 +166,10 @@ def running_fleet(temporal_server, folder, *options):
     with open_stand_ins(LocalSettings(cache_dir=folder / "cache")) as stand_ins:
         address = client.service_client.config.target_host
         runner.environ |= stand_ins.environ | {"TEMPORAL_ADDRESS": address, "TEMPORAL_NAMESPACE": name}
+        runner.environ["GITHUB_WEBHOOK_SECRET"], port = "It may have spaces, and ü", free_port()
         try:
-            runner.start(*options, script="worker.py").says("Worker started")
-            yield Fleet(client, stand_ins, runner.environ, folder)
+            runner.start(*options, f"--webhook-address={port}", script="worker.py").says("Worker started")
+            yield Fleet(client, stand_ins, runner.environ, folder, f"http://127.0.0.1:{port}/webhook")
         finally:
             runner.close()
 

@@ -20,6 +20,7 @@ from activities.settings.environment import USUAL_NAMES
 from activities.settings.loading import load_settings
 from activities.temporal.attributes import are_registered
 from commands.app import app
+from regreen.fleet.deliveries import EVENTS
 from regreen.names import Kind
 from regreen.settings.policy import parse_duration
 from regreen.version import VERSION
@@ -115,8 +116,20 @@ def test_the_wheel_holds_the_data_files_too():
 
 
 def test_the_app_asks_for_what_doctor_checks_and_no_more():
-    asked = json.loads((DEPLOY / "github-app.json").read_text())["default_permissions"]
-    assert asked == {"metadata": "read", **{name: level for name, (level, _) in _APP_NEEDS.items()}}
+    manifest = json.loads((DEPLOY / "github-app.json").read_text())
+    for_events = {"metadata": "read", "issues": "read"}
+    assert manifest["default_permissions"] == for_events | {name: level for name, (level, _) in _APP_NEEDS.items()}
+    assert tuple(manifest["default_events"]) == EVENTS
+
+
+def test_deliveries_are_sent_where_a_worker_listens():
+    receiver = service("webhooks")
+    assert options_of(receiver["command"])["webhook_address"] == f"0.0.0.0:{receiver['ports'][0].split(':')[-1]}"
+    [change] = yaml.safe_load(read("kubernetes/webhooks/kustomization.yaml")["patches"][0]["patch"])
+    routed = read("kubernetes/webhooks/service.yaml")["spec"]
+    options = options_of([*pod("triage")["containers"][0]["args"], change["value"]])
+    assert options["webhook_address"] == f"0.0.0.0:{routed['ports'][0]['targetPort']}"
+    assert routed["selector"] == read("kubernetes/triage.yaml")["spec"]["selector"]["matchLabels"]
 
 
 async def test_composes_script_makes_the_namespace_and_can_run_again(temporal, temporal_environ, settings):

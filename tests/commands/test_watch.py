@@ -131,10 +131,10 @@ def test_an_owners_pause_covers_a_repository_found_later(fleet, inline, eventual
 
 def test_watch_warns_of_no_worker_and_of_the_quota(inline, regreen, temporal_environ, stand_ins):
     regreen.environ |= temporal_environ | stand_ins.environ
-    stand_ins.github.add("acme/api")
+    stand_ins.github.add("acme/api", pull=[{}])
     stand_ins.github.add("acme/web")
     quota, workers = inline("watch", "acme", "--every=1s", "--dry-run", "--json").json["warnings"]
-    assert "7,200 requests an hour" in quota
+    assert "18,075 points an hour" in quota
     assert "Start `regreen worker`" in workers
     status = inline("status", "--check")
     assert status.code == 3

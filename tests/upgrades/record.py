@@ -16,9 +16,11 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from activities.context import activity_context
 from activities.settings.loading import LocalSettings
 from activities.temporal.attributes import first_labels
+from activities.temporal.triggers import request_run
 from commands.runtime.server import throwaway_server
 from regreen.fleet.fleet import OwnerWatch, Watch
-from regreen.names import Queues, discovery_id, repair_id, triage_id
+from regreen.fleet.targets import parse_target
+from regreen.names import Queues, discovery_id, repair_id, triage_id, trigger_id
 from regreen.records.messages import LocalRepair
 from regreen.triage.report import TriageRequest
 from regreen.version import VERSION
@@ -66,6 +68,9 @@ async def run_every_workflow(client, stand_ins, folder):
     await client.execute_workflow("RepairCheckout", local, id="fix", task_queue=Queues().triage)
     watch = OwnerWatch(owner="acme", every=YEARLY, flags={"dry_run": True}, include=("api",))
     await client.execute_workflow("DiscoverRepositories", watch, id=discovery_id("acme"), task_queue=Queues().triage)
+    for seconds in (60, 1):
+        await request_run(client, parse_target("acme/unwatched"), timedelta(seconds=seconds))
+    await client.get_workflow_handle(trigger_id("acme/unwatched")).result()
 
 
 async def store(client, stand_ins):

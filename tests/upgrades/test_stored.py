@@ -23,6 +23,7 @@ from worker import WORKFLOW_RUNNER, WORKFLOWS
 STORED = Path(__file__).with_name("stored")
 VERSIONS = sorted(STORED.iterdir())
 HISTORIES = sorted(STORED.glob("*/*.history.json.gz"))
+NOT_YET_RELEASED = {"TriggerSchedule"}
 
 
 def named(path):
@@ -40,7 +41,8 @@ async def replay(history):
 
 def test_every_workflow_has_a_history():
     first_events = (history_in(path).events[0].workflow_execution_started_event_attributes for path in HISTORIES)
-    assert {event.workflow_type.name for event in first_events} == {workflow.__name__ for workflow in WORKFLOWS}
+    stored = {event.workflow_type.name for event in first_events}
+    assert stored | NOT_YET_RELEASED == {workflow.__name__ for workflow in WORKFLOWS}
 
 
 @pytest.mark.parametrize("path", HISTORIES, ids=named)

@@ -1,14 +1,16 @@
 from collections import Counter
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regreen.fleet.fleet import OwnerWatch, offset_within, quota_warning
-from regreen.settings.policy import parse_duration
+from regreen.fleet.fleet import Listed, OwnerWatch, RecentPulls, RepositoryEntry, Watch, offset_within
+from regreen.settings.policy import Policy, parse_duration
 from regreen.text.wording import spell_duration
+from regreen.triage.accounts import Account
 
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
 QUARTER = timedelta(minutes=15)
 
 
@@ -34,16 +36,27 @@ def test_a_fleet_is_spread_over_its_interval():
     assert max(per_minute.values()) < 140
 
 
-def test_the_quota_warning_grows_with_the_fleet():
-    assert quota_warning(600, QUARTER) is None
-    assert "leaves little of" in quota_warning(1_000, QUARTER)
-    assert "exceeds" in quota_warning(2_000, QUARTER)
+@pytest.mark.parametrize(
+    ("pulls", "is_busy"),
+    [
+        (RecentPulls(), False),
+        (RecentPulls(authors=(Account(login="sam"), Account(login="github-actions[bot]", is_app=True))), False),
+        (RecentPulls(authors=(Account(login="sam"), Account(login="renovate[bot]", is_app=True))), True),
+        (RecentPulls(cut_off_at=NOW - 2 * QUARTER), False),
+        (RecentPulls(cut_off_at=NOW), True),
+        (None, True),
+    ],
+)
+def test_a_listing_calls_a_repository_idle_only_when_it_can_tell(pulls, is_busy):
+    assert Listed(id=1, name="acme/api", pulls=pulls).may_be_busy(Policy().bots, NOW - QUARTER) == is_busy
 
 
-@given(st.integers(1, 50_000), st.integers(1, 7_200))
-def test_the_interval_that_a_warning_suggests_needs_no_warning(repositories, seconds):
-    if warning := quota_warning(repositories, timedelta(seconds=seconds)):
-        assert quota_warning(repositories, parse_duration(warning.split()[-1].rstrip("."))) is None
+@pytest.mark.parametrize(("every", "interval"), [("15m", "12h"), ("1h", "1d"), ("7d", "7d")])
+def test_only_a_repository_that_a_listing_covers_slows_down(every, interval):
+    by_name = RepositoryEntry(watch=Watch(every=parse_duration(every)), pause="Audit")
+    found = by_name.but(watch=by_name.watch.but(found_by_owner=True))
+    assert found.idle().watch.interval == parse_duration(interval)
+    assert (by_name.idle(), found.idle().awake(), RepositoryEntry().idle()) == (by_name, found, RepositoryEntry())
 
 
 @given(st.integers(0, 10**8))
