@@ -33,12 +33,10 @@ def select_repositories(watch: OwnerWatch) -> Selection:
 
 
 def select(watch: OwnerWatch, listed: Sequence[Listed], settings: Settings) -> Selection:
-    since = datetime.now(UTC) - 2 * watch.every  # one listing may have failed
-
     def is_busy(repo: Listed) -> bool:
         has_authors = repo.pulls and repo.pulls.authors
         try:
-            return repo.may_be_busy(settings.policy_for(repo.name, watch.flags).bots if has_authors else (), since)
+            return repo.may_be_busy(settings.policy_for(repo.name, watch.flags).bots if has_authors else ())
         except UserError:  # its pass will report the mistake
             return True
 
@@ -57,19 +55,20 @@ async def reconcile(client: Client, order: Reconciliation) -> Reconciled:
     specs = {target_of(each.id): each.schedule.spec for each in listed if each.schedule}
     watched = {target.path: interval_of(spec) for target, spec in specs.items() if target.name and fires(spec)}
     wanted = set(selection.repos)
-    busy = wanted if selection.busy is None else set(selection.busy)
     # A token that has lost its access lists nothing, without an error.
     gone = watched.keys() - wanted if selection.listed else set()
     due = wanted if order.refresh else wanted - watched.keys()
     ids, labelled = dict(zip(selection.repos, selection.ids, strict=False)), await are_registered(client)
-    keeping = (_keep(client, repo, ids.get(repo, 0), watch, labelled, is_busy=repo in busy) for repo in due)
+    if_new = selection.needing_a_pass(seen_until=None)
+    keeping = (_keep(client, repo, ids.get(repo, 0), watch, labelled, is_busy=repo in if_new) for repo in due)
     changes = Counter(await a_few_at_once(keeping))
     removed = sum(await a_few_at_once(_drop(client, repo, watch, labelled) for repo in gone))
     if slowed := {repo for repo, interval in watched.items() if interval > watch.every}:
+        busy = selection.needing_a_pass(seen_until=order.seen_until)
         failed = await _failed_passes(client, order, slowed)
         await a_few_at_once(_wake(client, repo) for repo in slowed & (busy | failed))
     counts = {"added": changes["added"], "updated": changes["updated"], "removed": removed}
-    sizes = {"watched": len(wanted), "listed": selection.listed, "busy": len(busy)}
+    sizes = {"watched": len(wanted), "listed": selection.listed, "busy": len(selection.busy or ())}
     return Reconciled(watch=watch, has_ids=bool(ids), at=began, **sizes, **counts)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import re
 from typing import Any
 
 from regreen.fleet.mode import Controls, mode_of
@@ -31,6 +32,8 @@ _ABOUT_AN_OWNER = {
 # What to subscribe to. Every App gets the events of its installations unasked.
 EVENTS = tuple(sorted([*_ABOUT_A_REPOSITORY, "repository"]))
 _BOTS_BRANCHES = ("dependabot", "renovate", OUR_BRANCH_PREFIX)
+_COMMAND = re.compile(r"^[ \t]*`?/?regreen[ \t]", re.MULTILINE | re.IGNORECASE)
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 class Delivery(Frozen):
@@ -51,7 +54,8 @@ def read_delivery(event: str, payload: object) -> Delivery | None:
     if action in _ABOUT_AN_OWNER.get(event, ()):
         owner = _text(payload, "installation.account.login") or repo
         return Delivery(target=Target(owner=parse_target(owner).owner)) if owner else None
-    if action not in _ABOUT_A_REPOSITORY.get(event, ()) or _text(payload, "state") == "pending":
+    is_pending = _text(payload, "state") == "pending"
+    if action not in _ABOUT_A_REPOSITORY.get(event, ()) or is_pending or _is_by_a_stranger(payload):
         return None
     about = Delivery(target=parse_target(repo), default_branch=_text(payload, "repository.default_branch"))
     match event:
@@ -59,7 +63,7 @@ def read_delivery(event: str, payload: object) -> Delivery | None:
             is_base = _text(payload, "ref") == f"refs/heads/{about.default_branch}"
             return about.but(branches=(about.default_branch,)) if is_base else None
         case "issue_comment":
-            is_command = _at(payload, "issue.pull_request") and "/regreen" in _text(payload, "comment.body").lower()
+            is_command = _at(payload, "issue.pull_request") and _COMMAND.search(_text(payload, "comment.body"))
             return about.but(authors=(_account(payload, "issue.user"),)) if is_command else None
         case "status":
             listed = _at(payload, "branches")
@@ -87,6 +91,15 @@ def why_ignored(delivery: Delivery, controls: Controls, settings: Settings) -> s
         return None
     bots = mode_of(target.path, settings, controls, {}).policy.bots
     return None if any(author.is_among(bots) for author in delivery.authors) else "It concerns no bot's pull request."
+
+
+def _is_by_a_stranger(payload: object) -> bool:
+    """Anyone can comment, review or run CI from a fork on a public repository, and so could use up the quota."""
+    if fork := _text(payload, "workflow_run.head_repository.full_name"):
+        return fork != _text(payload, "repository.full_name")
+    standing = _text(payload, "comment.author_association") or _text(payload, "review.author_association")
+    is_open_to_all = _at(payload, "repository.private") is False
+    return is_open_to_all and standing not in ("", *_INSIDERS) and not _account(payload, "sender").is_app
 
 
 def _at(payload: object, path: str) -> Any:

@@ -44,11 +44,8 @@ class Listed(Frozen):
     topics: tuple[str, ...] = ()
     pulls: RecentPulls | None = None  # None if they were not read
 
-    def may_be_busy(self, bots: Iterable[str], since: datetime) -> bool:
-        """Whether it has a bot's pull request, or may have got one since then."""
-        if self.pulls is None or (self.pulls.cut_off_at and self.pulls.cut_off_at >= since):
-            return True
-        return any(author.is_among(bots) for author in self.pulls.authors)
+    def may_be_busy(self, bots: Iterable[str]) -> bool:
+        return self.pulls is None or any(author.is_among(bots) for author in self.pulls.authors)
 
 
 class Selection(Frozen):
@@ -56,7 +53,13 @@ class Selection(Frozen):
     listed: int  # before the filters
     ids: tuple[int, ...] = ()  # of `repos`
     busy: tuple[str, ...] | None = None  # those of `repos` that need passes; None if that is not known
+    cut_off_at: dict[str, datetime] = {}  # for those with more pull requests than were listed
     warnings: tuple[str, ...] = ()
+
+    def needing_a_pass(self, *, seen_until: datetime | None) -> set[str]:
+        """A bot's pull request can hide below the listed ones, unless it changed in time for an earlier listing."""
+        unsure = (repo for repo, at in self.cut_off_at.items() if seen_until is None or at >= seen_until)
+        return {*(self.repos if self.busy is None else self.busy), *unsure}
 
 
 class OwnerWatch(Frozen):
@@ -83,9 +86,10 @@ class OwnerWatch(Frozen):
         return pattern if "/" in pattern else f"{self.owner}/{pattern}"
 
     def select(self, listed: Sequence[Listed]) -> Selection:
-        usable = (each for each in listed if not each.fork and not each.archived)
-        ids = dict(sorted((each.name, each.id) for each in usable if self.wants(each.name, each.topics)))
-        return Selection(repos=tuple(ids), ids=tuple(ids.values()), listed=len(listed))
+        chosen = [each for each in listed if not (each.fork or each.archived) and self.wants(each.name, each.topics)]
+        ids = dict(sorted((each.name, each.id) for each in chosen))
+        cut_off_at = {each.name: each.pulls.cut_off_at for each in chosen if each.pulls and each.pulls.cut_off_at}
+        return Selection(repos=tuple(ids), ids=tuple(ids.values()), listed=len(listed), cut_off_at=cut_off_at)
 
 
 class OwnerEntry(Frozen):
@@ -132,6 +136,11 @@ class Reconciliation(Frozen):
     selection: Selection
     refresh: bool  # whether existing Schedules may have an older interval or older flags
     previous_at: datetime | None = None  # of the last one that completed
+
+    @property
+    def seen_until(self) -> datetime | None:
+        """With an interval's margin, since a listing begins before its reconciliation."""
+        return None if self.refresh or self.previous_at is None else self.previous_at - self.watch.every
 
 
 class Reconciled(Frozen):

@@ -73,7 +73,8 @@ def test_the_signature_is_that_of_githubs_example():
         ("push", {"ref": "refs/heads/main"}, True, False),
         ("push", {"ref": "refs/tags/main"}, False, False),
         ("issue_comment", comment(" /Regreen approve 1a2b3c\r\n"), True, True),
-        ("issue_comment", comment("Looks good"), False, False),
+        ("issue_comment", comment("Fine.\n`regreen approve 1a2b3c`"), True, True),
+        ("issue_comment", comment("Looks good, and Regreen agrees"), False, False),
         ("issue_comment", comment("/regreen approve 1a2b3c", SAM), False, False),
         ("ping", {"zen": "Hello"}, False, False),
         ("an_event_of_next_year", {"action": "completed"}, False, False),
@@ -93,6 +94,24 @@ def test_only_what_bears_on_a_bots_pull_request_starts_a_pass(event, payload, wh
 )
 def test_nothing_starts_for_a_repository_that_is_unwatched_or_paused(controls):
     assert not starts_a_run("pull_request", pull("opened"), controls)
+
+
+@pytest.mark.parametrize(
+    ("is_private", "standing", "sender", "counts"),
+    [(False, "NONE", SAM, False), (False, "MEMBER", SAM, True), (False, "NONE", BOT, True), (True, "NONE", SAM, True)],
+)
+def test_a_strangers_review_or_comment_is_left_to_the_schedule(is_private, standing, sender, counts):
+    about = {"repository": REPOSITORY["repository"] | {"private": is_private}, "sender": sender}
+    review = pull("submitted") | {"review": {"author_association": standing}}
+    command = comment("") | {"comment": {"body": "/regreen approve 1a2b3c", "author_association": standing}}
+    assert starts_a_run("pull_request_review", review | about, AWAKE) == counts
+    assert starts_a_run("issue_comment", command | about, AWAKE) == counts
+
+
+@pytest.mark.parametrize(("source", "counts"), [("Acme/API", True), ("sam/api", False)])
+def test_a_forks_branch_does_not_pass_for_ours(source, counts):
+    run = {"head_branch": "main", "head_repository": {"full_name": source}}
+    assert starts_a_run("workflow_run", {"action": "completed", "workflow_run": run}, AWAKE) == counts
 
 
 def test_the_repositorys_own_list_of_bots_counts():

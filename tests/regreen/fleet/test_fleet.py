@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regreen.fleet.fleet import Listed, OwnerWatch, RecentPulls, RepositoryEntry, Watch, offset_within
+from regreen.fleet.fleet import Listed, OwnerWatch, RecentPulls, Reconciliation, RepositoryEntry, Watch, offset_within
 from regreen.settings.policy import Policy, parse_duration
 from regreen.text.wording import spell_duration
 from regreen.triage.accounts import Account
@@ -42,13 +42,29 @@ def test_a_fleet_is_spread_over_its_interval():
         (RecentPulls(), False),
         (RecentPulls(authors=(Account(login="sam"), Account(login="github-actions[bot]", is_app=True))), False),
         (RecentPulls(authors=(Account(login="sam"), Account(login="renovate[bot]", is_app=True))), True),
-        (RecentPulls(cut_off_at=NOW - 2 * QUARTER), False),
-        (RecentPulls(cut_off_at=NOW), True),
         (None, True),
     ],
 )
 def test_a_listing_calls_a_repository_idle_only_when_it_can_tell(pulls, is_busy):
-    assert Listed(id=1, name="acme/api", pulls=pulls).may_be_busy(Policy().bots, NOW - QUARTER) == is_busy
+    assert Listed(id=1, name="acme/api", pulls=pulls).may_be_busy(Policy().bots) == is_busy
+
+
+@pytest.mark.parametrize(
+    ("previous_at", "refresh", "expected"),
+    [
+        (NOW, False, {"acme/lively"}),
+        (NOW - timedelta(days=2), False, {"acme/lively", "acme/crowded"}),
+        (None, False, {"acme/lively", "acme/crowded"}),
+        (NOW, True, {"acme/lively", "acme/crowded"}),
+    ],
+)
+def test_pull_requests_that_no_listing_has_seen_call_for_a_pass(previous_at, refresh, expected):
+    cut_off_at = {"acme/lively": NOW, "acme/crowded": NOW - timedelta(days=1), "acme/calm": None}
+    listed = [Listed(id=1, name=name, pulls=RecentPulls(cut_off_at=at)) for name, at in cut_off_at.items()]
+    watch = OwnerWatch(owner="acme")
+    selection = watch.select(listed).but(busy=())
+    order = Reconciliation(watch=watch, selection=selection, refresh=refresh, previous_at=previous_at)
+    assert selection.needing_a_pass(seen_until=order.seen_until) == expected
 
 
 @pytest.mark.parametrize(("every", "interval"), [("15m", "12h"), ("1h", "1d"), ("7d", "7d")])
