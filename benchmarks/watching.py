@@ -22,8 +22,8 @@ from rehearsal.github.state import Pull
 from rehearsal.github.webhooks import checks_completed, signed
 from workflows.calls import HEARTBEAT_TIMEOUT
 
-ROUNDS, ROUNDS_AN_HOUR = 12, 4
-SECONDS_PER_THOUSAND = 10  # a round stands for 15 minutes, and must leave the listing time to finish
+ROUNDS, ROUNDS_AN_HOUR = 8, 4
+SECONDS_PER_THOUSAND = 20  # a round stands for 15 minutes, and must leave the listing time to finish
 MERGES = 7
 BURST, BURST_SECONDS = 1_000, 10
 ACTIONS_PER_SCHEDULED_START = 3

@@ -32,8 +32,8 @@ def test_a_schedule_starts_pass_after_pass_until_it_is_removed(fleet, regreen, e
     repo = fleet.stand_ins.github.add("steady/api", pull=[{}, {"files": ["web/requirements.txt"]}])
     (regreen.folder / "regreen.toml").write_text("hint = 'Local settings stay out of the Schedule.'")
     (fleet.folder / "regreen.toml").write_text('[repos."steady/api"]\nmax_merges = 1')
-    ran = regreen("watch", "Steady/API", "--every", "2s")
-    assert (ran.code, ran.out, ran.err) == (0, "Watching steady/api every 2s.\n", "")
+    ran = regreen("watch", "Steady/API", "--every", "5s")
+    assert (ran.code, ran.out, ran.err) == (0, "Watching steady/api every 5s.\n", "")
     assert watch_of(fleet, "steady/api").flags == {}
     eventually(lambda: repo.pulls[1].merged and repo.pulls[2].merged)
     assert regreen("unwatch", "steady/api", "--json").json["removed"] == 1

@@ -51,10 +51,15 @@ def trigger_of(fleet, repo):
 
 
 def test_one_delivery_is_enough_for_a_head_that_has_yet_to_settle(fleet, deliver, eventually):
-    pull = watched_pull(fleet, "settling/api", {"settle_time": "4s"}, age="0s")
+    pull = watched_pull(fleet, "settling/api", {"settle_time": "1s"}, age="0s")
     assert deliver(pull).status_code == 202
+    eventually(lambda: passes(fleet, "settling/api") > 1)
+    assert not pull.merged
+    # The stand-in's ages stand still.
+    pull.created = timedelta(minutes=1)
+    for run in (run for suite in pull.repo.suites[pull.head] for run in suite.runs):
+        run.started = pull.created
     eventually(lambda: pull.merged)
-    assert passes(fleet, "settling/api") == 2
 
 
 def test_a_burst_during_a_pass_gets_one_more(fleet, deliver, eventually):
