@@ -35,7 +35,7 @@ class _Answer(Frozen):
 def find_removed(case: Case, update: Workbench, base: Workbench | None) -> tuple[ApiName, ...]:
     """Of the names that the repository uses, those that the base's version has and the update's lacks."""
     removed: list[ApiName] = []
-    for name in [each.name for each in case.updates][:MAX_PACKAGES]:
+    for name in list(dict.fromkeys(each.name for each in (*case.suspects, *case.updates)))[:MAX_PACKAGES]:
         old, new = base and base.installed(name), update.installed(name)
         if base and old and new and old.code and new.code and old.version != new.version:
             roots = [name] if new.ecosystem == "node" else [top.stem for top in old.code]

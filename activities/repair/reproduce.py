@@ -57,9 +57,11 @@ def reproduce(case: Case) -> Reproduction:
         first, *others = runner.broken
         run = replace(first.run, failure=found.failure, log="\n".join(each.run.log for each in runner.broken).strip())
         notes = [*first.remarks, *(also_broken(each.update.recipe) for each in others)]
+        problem = Problem(case=case, recipe=first.update.recipe, baseline=found.baseline)
+        culprits, rest = search_group(problem, found.failure)
+        case = case.but(culprits=culprits)
         baseline = found.baseline.but(removed=find_removed(case, first.update, first.base))
-        culprits, rest = search_group(Problem(case=case, recipe=first.update.recipe, baseline=baseline), found.failure)
-        brief = write_brief(case.but(culprits=culprits), run, notes, first.update, first.base)
+        brief = write_brief(case, run, notes, first.update, first.base)
         return found.but(baseline=baseline, brief=brief, culprits=culprits, rest=rest)
 
 

@@ -1,16 +1,29 @@
-"""Takes some of a group's updates back out of a file that people edit."""
+"""Takes some of a group's updates back out of the files that it changed."""
 
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from regreen.packages.ecosystems import declared_in
-from regreen.packages.interface import package_key
+from regreen.packages.ecosystems import declared_in, locked_in
+from regreen.packages.interface import Lock, package_key
 from regreen.packages.python import is_requirements_file
+from regreen.packages.ranges import exact_version
 from regreen.packages.updates import Update
 from regreen.remedy.editing import with_wanted
+from regreen.remedy.locking import versions_in
 
 _HASHED_ENTRY = re.compile(r"^([\w.-]++)(?:[^\n]*\\\r?\n)++[^\r\n]*+", re.MULTILINE)
+
+
+def versions_before(base: Lock, updates: Sequence[Update]) -> dict[str, str]:
+    """What the base's lock file holds of these. Of several copies, the one that the update started from."""
+    started_from = {package_key(update.name): exact_version(update.old) for update in updates}
+    copies = locked_in(base.path, base.text)
+    return {
+        name: old if (old := started_from[package_key(name)]) and old in copies.get(name, ()) else version
+        for name, version in versions_in(base).items()
+        if version and package_key(name) in started_from
+    }
 
 
 def without_updates(path: str, base: str, text: str, left_out: Sequence[Update], kept: Sequence[Update]) -> str:

@@ -33,7 +33,8 @@ def apply_codemod(
     before = _inputs(edits, codemod)
     after = _run(edits, codemod, version, before) if before else {}
     changed = {path: text for path, text in after.items() if text != before.get(path)}
-    changed |= {path: without_dead_imports(text, baseline.removed) for path, text in changed.items() if ".py" in path}
+    if codemod.ecosystem == "python":
+        changed = {path: without_dead_imports(text, baseline.removed) for path, text in changed.items()}
     if not changed:
         return None
     if codemod.modernises:

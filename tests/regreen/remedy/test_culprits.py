@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from regreen.packages.interface import Lock
 from regreen.packages.updates import Update
 from regreen.remedy.culprits import MAX_RUNS, families, find_culprits, named_in
-from regreen.remedy.reverting import without_updates
+from regreen.remedy.reverting import versions_before, without_updates
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None)
 
@@ -107,3 +108,10 @@ def test_a_member_is_taken_back_and_another_with_the_same_step_stays(path, form)
     a, b = updates("pkg-a 1.0.0 2.0.0", "pkg-b 1.0.0 2.0.0")
     base, text = form.format(a=a.old, b=b.old), form.format(a=a.new, b=b.new)
     assert without_updates(path, base, text, [a], [b]) == form.format(a=a.old, b=b.new)
+
+
+@pytest.mark.parametrize(("old", "held"), [("4.1.2", "4.1.2"), ("^2.0.0", "2.4.2")])
+def test_of_several_locked_copies_the_updates_own_is_put_back(old, held):
+    entries = ("chalk", "2.4.2"), ("chalk", "4.1.2"), ("ms", "2.1.1")
+    text = "".join(f'{name}@^{version}:\n  version "{version}"\n\n' for name, version in entries)
+    assert versions_before(Lock("yarn.lock", ".", text), updates(f"chalk {old} 5.3.0")) == {"chalk": held}
