@@ -25,6 +25,7 @@ from regreen.records.messages import MAX_PATCH_BYTES, Case, Problem, TestJob, Tr
 from regreen.remedy.culprits import Family, SearchLimit, families, find_culprits, majors_last, named_in
 from regreen.remedy.locking import is_out_of_step
 from regreen.remedy.reverting import versions_before, without_updates
+from regreen.repair.trials import REST_OF_GROUP
 from regreen.text.wording import listing
 from regreen.verification.proof import combine, with_job
 
@@ -80,7 +81,7 @@ class _Subsets:
         log.info("part of a group run", kept=len(kept), left_out=len(left_out), passed=verdict.passed)
         if verdict.passed and len(patch.encode()) <= MAX_PATCH_BYTES:
             change = f"Took back {listing(map(str, left_out), 10, str)}."
-            self.proven[members] = Trial(author="the rest of the group", patch=patch, change=change, verdict=verdict)
+            self.proven[members] = Trial(author=REST_OF_GROUP, patch=patch, change=change, verdict=verdict)
         return verdict
 
     def _take_back(self, left_out: Sequence[Update], kept: Sequence[Update]) -> str:

@@ -7,6 +7,7 @@ from regreen.text.wording import clip
 
 # Ten trials must fit in one result, and Temporal allows a payload 2 MB.
 _MAX_REPORTED_PATCH_CHARS = 40_000
+REST_OF_GROUP = "the rest of the group"  # stands as the author of a patch that takes the culprits back
 
 
 def is_accepted(trial: Trial) -> bool:

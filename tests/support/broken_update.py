@@ -56,7 +56,7 @@ def add_broken_update(stand_ins, name=REPO, *, pull=None, **keys):
     return stand_ins.github.add(name, **{"contents": FILES, "pull": [spec], **keys}).pulls[1]
 
 
-def add_broken_group(stand_ins):
+def add_broken_group(stand_ins, files=FILES):
     """The same update, between two that break nothing."""
     pins = "idna=={}\nitsdangerous=={}\nsix=={}\n".format
     pull = {
@@ -66,7 +66,7 @@ def add_broken_group(stand_ins):
     steps = {"idna": "3.7 to 3.10", "itsdangerous": "2.0.1 to 2.1.2", "six": "1.16.0 to 1.17.0"}
     pull["body"] = "\n".join(f"Updates `{name}` from {step}" for name, step in steps.items())
     return add_broken_update(
-        stand_ins, pull=pull, contents=FILES | {"requirements.txt": pins("3.7", "2.0.1", "1.16.0")}
+        stand_ins, pull=pull, contents=files | {"requirements.txt": pins("3.7", "2.0.1", "1.16.0")}
     )
 
 

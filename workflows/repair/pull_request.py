@@ -18,6 +18,7 @@ from regreen.records.owner import DryRun
 from regreen.repair.approval import awaiting
 from regreen.repair.endings import Stop
 from regreen.repair.plan import Plan, PlanRequest, case_for, dry_run_key
+from regreen.repair.trials import REST_OF_GROUP
 from regreen.repair.wording import account_of
 from regreen.triage.report import Action
 from regreen.triage.snapshot import PullRef, PullView
@@ -185,7 +186,9 @@ class RepairPullRequest(Repair):
     async def _held_fix(self, problem: Problem) -> Trial | None:
         """A fix that awaited approval when an earlier run ended, as by a rebase, is proved again."""
         held = self.github.record.held
-        if not held or (patch := await quick(recall_patch, held, "Recall the fix that awaited approval")) is None:
+        if not held or held.fix.author == REST_OF_GROUP:  # which is no fix, and the search makes it anew
+            return None
+        if (patch := await quick(recall_patch, held, "Recall the fix that awaited approval")) is None:
             return None
         fix = await self.try_remedy(problem, Remedy(patch=patch, summary=held.fix.change), held.fix.author)
         return fix and fix.but(cause=held.fix.cause)

@@ -3,13 +3,16 @@
 import pytest
 
 from activities.faults import Refused
-from regreen.records.messages import Outcome, Trial
+from regreen.records.messages import Approval, Outcome, Trial
+from regreen.repair.approval import Clearance
 from regreen.repair.endings import Found
-from tests.support.broken_update import REPO, ledger_of
+from regreen.repair.trials import REST_OF_GROUP
+from tests.support.broken_update import REPO, WITH_A_SECRET, add_broken_group, ledger_of, wrong
 from tests.support.fake_repair import FAILS, PASSES, FakeRepair
 from tests.support.workloads import a_group_that_no_fix_holds_for
+from tests.workflows.repair.test_approval import waiting
 
-REST = Trial(author="the rest of the group", patch="take it back", verdict=PASSES)
+REST = Trial(author=REST_OF_GROUP, patch="take it back", verdict=PASSES)
 GROUP = FakeRepair.reproduce.but(culprits=("jinja2",), rest=REST)
 
 
@@ -65,3 +68,33 @@ async def test_a_dry_run_proposes_nothing(fake):
 async def test_a_refused_push_leaves_the_diagnosis(fake):
     reason = (await give_up(fake, push=[Refused("No new branches.")])).reason
     assert "No new branches. No fix held" in reason
+
+
+async def test_the_rest_waits_for_approval_and_is_never_taken_for_a_fix_of_the_group(fake):
+    ask, shown = Clearance(reasons=("It would get a secret.",)), []
+    fake.clear_push = lambda _: shown.append(fake.workflow.progress().patch) or ask
+    fake.script(reproduce=[GROUP], verify=[FAILS] * 3)
+    assert (await fake.run()).outcome == Outcome.SUPERSEDED
+    assert (fake.calls_to("push") + fake.calls_to("open_own_pull"), set(shown)) == ([], {REST.patch})
+
+    ledger, fake.calls = fake.ledger, []
+    fake.clear_push = ask.but(approval=Approval(patch=ledger.held.id, by="sam"))
+    fake.script(reproduce=[GROUP])
+    assert "is in #2" in (await fake.run(pull={"ledger": ledger})).reason
+    assert (fake.calls_to("verify"), fake.ledger.held) == ([], None)
+    assert [push.branch.startswith("regreen/rest-of") for push in fake.calls_to("push")] == [True]
+
+
+@pytest.mark.slow
+async def test_a_real_rest_that_would_get_a_secret_has_no_branch_until_it_is_approved(regreen, stand_ins):
+    github, group = stand_ins.github, add_broken_group(stand_ins, WITH_A_SECRET)
+    stand_ins.set_policy(max_attempts=1)
+    stand_ins.gemini.script(attempts=[wrong()])
+    await regreen.start()
+    held = await waiting(regreen)
+    assert "+itsdangerous==2.0.1" in held.patch
+    assert "DEPLOY_KEY" in group.comments[0].body
+    assert (github.written("push"), len(group.repo.pulls)) == ([], 1)
+
+    github.comment(group, f"/regreen approve {held.patch_id}", by="sam")
+    assert "The rest of the group is in #2" in (await regreen.scan_and_repair()).reason
