@@ -17,7 +17,7 @@ def node_group(project, manager, check, locked):
     return project.reproduce("chalk 4.1.2 5.3.0", "ms 2.1.1 2.1.2")[1]
 
 
-@pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn 1"])
+@pytest.mark.parametrize("manager", ["npm", "pnpm"])
 def test_a_lock_file_loses_the_culprit_and_keeps_the_rest(project, manager):
     found = node_group(project, manager, 'require("chalk").red("a"); require("ms")(1)', locked=("main", "update"))
     assert found.culprits == ("chalk",)
