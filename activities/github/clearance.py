@@ -1,6 +1,7 @@
 """What a push of ours would start, whether a person has approved it, and how its commits must be made."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from urllib.parse import urlsplit
 
@@ -74,7 +75,10 @@ def _reasons(github: GitHub, view: PullView, request: PushRequest, configs: dict
         default=read_default_workflows(github),
         read_foreign=cache(partial(_read_foreign, github)),
     )
-    return reasons_to_ask(view, push, PushSetting(workflows, configs, lambda: _is_default_token_writable(github, view)))
+    # What the base has gained since the branch was made may have come after the bot's run.
+    earlier = replace(workflows, on_branch=on_branch, merged=on_branch, default=on_branch) if is_behind else workflows
+    setting = PushSetting(workflows, earlier, configs, lambda: _is_default_token_writable(github, view))
+    return reasons_to_ask(view, push, setting)
 
 
 def _read_foreign(github: GitHub, repo: str, ref: str, path: str) -> str | None:

@@ -8,6 +8,7 @@ from activities.github.memory import Memory
 from regreen.triage.snapshot import WorkflowFile
 
 _WORKFLOWS, _ACTIONS = ".github/workflows", ".github/actions"
+_UNREADABLE = "Binary or too long."  # in place of its text, so that the file counts as unknown and not as absent
 _known: Memory[tuple[WorkflowFile, ...]] = Memory(2_000)
 
 
@@ -44,5 +45,6 @@ def _entries(tree: Json | None) -> list[Json]:
 def _files_in(tree: Json | None, folder: str, endings: tuple[str, ...]) -> Iterator[WorkflowFile]:
     for entry in _entries(tree):
         blob = entry["object"] or {}
-        if entry["name"].endswith(endings) and blob.get("text") is not None and not blob["isTruncated"]:
-            yield WorkflowFile(path=f"{folder}/{entry['name']}", text=blob["text"])
+        if entry["name"].endswith(endings) and "text" in blob:
+            is_whole = blob["text"] is not None and not blob["isTruncated"]
+            yield WorkflowFile(path=f"{folder}/{entry['name']}", text=blob["text"] if is_whole else _UNREADABLE)

@@ -1,7 +1,7 @@
-"""What the jobs that run an update's code are given."""
+"""What the jobs of our push are given that those of the bot's were not."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from regreen.exposure.events import ON_THE_BRANCH
@@ -33,19 +33,31 @@ class Grant(NamedTuple):
         return self.name in (other.name, EVERY_SECRET) and self.is_used >= other.is_used
 
 
-def grants_of(jobs: Iterable[StartedJob], updated: Collection[str]) -> dict[Grant, StartedJob]:
+def new_grants(
+    ours: Sequence[StartedJob], bots: Sequence[StartedJob], updated: Collection[str]
+) -> dict[Grant, StartedJob]:
     """Each with the first job that gets it. `updated` names the dependencies, of which an action can be one."""
+    had = {grant for job in bots for grant in _grants(job)}
+    had_by_the_update = {
+        grant for job in bots if _holds_the_update(job, job.live_steps, updated) for grant in _grants(job)
+    }
     found: dict[Grant, StartedJob] = {}
-    for job in jobs:
-        if job.unread or any(_brings_the_update(job, step, updated) for step in job.steps):
-            for grant in (*_secrets(job), *_token(job)):
-                found.setdefault(grant, job)
+    for job in ours:
+        holds_the_update = _holds_the_update(job, job.steps, updated)
+        # On the branch, any action may fetch the code by itself, and any script may use another job's outputs.
+        if holds_the_update or job.event.name in ON_THE_BRANCH:
+            for grant in _grants(job):
+                if not any(old.covers(grant) for old in (had_by_the_update if holds_the_update else had)):
+                    found.setdefault(grant, job)
     return found
 
 
+def _grants(job: StartedJob) -> tuple[Grant, ...]:
+    return *_secrets(job), *_token(job)
+
+
 def _secrets(job: StartedJob) -> Iterator[Grant]:
-    idle = [step for step in job.steps if job.event.rules_out(step.get("if"))]
-    unused = secrets_in(idle) - secrets_in([step for step in job.steps if step not in idle])
+    unused = secrets_in(job.steps) - secrets_in(job.live_steps)
     for name in () if job.event.is_restricted else sorted(job.secrets):
         yield Grant(name, is_used=name not in unused)
 
@@ -60,8 +72,11 @@ def _token(job: StartedJob) -> Iterator[Grant]:
             yield Grant(TOKEN, as_text(scope), is_default=job.has_default_token)
 
 
+def _holds_the_update(job: StartedJob, steps: Sequence[Document], updated: Collection[str]) -> bool:
+    return bool(job.unread) or any(_brings_the_update(job, step, updated) for step in steps)
+
+
 def _brings_the_update(job: StartedJob, step: Document, updated: Collection[str]) -> bool:
-    """A job that only labels or comments never holds the update's code, whatever it is given."""
     action, script = as_text(step.get("uses")).partition("@")[0].lower(), as_text(step.get("run"))
     if _FETCHES.search(script) or _TAKES_ARTIFACTS.search(f"{action} {as_text(step.get('with'))}"):
         return True

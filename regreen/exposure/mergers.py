@@ -1,7 +1,7 @@
 """Other automation that merges by a pull request's author or labels, and so would merge our commit with the bot's."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from tomllib import loads
 
 from regreen.exposure.events import BranchPush
@@ -26,26 +26,21 @@ _OPENS_ITS_OWN = re.compile(r"\bgh\s+pr\s+create\b|create-pull-request|\bpulls\.
 _CONDITION = re.compile(r"(-?)\s*(#?[\w-]+)\s*(?:(!=|~=|>=|<=|=|:|>|<)\s*(.*))?")
 
 
-def mergers(push: BranchPush, jobs: Iterable[StartedJob], configs: Mapping[str, str], needs_review: bool) -> list[str]:
+def mergers(push: BranchPush, jobs: Sequence[StartedJob], configs: Mapping[str, str], needs_review: bool) -> list[str]:
     """`needs_review`: a rule of the base demands a review that is missing, which holds unless a program gives it."""
-    acting = [(job, list(_live_steps(job))) for job in jobs]
-    found = [job.place for job, steps in acting if _merges(job, steps)]
+    found = [job.place for job in jobs if _merges(job)]
     found += [f"Mergify ({path})" for path in _MERGIFY if _mergify_merges(parsed(configs.get(path, "")), push)]
     found += [f"Kodiak ({path})" for path in _KODIAK if path in configs and _kodiak_merges(configs[path], push)]
     found += [f"Bulldozer ({path})" for path in _BULLDOZER if _bulldozer_merges(parsed(configs.get(path, "")), push)]
-    said = texts_in([steps for _, steps in acting])
-    may_be_approved = any(map(_APPROVES.search, said)) or any(job.unread for job, _ in acting)
+    said = texts_in([job.live_steps for job in jobs])
+    may_be_approved = any(map(_APPROVES.search, said)) or any(job.unread for job in jobs)
     may_be_approved |= any(re.search(r"\bAPPROVE\b|auto_approve|\breview:", text) for text in configs.values())
     return list(dict.fromkeys(found)) if may_be_approved or not needs_review else []
 
 
-def _live_steps(job: StartedJob) -> Iterator[Document]:
-    return (step for step in job.steps if not job.event.rules_out(step.get("if")))
-
-
-def _merges(job: StartedJob, steps: list[Document]) -> bool:
-    actions = [job.unread, *(as_text(step.get("uses")) for step in steps)]
-    said = "\n".join(texts_in([[step.get(key) for key in ("uses", "run", "with")] for step in steps]))
+def _merges(job: StartedJob) -> bool:
+    actions = [job.unread, *(as_text(step.get("uses")) for step in job.live_steps)]
+    said = "\n".join(texts_in([[step.get(key) for key in ("uses", "run", "with")] for step in job.live_steps]))
     if _OPENS_ITS_OWN.search(said) and job.event.name in ("schedule", "push"):
         return False
     names = (action.lower().partition("@")[0].partition("/")[2] for action in actions)

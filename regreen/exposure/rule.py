@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from regreen.exposure.events import BranchPush
-from regreen.exposure.grants import Grant, grants_of
+from regreen.exposure.grants import Grant, new_grants
 from regreen.exposure.mergers import mergers
 from regreen.exposure.runs import (
     EVERY_SECRET,
@@ -31,6 +31,7 @@ class PushSetting:
     """What a repository does about a push."""
 
     workflows: Workflows
+    bots_workflows: Workflows  # as they were for the bot's own run
     merger_configs: Mapping[str, str]
     is_default_token_writable: Callable[[], bool | None]  # costs requests, so it is asked only where it matters
 
@@ -94,14 +95,10 @@ def is_token_writable(log_start: str) -> bool | None:
 
 def _exposures(view: PullView, jobs: list[StartedJob], setting: PushSetting) -> Iterator[str]:
     updated = [update.name for update in view.pull.updates]
-    bots = bots_push(view)
-    bots_jobs = (job for job in started_jobs(bots, setting.workflows) if not _was_skipped(job, view.pull.checks))
-    had = grants_of(bots_jobs, updated)
-    new = {
-        grant: job
-        for grant, job in grants_of(jobs, updated).items()
-        if not any(old.covers(grant) for old in had) and not matches(grant.name, view.policy.exposable_secrets)
-    }
+    bots = started_jobs(bots_push(view), setting.bots_workflows)
+    bots = [job for job in bots if not _was_skipped(job, view.pull.checks)]
+    exposable = view.policy.exposable_secrets
+    new = {grant: job for grant, job in new_grants(jobs, bots, updated).items() if not matches(grant.name, exposable)}
     if secrets := {grant: job for grant, job in new.items() if grant.name != TOKEN}:
         names = listing(map(_spelt, secrets), limit=8)
         yield f"{_places(secrets.values())} would get {names}, which the bot's own run did not have."

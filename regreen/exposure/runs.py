@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
@@ -57,6 +57,10 @@ class StartedJob:
     @property
     def place(self) -> str:
         return f"job {self.key} of {self.path}"
+
+    @cached_property
+    def live_steps(self) -> list[Document]:
+        return [step for step in self.steps if not self.event.rules_out(step.get("if"))]
 
 
 def started_jobs(push: BranchPush, workflows: Workflows) -> list[StartedJob]:

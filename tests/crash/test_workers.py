@@ -248,6 +248,19 @@ async def test_killed_with_its_server_while_a_fix_awaits_approval(deployment, st
 
 
 @pytest.mark.crash
+async def test_killed_between_a_signed_commit_and_its_reply(deployment, stand_ins):
+    pull = add_broken_update(stand_ins, ruleset={"signatures": True})
+    stand_ins.gemini.script(attempts=[right()])
+    held, worker = stand_ins.github.faults.hold("POST /graphql Commit", after=True), deployment.start_worker()
+    await deployment.watch()
+    await deployment.until(held.reached.is_set)
+    deployment.replace(worker)
+
+    await deployment.ends_with(Outcome.FIXED, attempts=1, push=[1], comment=[1])
+    assert (ledger_of(pull).commits, pull.repo.signatures[pull.head]) == ((pull.head,), True)
+
+
+@pytest.mark.crash
 async def test_two_workers_share_the_work(deployment, stand_ins):
     ending = a_bit_of_everything(stand_ins)
     deployment.start_worker()

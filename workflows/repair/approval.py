@@ -42,9 +42,9 @@ class Approvals:
     async def clear(self, request: PushRequest, ask: Callable[[tuple[str, ...]], Awaitable[None]]) -> Clearance:
         """Returns once the push may go ahead. `ask` tells people why it may not."""
         told: tuple[str, ...] = ()
-        for looks in range(_MAX_LOOKS):
+        for _ in range(_MAX_LOOKS):
             self._has_news = False
-            request = request.but(is_approved=request.patch_id in self.given, has_waited=looks > 0)
+            request = request.but(is_approved=request.patch_id in self.given)
             clearance = await quick(clear_push, request, "What would the push start?")
             if clearance.obstacle:
                 raise Stop(Outcome.SUPERSEDED, clearance.obstacle)
@@ -55,6 +55,7 @@ class Approvals:
             if clearance.reasons != told:
                 await ask(told := clearance.reasons)
             await self._wait(request.patch_id)
+            request = request.but(has_waited=True)
         raise Stop(Outcome.SUPERSEDED, "Nobody has approved the fix yet. The next scan tests it again.")
 
     async def _wait(self, patch_id: str) -> None:

@@ -1,6 +1,7 @@
 """Everything that a repair writes to GitHub: its ledger, a push, a re-run, a pull request of its own, a merge."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import TypeVar
 
 from temporalio import workflow
@@ -29,6 +30,7 @@ from workflows.visibility import publish_repair
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
+_CLEARANCE_LASTS = timedelta(minutes=30)  # during a pause, workflows change and releases are withdrawn
 _UNJUDGED = "A fix passed every gate. CI has yet to judge it."
 
 
@@ -62,6 +64,7 @@ class GitHubWrites:
         """
         own_pull = self.plan.own_pull
         clearance = await self._clear(fix, budget, progress) if workflow.patched("clear-each-push") else Clearance()
+        cleared_at = workflow.now()
         if not own_pull:
             (await quick(read_pull_status, self.pull, "Look at the pull request")).stop_unless_safe_to_push()
         delivery = Delivery(
@@ -81,7 +84,13 @@ class GitHubWrites:
         branch = own_pull.branch if own_pull else self.view.pull.branch
         order = Push(permit=self._permit, delivery=delivery, branch=branch, lease="" if is_new_branch else self.tip)
         order = order.but(must_be_signed=clearance.must_be_signed)
-        self.tip = await self.pause.around(lambda: self._push(order, progress.generated))
+
+        async def push_if_still_clear() -> str:
+            if workflow.now() - cleared_at > _CLEARANCE_LASTS and workflow.patched("clear-again-after-a-hold"):
+                await self._clear(fix, budget, progress, has_waited=True)
+            return await self._push(order, progress.generated)
+
+        self.tip = await self.pause.around(push_if_still_clear)
         self.record = self.record.but(held=None, head=self.record.head if own_pull else self.tip)
         if self.tip not in commits:  # GitHub made the commit, to sign it
             self.record = self.record.but(commits=(*self.record.commits[:-1], self.tip))
@@ -122,7 +131,7 @@ class GitHubWrites:
         """By the rules of triage, which read the outcome from the ledger."""
         return await self._write(merge_pull, PullAt(**dict(self.pull), head=self.tip), "Merge")
 
-    async def _clear(self, fix: Fix, budget: Budget, progress: RepairResult) -> Clearance:
+    async def _clear(self, fix: Fix, budget: Budget, progress: RepairResult, *, has_waited: bool = False) -> Clearance:
         request = PushRequest(
             **dict(self.pull),
             head=self._permit.head,
@@ -130,6 +139,7 @@ class GitHubWrites:
             parent=self.tip,
             paths=None if progress.generated else tuple(split_by_file(progress.patch)),
             patch_id=patch_id(self.plan.budget_key, progress.patch, progress.generated),
+            has_waited=has_waited,
         )
 
         async def ask(reasons: tuple[str, ...]) -> None:

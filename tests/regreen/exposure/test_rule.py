@@ -23,6 +23,7 @@ from tests.support.views import check, view
 
 RENOVATE = {"author": Account(login="renovate[bot]", is_app=True), "branch": "renovate/attrs-23.x"}
 CHECKOUT, TEST = {"uses": "actions/checkout@v4"}, {"run": "pytest"}
+HEAD_CHECKOUT = CHECKOUT | {"with": {"ref": "${{ github.event.pull_request.head.sha }}"}}
 KEY = {"KEY": "${{ secrets.DEPLOY_KEY }}"}
 MERGE = {"run": 'gh pr merge --auto --squash "$PR_URL"'}
 CALLED = "./.github/workflows/1.yml"
@@ -52,7 +53,7 @@ def reasons(*documents, default=False, configs=None, foreign=None, policy=None, 
     files = files_of(*documents)
     workflows = Workflows(files, files, files, lambda *_: foreign and yaml.safe_dump(foreign))
     workflows = replace(workflows, on_branch=files_of(old)) if old else workflows
-    return " ".join(reasons_to_ask(seen, push, PushSetting(workflows, configs or {}, lambda: default)))
+    return " ".join(reasons_to_ask(seen, push, PushSetting(workflows, workflows, configs or {}, lambda: default)))
 
 
 ASKS_FOR_THE_KEY = {
@@ -64,6 +65,11 @@ ASKS_FOR_THE_KEY = {
     "in brackets": [workflow(env={"A": "${{secrets [ 'deploy_key' ]}}"})],
     "after a brace": [workflow(env={"A": "${{ format('{0}}}', Secrets.DEPLOY_KEY) }}"})],
     "with no checkout": [workflow(env=KEY, steps=[{"run": "pip install -r requirements.txt"}])],
+    "for an action that may fetch the code": [workflow(env=KEY, steps=[{"uses": "a/preview@v1"}])],
+    "that the bot's run had without the code": [workflow(("push", "pull_request_target"), env=KEY)],
+    "where the bot's run skipped the checkout": [
+        workflow("pull_request_target", env=KEY, steps=[HEAD_CHECKOUT | {"if": "github.actor != 'dependabot[bot]'"}])
+    ],
     "on any branch": [workflow({"push": {"branches": ["**"]}}, env=KEY)],
     "on the bot's branches": [workflow({"push": {"branches": ["main", "dependabot/**"]}}, env=KEY)],
     "into main": [workflow({"pull_request": {"branches": ["main"]}}, env=KEY)],
@@ -109,9 +115,8 @@ PUSHES = {
         workflow("pull_request", env=KEY, if_="github.event.pull_request.user.login != 'dependabot[bot]'")
     ],
     "after a skipped job": [workflow(top={"jobs": {"a": job(if_=False), "b": job(needs="a", env=KEY)}})],
-    "a job without the code": [workflow(env=KEY, steps=[{"uses": "actions/labeler@v5"}])],
     "not passed on": [calling(), workflow("workflow_call", env=KEY)],
-    "the bot's run had it": [workflow("pull_request_target", env=KEY, steps=[CHECKOUT | {"with": {"ref": "head"}}])],
+    "the bot's run had it": [workflow("pull_request_target", env=KEY, steps=[HEAD_CHECKOUT])],
     "the base's code": [workflow("pull_request_target", env=KEY, if_="github.actor != 'dependabot[bot]'")],
     "permissions that the bot's run had": [workflow(permissions={"contents": "write"})],
 }
@@ -168,6 +173,7 @@ def test_the_default_token_counts_only_where_nothing_overrides_it(default, said)
 
 def test_renovates_run_had_everything_that_a_job_which_it_started_gets():
     assert reasons(workflow(env=KEY), **RENOVATE) == ""
+    assert reasons(workflow(env=KEY, steps=[{"uses": "a/preview@v1"}]), **RENOVATE) == ""
     not_for_it = "github.actor != 'renovate[bot]'"
     assert "DEPLOY_KEY" in reasons(workflow(env=KEY, if_=not_for_it), **RENOVATE)
     assert "DEPLOY_KEY" in reasons(workflow(steps=[CHECKOUT, {"if": not_for_it, "env": KEY}]), **RENOVATE)

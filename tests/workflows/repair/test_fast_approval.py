@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from activities.faults import Superseded
+from activities.faults import Paused, Superseded
 from regreen.records.messages import Approval, Outcome, Verdict
 from regreen.repair.approval import Clearance
 from regreen.triage.ci import Light
@@ -38,6 +38,14 @@ async def test_each_patch_needs_an_approval_of_its_own(fake):
 
     assert [order.delivery.patch for order in fake.calls_to("push")] == ["patch 1"]
     assert [request.is_approved for request in fake.calls_to("clear_push")] == [False, True, False, False]
+
+
+async def test_a_push_that_a_pause_has_held_is_judged_again(fake):
+    fake.script(clear_push=[Clearance(), ASK, MOVED], push=[Paused("Frozen.")], check_pause=["Frozen."] * 20)
+    result = await fake.run()
+
+    assert (result.outcome, fake.tip) == (Outcome.SUPERSEDED, fake.view.pull.head)
+    assert [request.has_waited for request in fake.calls_to("clear_push")] == [False, True, True]
 
 
 async def after_a_rebase(fake, **replies):
