@@ -23,6 +23,7 @@ from commands.options import (
     owner_filter,
     policy_flags,
     release,
+    secret_file,
     switch,
 )
 
@@ -33,7 +34,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="New here? Run `regreen demo`, then `regreen triage OWNER/REPO --dry-run`.",
+    epilog="New here? Run `regreen demo`, then `regreen init`.",
 )
 
 
@@ -63,6 +64,23 @@ def demo(
     from commands.runtime.session import Session, run
 
     run(demo(Session(config), keep=keep, as_json=as_json))
+
+
+@app.command(rich_help_panel=TRY)
+def init(
+    target: AnyTarget = None,
+    as_app: Annotated[bool, switch("--app", does="Create a GitHub App instead of using a token.")] = False,
+    token_file: Annotated[Path | None, secret_file("A GitHub token; with --app, the user token for Dependabot.")] = None,
+    gemini_key_file: Annotated[Path | None, secret_file("The Gemini API key.")] = None,
+    webhook_url: Annotated[str, typer.Option(metavar="URL", help="Where GitHub sends the App's webhooks.")] = "",
+    public: Annotated[bool, switch("--public", does="Let the App be installed for other owners too.")] = False,
+    port: Annotated[int, typer.Option(min=1, max=65_535, metavar="N", help="For the page that creates the App.")] = 8234,
+) -> None:
+    """Set up credentials and settings in this folder, check them, and make a first dry run."""
+    from commands.init.steps import InitOptions, init
+    from commands.runtime.session import run
+
+    run(init(InitOptions(target, as_app, token_file, gemini_key_file, webhook_url.strip(), public, port)))
 
 
 @app.command(rich_help_panel=TRY)

@@ -23,6 +23,7 @@ from regreen.fleet.fleet import OwnerWatch
 from regreen.fleet.targets import Target
 from regreen.names import Kind, Queues, owner_of
 from regreen.repair.wording import FREE_TIER_NOTICE
+from regreen.settings.worker import Settings
 from regreen.text.redaction import redact
 from regreen.values import Frozen, UserError
 
@@ -131,12 +132,18 @@ async def _model(session: Session) -> _Findings:
     if not session.settings.has_model:
         lack = "There is no GEMINI_API_KEY, so red PRs get only the fixes that need no model."
         return [(Health.WARNING, f"{lack} {FREE_TIER_NOTICE}")]
-    model = session.settings.policy_for("", {}).model
+    model = await try_model(session.settings)
+    notice = "" if session.settings.vertex else f" {FREE_TIER_NOTICE}"
+    return [(Health.OK, f"{model} accepts the credentials, our tools and our schema.{notice}")]
+
+
+async def try_model(settings: Settings) -> str:
+    """The name of the model that answered."""
+    model = settings.policy_for("", {}).model
     try:
-        await asyncio.to_thread(check_model, session.settings, model)
+        await asyncio.to_thread(check_model, settings, model)
     except ApplicationError as error:
         raise Failure(error.message) from None
     except Exception as error:  # the library lets its HTTP client's errors through
         raise Failure(f"Gemini did not answer ({type(error).__name__}: {error}).") from None
-    notice = "" if session.settings.vertex else f" {FREE_TIER_NOTICE}"
-    return [(Health.OK, f"{model} accepts the credentials, our tools and our schema.{notice}")]
+    return model

@@ -25,6 +25,11 @@ def switch(*names: str, does: str, **options: Any) -> Any:
     return typer.Option(*names, help=does, show_default=False, **options)
 
 
+def secret_file(holds: str) -> Any:
+    """Other accounts can read a command line, so a secret is never an argument."""
+    return typer.Option(metavar="FILE", help=f"{holds} Use - for standard input.", show_default=False)
+
+
 Json = Annotated[bool, switch("--json", does="Print the result as JSON.")]
 Config = Annotated[
     Path | None,

@@ -151,9 +151,14 @@ def git_remote(settings: Settings, repo: str) -> tuple[str, str]:
 
 
 def git_url(settings: Settings, repo: str) -> str:
+    return f"{site_of(settings)}/{repo}.git"
+
+
+def site_of(settings: Settings) -> str:
+    """Where the pages and the repositories are."""
     api = urlsplit(settings.github_api_url)
     host = api.netloc if api.path.strip("/") else api.netloc.removeprefix("api.")
-    return f"{api.scheme}://{host}/{repo}.git"
+    return f"{api.scheme}://{host}"
 
 
 def fault_of(errors: list[Json]) -> Exception:

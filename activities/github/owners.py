@@ -8,19 +8,12 @@ from activities.github.client import GitHub, Json, connect, fault_of
 from activities.github.documents import document
 from activities.github.parsing import nodes_of, parse_account
 from activities.github.transport import Unavailable
+from regreen.fleet.app_manifest import APP_NEEDS
 from regreen.fleet.fleet import Listed, RecentPulls
 from regreen.names import owner_of
 
 _PAGE_SIZE = 100
 _SMALLEST_PAGE = 25
-_APP_NEEDS = {
-    "contents": ("write", "merge and push"),
-    "pull_requests": ("write", "comment, approve and ask for rebases"),
-    "checks": ("read", "see check runs"),
-    "statuses": ("read", "see commit statuses"),
-    "actions": ("write", "see workflow runs, read their logs and re-run them"),
-    "workflows": ("write", "merge updates of actions"),
-}
 # A fine-grained token does not say what it may do, so its reads are tried. Its writes cannot be.
 _PROBES = {
     "git/ref/heads/{}": "Contents read is missing, which is needed to see commits and settings.",
@@ -131,7 +124,7 @@ def _recent_pulls(connection: Json) -> RecentPulls:
 def _missing_for_app(granted: dict[str, str]) -> list[str]:
     return [
         f"{name.replace('_', ' ').capitalize()} {level} is missing, which is needed to {purpose}."
-        for name, (level, purpose) in _APP_NEEDS.items()
+        for name, (level, purpose) in APP_NEEDS.items()
         if granted.get(name) not in (level, "write")
     ]
 

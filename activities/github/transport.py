@@ -73,7 +73,7 @@ def exchange(
     """Raises Wait for a rate limit and Unavailable for an outage. Every other reply is the caller's to read."""
     resource = "graphql" if path.endswith("/graphql") else "core"
     _raise_if_limited(api_url, token, resource)
-    headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
+    headers = {"Accept": "application/vnd.github+json"} | ({"Authorization": f"Bearer {token}"} if token else {})
     try:
         status, reply_headers, text = requester(api_url).requestJson(verb, path, params, headers, body)
     except requests.RequestException as error:

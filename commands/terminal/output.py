@@ -4,6 +4,7 @@ import json
 import signal
 import sys
 from enum import IntEnum
+from getpass import getpass
 
 from pydantic_core import to_jsonable_python
 from rich.console import Console
@@ -47,16 +48,26 @@ def warn(words: str) -> None:
 
 
 def confirm(consequence: str) -> None:
+    if _read_answer(f"{consequence} Go ahead? [y/N] ").lower() not in ("y", "yes"):
+        err.print()
+        raise UserError("Nothing was changed. Answer y, or add --yes to go ahead without the question.")
+
+
+def ask(question: str, *, is_secret: bool = False) -> str:
+    """Empty without a terminal. A secret is not echoed."""
+    return _read_answer(f"{question}\n> ", is_secret=is_secret) if sys.stdin.isatty() else ""
+
+
+def _read_answer(prompt: str, *, is_secret: bool = False) -> str:
     # The event loop's own handler would only note a Ctrl-C, and go on waiting for the line.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        err.print(text(f"{consequence} Go ahead? [y/N] "), end="", soft_wrap=True)
-        answer = sys.stdin.readline()
+        err.print(text(prompt), end="", soft_wrap=True)
+        return (getpass("") if is_secret else sys.stdin.readline()).strip()
+    except EOFError:
+        return ""
     finally:
         signal.signal(signal.SIGINT, handler)
-    if answer.strip().lower() not in ("y", "yes"):
-        err.print()
-        raise UserError("Nothing was changed. Answer y, or add --yes to go ahead without the question.")
 
 
 def print_json(result: object) -> None:

@@ -64,6 +64,7 @@ class Access:
         self.scopes: str | None = None  # a classic token announces its own; a fine-grained one does not
         self.token_lifetime = timedelta(hours=1)
         self.app_permissions = dict(APP_PERMISSIONS)
+        self.is_app_installed = True
         self.not_installed_on: set[str] = set()  # public repositories, which the App can read all the same
         self.used: Counter[tuple[str, str]] = Counter()  # by login and resource
         self.reset = now().replace(microsecond=0) + timedelta(hours=1)

@@ -22,7 +22,7 @@ routes = Routes()
 @routes.add("GET", "/orgs/{org}/installation", "app")
 def get_installation(call: RestCall) -> HttpReply:
     owner = call.names.get("org") or call.names["owner"]
-    found(call.github.owned_by(owner) or None)
+    found((call.github.access.is_app_installed and call.github.owned_by(owner)) or None)
     return HttpReply(200, shapes.installation(call.github.site, owner, call.github.access.app_permissions))
 
 

@@ -8,6 +8,7 @@ from regreen.settings.worker import Settings
 from rehearsal.cases import build_case
 from rehearsal.github import git_http, seeding
 from rehearsal.github.advisories import answer_about_releases
+from rehearsal.github.app_registration import AppRegistration
 from rehearsal.github.catalogue import Catalogue
 from rehearsal.github.faults import Faults
 from rehearsal.github.graphql_api import answer_graphql
@@ -28,6 +29,7 @@ class GitHubStandIn(GitHubSimulator):
         self.api_url = self.site + REST_ROOT
         self.faults = Faults()
         self.catalogue = Catalogue(self)
+        self.registration = AppRegistration(self.site, self.access)
         self.requests: list[str] = []  # to REST and GraphQL, as `HttpRequest.line`
         self._folder = tempfile.TemporaryDirectory(prefix="regreen-github-")
 
@@ -70,6 +72,8 @@ class GitHubStandIn(GitHubSimulator):
         is_api = request.is_graphql or request.path.startswith(REST_ROOT)
         if is_api:
             self.requests.append(request.line)
+        if self.registration.serves(request):
+            return self.faults.apply(request, lambda: self.registration.answer(request))
         return self.faults.apply(request, lambda: self._answer_api(request) if is_api else self._answer_git(request))
 
     def _answer_api(self, request: HttpRequest) -> HttpReply:
