@@ -6,6 +6,7 @@ import re
 import subprocess
 import tomllib
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 import typer.main
@@ -14,13 +15,12 @@ from dotenv import dotenv_values
 from hatchling.builders.wheel import WheelBuilder
 from temporalio.client import Client
 
-from activities.github.owners import _APP_NEEDS
 from activities.programs import ensure_temporal
 from activities.settings.environment import USUAL_NAMES
 from activities.settings.loading import load_settings
 from activities.temporal.attributes import are_registered
 from commands.app import app
-from regreen.fleet.deliveries import EVENTS
+from regreen.fleet.app_manifest import app_manifest
 from regreen.names import Kind
 from regreen.settings.policy import parse_duration
 from regreen.version import VERSION
@@ -115,11 +115,10 @@ def test_the_wheel_holds_the_data_files_too():
     assert {"rehearsal/demo.toml", "activities/srt/package-lock.json"} <= data <= packed
 
 
-def test_the_app_asks_for_what_doctor_checks_and_no_more():
+def test_the_app_is_the_one_that_init_creates():
     manifest = json.loads((DEPLOY / "github-app.json").read_text())
-    for_events = {"metadata": "read", "issues": "read"}
-    assert manifest["default_permissions"] == for_events | {name: level for name, (level, _) in _APP_NEEDS.items()}
-    assert tuple(manifest["default_events"]) == EVENTS
+    of_init = app_manifest("acme", "https://github.example", webhook_url=manifest["hook_attributes"]["url"])
+    assert manifest | {"name": of_init["name"], "url": of_init["url"]} == of_init | {"redirect_url": ANY}
 
 
 def test_deliveries_are_sent_where_a_worker_listens():

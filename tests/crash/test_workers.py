@@ -107,7 +107,7 @@ async def test_killed_while_the_sandbox_runs(deployment, stand_ins, activity):
     ending, worker = a_bit_of_everything(stand_ins), deployment.start_worker()
     await deployment.watch()
     await deployment.until(lambda: deployment.pending(activity))
-    await deployment.until(lambda: list(worker.cache.glob("jobs/*/work/repo/.env")))  # there only during a command
+    await deployment.until(lambda: list(worker.cache.glob("jobs/*/work/*/.env")))  # there only during a command
     assert len(deployment.strays()) > 1
     deployment.replace(worker)
     await deployment.ends_with(**ending)

@@ -95,7 +95,7 @@ def test_the_variables_of_the_stand_ins_give_their_settings(settings, auth):
         loaded = load_settings(None, stand_ins.environ)
 
     assert loaded.policy_for("acme/api", {}) == stand_ins.settings.policy_for("acme/api", {})
-    assert loaded.but(overrides={}) == stand_ins.settings.but(defaults={})
+    assert loaded.but(overrides={}, override_sources={}) == stand_ins.settings.but(defaults={})
 
 
 def test_the_stand_ins_keep_none_of_the_operators_credentials_or_policy(settings):

@@ -141,6 +141,7 @@ async def test_a_bad_settings_file_stops_its_own_repository_alone(github, triage
     assert [write.repo for write in github.writes] == ["acme/web"]
 
 
+@pytest.mark.slow
 async def test_over_500_pull_requests_stay_within_temporals_limits(github, triage):
     wordy = {"title": "Bump " + "é" * 250, "checks": [check(f"{n} {'é' * 99}", status="queued") for n in range(6)]}
     github.add("acme/api", pull=[{}, RED, {"mergeable": "CONFLICTING"}, *[wordy | {"age": "5m"}] * 507])

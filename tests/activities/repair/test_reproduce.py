@@ -138,7 +138,8 @@ def test_a_fix_must_pass_every_broken_job_and_owes_nothing_to_a_flaky_test(folde
     assert (found.outcome, found.on_update) == (None, Tally(passed=2, failed=1))
     assert "also breaks job smoke" in found.failure
     assert "test_ready_in_time" not in found.failure + found.brief
-    assert project.verify({"app.py": FIXED_APP_PY}).failure.startswith("With the patch, job smoke")
+    half_done = project.verify({"app.py": FIXED_APP_PY, "smoke.py": "import jsno\n"})
+    assert half_done.failure.startswith("With the patch, job smoke")
     verdict = project.verify({"app.py": FIXED_APP_PY, "smoke.py": "import json\n"})
     assert verdict.passed
     assert ["Flaky" in concern and "test_ready_in_time" in concern for concern in verdict.concerns] == [True]

@@ -42,7 +42,7 @@ def test_serve_is_shared_outlasts_a_crash_and_leaves_no_server(regreen, inline, 
         serving = regreen.start("serve", "--no-sandbox", f"--port={taken}", f"--ui-port={free_port()}")
         serving.says("Worker started")
         assert json.loads((embedded / "ports.json").read_text())["service"] != taken
-    assert inline("pause", "acme/api", "--reason", "Freeze").code == 0
+    assert inline("pause", "acme/api", "--reason", "Freeze").code == 2  # it holds, though nothing is watched
     seen = eventually(lambda: (status := inline("status", "--json").json)["needs_person"] and status)
     assert seen["workers"] == {"triage": 1, "repair": 0}
     assert seen["ui_url"] in serving.out.read_text()

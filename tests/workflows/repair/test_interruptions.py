@@ -116,7 +116,7 @@ async def test_cancelling_stops_the_sandbox_and_keeps_the_count(regreen, stand_i
     pull, jobs = add_broken_update(stand_ins), stand_ins.settings.cache_dir / "jobs"
     stand_ins.gemini.script(attempts=[[run("touch started; sleep 600")]])
     repair = await regreen.start()
-    await until(lambda: list(jobs.glob("*/work/repo/started")))
+    await until(lambda: list(jobs.glob("*/work/*/started")))
 
     await repair.cancel()
 
