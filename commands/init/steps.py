@@ -15,9 +15,9 @@ from activities.settings.files import read_text
 from activities.settings.loading import LocalSettings
 from commands.doctor import doctor, try_model
 from commands.init.files import (
+    require_private_dotenv,
     save_credentials,
     saved_fields,
-    require_private_dotenv,
     warn_if_git_would_commit_dotenv,
     write_starting_settings,
 )

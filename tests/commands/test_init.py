@@ -125,7 +125,9 @@ def test_a_terminal_is_asked_and_shows_no_secret(regreen, github):
     ours, theirs = pty.openpty()
     command = [sys.executable, starter.__file__, "init"]
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    process = subprocess.Popen(command, cwd=regreen.folder, env=os.environ | regreen.environ, start_new_session=True, **streams)
+    process = subprocess.Popen(
+        command, cwd=regreen.folder, env=os.environ | regreen.environ, start_new_session=True, **streams
+    )
     shown = ""
     for answer in ("ACME/api ", "Token", github.access.token, ""):
         asked = shown.count("\n> ")
