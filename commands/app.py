@@ -70,15 +70,11 @@ def demo(
 def init(
     target: AnyTarget = None,
     as_app: Annotated[bool, switch("--app", does="Create a GitHub App instead of using a token.")] = False,
-    token_file: Annotated[
-        Path | None, secret_file("A GitHub token; with --app, the user token for Dependabot.")
-    ] = None,
+    token_file: Annotated[Path | None, secret_file("A GitHub token; with --app, one for Dependabot.")] = None,
     gemini_key_file: Annotated[Path | None, secret_file("The Gemini API key.")] = None,
     webhook_url: Annotated[str, typer.Option(metavar="URL", help="Where GitHub sends the App's webhooks.")] = "",
     public: Annotated[bool, switch("--public", does="Let the App be installed for other owners too.")] = False,
-    port: Annotated[
-        int, typer.Option(min=1, max=65_535, metavar="N", help="For the page that creates the App.")
-    ] = 8234,
+    port: Annotated[int, typer.Option(min=1, max=65_535, metavar="N", help="Of the page that creates an App.")] = 8234,
 ) -> None:
     """Set up credentials and settings in this folder, check them, and make a first dry run."""
     from commands.init.steps import InitOptions, init

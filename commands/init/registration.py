@@ -21,7 +21,8 @@ _SECONDS_ALLOWED = 3_600  # by GitHub, for the whole flow
 _PAGE = """<!doctype html><meta charset="utf-8"><title>Regreen</title>
 <body style="font: 1rem/1.5 system-ui; max-width: 36rem; margin: 4rem auto">
 <h1>Create Regreen's GitHub App</h1>
-<p>GitHub lets you change the App's name, and then asks which repositories it may reach. Its key is saved only on this machine.
+<p>GitHub lets you change the App's name, and then asks which repositories it may reach.
+Its key is saved only on this machine.
 <form method="post"><input type="hidden" name="manifest" value="{manifest}">
 <p><button formaction="{site}/organizations/{owner}/settings/apps/new?state={state}">{owner} is an organisation</button>
 <p><button formaction="{site}/settings/apps/new?state={state}">{owner} is my own account</button>

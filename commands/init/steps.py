@@ -35,8 +35,8 @@ from regreen.values import UserError
 _SECONDS_TO_INSTALL = 900
 _TOKEN_QUESTION = "Make a classic token at {site}/settings/tokens/new?scopes=repo,workflow&description=Regreen"
 _USER_TOKEN_QUESTION = (
-    "Dependabot takes no commands from an App. To get its pull requests rebased, give the classic token of a person with "
-    "push access, from {site}/settings/tokens/new?scopes=repo&description=Regreen (Enter to skip)"
+    "Dependabot takes no commands from an App. To get its pull requests rebased, give the classic token of a person "
+    "with push access, from {site}/settings/tokens/new?scopes=repo&description=Regreen (Enter to skip)"
 )
 _KEY_QUESTION = f"Repairs need a Gemini API key. {FREE_TIER_NOTICE} (Enter to skip)"
 

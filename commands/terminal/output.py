@@ -62,8 +62,10 @@ def _read_answer(prompt: str, *, is_secret: bool = False) -> str:
     # The event loop's own handler would only note a Ctrl-C, and go on waiting for the line.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
+        if is_secret:
+            return getpass(prompt, sys.stderr).strip()
         err.print(text(prompt), end="", soft_wrap=True)
-        return (getpass("") if is_secret else sys.stdin.readline()).strip()
+        return sys.stdin.readline().strip()
     except EOFError:
         return ""
     finally:
