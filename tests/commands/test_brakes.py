@@ -168,6 +168,14 @@ def test_a_table_that_names_no_repository_fails_watch_and_doctor_and_shows_in_st
     assert not op.gets_written_to(repo)  # the --dry-run of the command that failed
 
 
+def test_a_pass_tells_of_such_a_table_where_there_is_no_discovery(op):
+    [repo] = op.add("payments")
+    op.run("watch", repo.name, RARELY)
+    op.write_settings(f"{op.owner}/payment")
+    op.run("triage", repo.name)
+    assert repo.name in op.eventually(lambda: op.needs(repo.name).get("settings"))["reason"]
+
+
 def test_a_repository_that_does_not_exist_is_not_watched(op):
     op.add("api")
     ran = op.run("watch", f"{op.owner}/nope")

@@ -129,3 +129,12 @@ async def test_a_pause_signal_ends_the_pass_after_the_write_that_has_begun(githu
     assert (report.paused, report.problem) == (True, "Paused: Release day")
     assert [pull.action for pull in report.pulls] == ["merge", "wait"]
     assert len(github.writes) == 1
+
+
+async def test_a_repair_ends_at_its_next_write_once_the_sandbox_is_turned_off(temporal, stand_ins, github):
+    pull = github.add("acme/api", pull=[{}]).pulls[1]
+    await watch_repository(temporal, "acme/api", Watch(every=timedelta(days=365), flags={"sandbox": False}))
+    entry = LedgerEntry(permit=Permit(repo="acme/api", number=1, head=pull.head, policy=Policy()), record=Record())
+    with activity_context(stand_ins.settings, temporal), pytest.raises(Final, match="turned off by `regreen watch"):
+        await asyncio.to_thread(write_ledger, entry)
+    assert github.writes == []
