@@ -102,6 +102,8 @@ async def figures_of(bench: FleetBenchmark, size: int, parts: list[Part]) -> Asy
             yield await idle_owner(bench, "fleet", size)
         yield [Figure("The worker's peak memory", peak_bytes(worker) / 1e6, "MB", 400)]
         if Part.RECOVERY in parts:
+            if Part.IDLE in parts:
+                await bench.command("unwatch", "fleet")  # or another pass could be the one that is cut off
             yield await recovery(bench, repos[0], worker)
 
 

@@ -12,7 +12,7 @@ from temporalio.api.enums.v1 import EventType
 from temporalio.client import Client, WorkflowExecution
 
 from activities.temporal.runs import DISCOVERY, TRIAGE, a_few_at_once, find_runs
-from activities.temporal.schedules import change_owner, change_repository
+from activities.temporal.schedules import change_repository
 from benchmarks.harness import WEBHOOK_SECRET, Figure, FleetBenchmark, timed
 from commands.terminal.output import Failure
 from regreen.fleet.fleet import Watch
@@ -32,21 +32,19 @@ _BILLED = (
     EventType.EVENT_TYPE_TIMER_STARTED,
     EventType.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED,
     EventType.EVENT_TYPE_UPSERT_WORKFLOW_SEARCH_ATTRIBUTES,
-    EventType.EVENT_TYPE_WORKFLOW_PROPERTIES_MODIFIED,
 )
 
 
 async def idle_owner(bench: FleetBenchmark, owner: str, size: int) -> list[Figure]:
     """The targets are for 1,000 repositories, so a smaller owner gets its share of them."""
     client, github, every = bench.client, bench.stand_ins.github, max(1, size * SECONDS_PER_THOUSAND // 1_000)
-    watching = await timed(bench.command("watch", owner, f"--every={every}s", "--no-sandbox", "--yes"))
+    watching = await timed(bench.command("watch", owner, f"--every={every}s", "--no-sandbox", "--yes", "--json"))
     # The first listing checks every Schedule, which is no part of the running cost.
     await _until(lambda: find_runs(client, None, f"WorkflowType = '{DISCOVERY}' AND ExecutionStatus = 'Completed'"))
     start, requests = datetime.now(UTC), len(github.requests)
     await asyncio.sleep(ROUNDS * every)
     end, requests = datetime.now(UTC), len(github.requests) - requests
     status = await timed(bench.command("status"))
-    await change_owner(client, owner, lambda entry: entry.but(pause="The benchmark has ended."))
     runs = await find_runs(
         client, Target(owner=owner), f"StartTime BETWEEN '{start.isoformat()}' AND '{end.isoformat()}'"
     )
@@ -54,7 +52,6 @@ async def idle_owner(bench: FleetBenchmark, owner: str, size: int) -> list[Figur
         await a_few_at_once(_actions_of(client, run) for run in runs if run.workflow_type == kind)
         for kind in (DISCOVERY, TRIAGE)
     ]
-    await bench.command("unwatch", owner)
     if len(listings) < ROUNDS - 1 or not passes:
         raise Failure(f"Only {len(listings)} of {ROUNDS} listings ran, and {len(passes)} passes. Is the machine busy?")
     hours = ROUNDS / ROUNDS_AN_HOUR
