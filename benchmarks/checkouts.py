@@ -3,6 +3,8 @@
 import re
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -83,12 +85,22 @@ def read_description(case: Path) -> Description:
         raise UserError(f'{case / "case.json"} must be JSON with a "repository", such as "acme/api".') from None
 
 
+@contextmanager
+def _copy_of(case: Path, description: Description, settings: Settings) -> Iterator[Path]:
+    """Named as a runner names it, which some tests rely on. Always at one path, since package caches go by that."""
+    scratch = settings.cache_dir.resolve() / "checkouts" / case.name
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        name = Path(description.repository).name.strip(".") or case.name
+        yield shutil.copytree(case / "checkout", scratch / name, symlinks=True)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
 async def score_case(client: Client, settings: Settings, folder: Path) -> Score:
     description, patch = read_description(folder), read_patch(str(folder / "reference.patch"))
-    with tempfile.TemporaryDirectory() as scratch:
-        # A runner names the folder after the repository, and some tests rely on that.
-        checkout = Path(scratch, Path(description.repository).name.strip(".") or folder.name)
-        local = read_local(shutil.copytree(folder / "checkout", checkout, symlinks=True), "main")
+    with _copy_of(folder, description, settings) as checkout:
+        local = read_local(checkout, "main")
         case = Case(source=local.source, policy=Policy(), updates=updates_of(local), description=local.messages[0])
         is_oversized = len(patch.encode()) > MAX_PATCH_BYTES
         with timing_commands() as commands:
