@@ -286,8 +286,8 @@ ECOSYSTEM = Ecosystem(
     install_tool=_install_tool,
     setup_actions=dict.fromkeys(("setup-python", "setup-uv", "setup-pdm"), ("python", "python-version"))
     | dict.fromkeys(("setup-poetry", "actions-poetry"), ("poetry", "poetry-version"))
-    | {"install-poetry": ("poetry", "version")},
-    version_command=r"(?:uv python (?:install|pin) |--python[ =])[\"']?(3\.\d+)",
+    | {"install-poetry": ("poetry", "version"), "pypa/hatch": ("hatch", "version"), "wntrblm/nox": ("nox", "")},
+    version_command=r"(?:uv python (?:install|pin) |--python[ =]|\buvx? (?:\w+ )?-p )[\"']?(3\.\d+)",
     pins=_pins,
     release_parts=2,
     reach=2,

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass, replace
 
 from regreen.packages.ecosystems import TOOLS
+from regreen.packages.ranges import first_release
 from regreen.packages.tree import Tree, upwards
 from regreen.recipe import actions, services, toolchains
 from regreen.recipe.commands import Role, calls_in, divide, role_of, roles_in, split, without
-from regreen.recipe.conventions import projects_in
+from regreen.recipe.conventions import convention_for, projects_in, steps_in
 from regreen.recipe.jobs import ActionStep, CiJob
 from regreen.records.messages import Recipe, Step
 from regreen.text.wording import clip, listing
@@ -17,6 +18,8 @@ MAX_RECIPE_CHARS = 30_000  # a recipe travels in workflow history
 _OUTSIDE_ENVIRONMENT = re.compile(r"(\bpip3? [^\n]{0,500}?) --(?:system|user)(?!\S)")
 _POETRY_WITHOUT_ENVIRONMENT = re.compile(r"poetry config (?:--local )?virtualenvs\.create false(?: --local)?")
 _NEEDS_NEW_PIP = re.compile(r"pip3? install .*--group\b")
+_INSTALLS_AS_IT_RUNS = re.compile(r"(?:uv run|tox|nox|hatch)\b")
+_ADDS_A_PLUGIN = re.compile(r"(poetry|pdm|hatch) self (?:add|update)\b|pipx (?:inject|runpip) (?:-\S+ )*(\w+)")
 _TOX_RUN = re.compile(r"(?:python3? -m |uvx? [^\n;&|]{0,200} |pipx run )?tox(?: [^\n;&|]*)?")
 
 
@@ -43,8 +46,23 @@ def plan_job(job: CiJob, tree: Tree) -> RecipeCandidate:
         written += [step] if isinstance(step, Step) else actions.as_steps(step, tree)
     kept = (without(step, Role.PUBLISH, Role.PRIVILEGED, Role.PROVISION) for step in written)
     install, check = divide([_for_the_sandbox(step) for step in kept if step and not _is_advisory(step)])
+    install = install or _in_place_of_an_action(job, check, tree)
     recipe = Recipe(install=install, check=check, origin=f"job {job.name} of {job.file}", toolchains=wanted)
     return RecipeCandidate(recipe.but(services=services.services_of(job)), _blocker(job), _gaps(job, written), job=job)
+
+
+def _in_place_of_an_action(job: CiJob, check: tuple[Step, ...], tree: Tree) -> tuple[Step, ...]:
+    """The project's usual install, for a job that seems to leave its own to an action."""
+    is_left_to_one = any(isinstance(step, ActionStep) and actions.may_install(step, tree) for step in job.steps)
+    checks = [step for step in check if roles_in([step]) & {Role.TEST, Role.LINT}]
+    if not is_left_to_one or not checks or any(map(_INSTALLS_AS_IT_RUNS.match, calls_in(check))):
+        return ()
+    steps: tuple[Step, ...] = ()
+    for project in projects_in(tree, checks[0].directory):
+        usual = convention_for(tree, project)
+        steps += steps_in(usual.install_in or project.folder, usual.install)
+        steps += steps_in(project.folder, usual.optional_install, may_fail=True)
+    return steps
 
 
 def _is_advisory(step: Step) -> bool:
@@ -89,6 +107,7 @@ def _gaps(job: CiJob, written: list[Step]) -> tuple[str, ...]:
 def fit_to_worker(plan: RecipeCandidate, tree: Tree) -> RecipeCandidate:
     """Settles the toolchains and their versions."""
     recipe = plan.recipe.but(install=_completed_install(plan.recipe, tree))
+    recipe = _with_own_copies(recipe, _toolchains_for(recipe, tree))
     wanted = _toolchains_for(recipe, tree)
     blockers = [plan.blocker, toolchains.unsupported(wanted)]
     if len(recipe.model_dump_json()) > MAX_RECIPE_CHARS:
@@ -103,6 +122,7 @@ def _toolchains_for(recipe: Recipe, tree: Tree) -> dict[str, str]:
     wanted = toolchains.needed_by(steps) | recipe.toolchains
     if not wanted.keys() - toolchains.HELPERS.keys():  # everything happens within a script or a Makefile
         wanted |= {project.ecosystem: "" for project in projects_in(tree, folder)}
+    wanted = {TOOLS[tool].language: "" for tool in wanted.keys() & TOOLS.keys()} | wanted
     if "mvn" in wanted:
         wanted.setdefault("java", "")
     pins = toolchains.pinned_in(tree, folder)
@@ -112,6 +132,23 @@ def _toolchains_for(recipe: Recipe, tree: Tree) -> dict[str, str]:
         for name, version in wanted.items()
         if name not in toolchains.installed_by(steps)
     }
+
+
+def _with_own_copies(recipe: Recipe, wanted: dict[str, str]) -> Recipe:
+    """The worker's package managers are read-only, so a job that adds a plugin to one installs it for itself."""
+    changed = {
+        found[1] or found[2] for found in map(_ADDS_A_PLUGIN.match, calls_in(recipe.install + recipe.check)) if found
+    }
+    copies = (
+        Step(
+            command=f"pipx install '{name}=={release}.*'"
+            if (release := first_release(version))
+            else f"pipx install {name}"
+        )
+        for name, version in wanted.items()
+        if name in changed
+    )
+    return recipe.but(install=(*copies, *recipe.install))
 
 
 def _completed_install(recipe: Recipe, tree: Tree) -> tuple[Step, ...]:

@@ -30,6 +30,11 @@ _WRAPPER = re.compile(r"""(?:(?:\w+=(?:"[^"]*"|'[^']*'|\S*)|time|env|exec|xvfb-r
 _RUNNER = re.compile(r"(?:\S*/)?(?:python[\d.]*(?: -[WX] ?\S+| -[bIuE]+)* -[bIuE]*m ?|uvx |npx |pipx run )?")
 _NODE_TOOLS = "|".join(tool for tool, ecosystem in TOOLS.items() if ecosystem.language == "node")
 _NODE = rf"(?:npm|{_NODE_TOOLS})(?: (?:--prefix|--cwd|--dir|--filter|-C|-F|-w) \S+| --?[\w-]+(?:=\S+)?)*+"
+_MAKE_OPTIONS = r"""(?: \w+=(?:"[^"]*"|'[^']*'|\S*)| -C \S+| -\S+)*+"""
+_INSTALL_TARGET = (
+    r"(?:(?:install|deps|dependencies|setup|init|bootstrap|develop|\.?venv|requirements)[\w:-]*"
+    r"|(?:\w+[-_:])(?:install|deps|setup|requirements)(?<!test.install)|dev|sync)"
+)
 _PATTERNS = {  # the first that matches decides
     Role.PROVISION: (
         r"(?:corepack|nvm|rustup)\b|dirname .*\bnvm which"
@@ -44,8 +49,8 @@ _PATTERNS = {  # the first that matches decides
         r"|uv (?:sync|venv)\b|(?:venv|virtualenv) |pip-sync\b|python[\d.]* setup\.py (?:install|develop)\b"
         rf"|{_NODE} (?:ci|i|install|clean-install|add)(?:\s|$)|(?=yarn){_NODE}$|go mod download|cargo fetch"
         r"|nc?i(?:\s|$)"
-        r"|(?:make|just|task) (?:install|deps|dependencies|setup|init|bootstrap|develop|venv)[\w-]*$|tox .*--notest"
-        r"|nox .*--install-only"
+        rf"|(?:make|just|task){_MAKE_OPTIONS} {_INSTALL_TARGET}{_MAKE_OPTIONS}$|{_NODE} run (?:bootstrap|setup)$"
+        r"|tox .*--notest|nox .*--install-only|hatch env create|flit install"
         r"|(?:install|bootstrap|setup)(?:[-_]\w+)*(?:\.sh)?$"
     ),
     Role.PUBLISH: (

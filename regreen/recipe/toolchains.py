@@ -9,7 +9,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from regreen.packages.ecosystems import ECOSYSTEMS, LANGUAGES, TOOLS
 from regreen.packages.ranges import first_release, version_in_file
 from regreen.packages.tree import Tree, folder_of, upwards
-from regreen.recipe.commands import calls_in
+from regreen.recipe.commands import Role, calls_in, role_of, split
 from regreen.recipe.jobs import ActionStep
 from regreen.records.messages import Step
 
@@ -37,6 +37,7 @@ _OLDEST_PYTHON = (3, 6)  # that uv makes environments for
 _PYTHONS = [f"3.{minor}" for minor in (*range(12, 30), *range(11, 5, -1))]
 _SETUP_ACTIONS = {mark: sets_up for each in ECOSYSTEMS for mark, sets_up in each.setup_actions.items()}
 _PINNED_TOOL = re.compile(rf"\b({'|'.join(TOOLS)})(?:==|@)(\d[\d.]*)")
+_VARIABLE = re.compile(r"\$\{?(\w+)\}?")
 _CHOSEN_BY = {each.name: each.version_command for each in ECOSYSTEMS if each.version_command}
 
 
@@ -56,9 +57,13 @@ def installed_by(steps: Iterable[Step]) -> set[str]:
 
 def set_up_by(step: Step | ActionStep, tree: Tree) -> dict[str, str]:
     if isinstance(step, Step):
-        text = f"{step.command}\n--python {step.env.get('UV_PYTHON', '')}"
+        command = _VARIABLE.sub(lambda name: step.env.get(name[1], name[0]), step.command)
+        text = f"{command}\n--python {step.env.get('UV_PYTHON', '')}"
         languages = {name: found[1] for name, pattern in _CHOSEN_BY.items() if (found := re.search(pattern, text))}
-        return languages | dict(_PINNED_TOOL.findall(step.command))
+        # A Makefile may be all that calls a tool, so its being fetched is the only sign of it.
+        fetching = " ".join(part for part in split(step.command) if role_of(part) is Role.PROVISION)
+        fetched = dict.fromkeys(sorted(TOOLS.keys() & re.findall(r"(?!pipx)\b\w+", fetching)), "")
+        return languages | fetched | dict(_PINNED_TOOL.findall(command))
     if helper := _SETS_UP_A_HELPER.search(step.name):
         return {helper[1]: ""}
     if step.name == "taiki-e/install-action":

@@ -220,3 +220,44 @@ tables = st.dictionaries(st.sampled_from(KEYS.split()), anything, max_size=5)
 def test_no_workflow_file_is_too_odd_to_plan_with(top, of_job, of_step):
     document = top | {"on": "push", "jobs": {"test": {"steps": [of_step, {"run": "pytest"}]} | of_job}}
     assert plans(PYTHON | {CI: json.dumps(document)})
+
+
+@pytest.mark.parametrize(
+    "install",
+    ["make dev EXTRA=test", "make EXTRAS='a b' install", "make requirements", "just ci-deps", "hatch env create"],
+)
+def test_a_task_that_installs_is_the_install(install):
+    assert commands(plans(workflow(install, "make test") | PYTHON)[0]) == ([install], ["make test"])
+
+
+def test_an_action_that_installs_requirements_becomes_its_command():
+    action = {"uses": "py-actions/py-dependency-install@v4"}
+    for step, file in [(action, "requirements.txt"), (action | {"with": {"path": "dev.txt"}}, "dev.txt")]:
+        (install,), _ = commands(plans(workflow(step, "pytest") | PYTHON)[0])
+        assert install.endswith(f"pip install -r {file}")
+
+
+@pytest.mark.parametrize(
+    ("action", "check", "install"),
+    [
+        ("acme/shared/prepare-node@main", "npm test", ["npm ci"]),
+        ("actions/setup-node@v4", "npm test", []),
+        ("acme/shared/prepare-node@main", "nox -s tests", []),
+    ],
+)
+def test_the_usual_install_stands_in_for_an_unknown_action_that_prepares_the_job(action, check, install):
+    plan = plans(workflow({"uses": action}, check) | NODE, ("package.json",), failed=["test"])[0]
+    assert commands(plan) == (install, [check])
+
+
+@pytest.mark.parametrize("plugin", ["poetry self add plugin", "pipx inject poetry plugin"])
+def test_a_tool_that_gets_a_plugin_is_installed_in_the_job(plugin):
+    plan = plans(workflow("pipx install poetry==1.8.3", plugin, "poetry install", "poetry run pytest") | PYTHON)[0]
+    assert commands(plan)[0] == ["pipx install 'poetry==1.8.3.*'", plugin, "poetry install"]
+    assert "pipx" in plan.recipe.toolchains
+
+
+def test_a_tool_that_only_a_makefile_calls_comes_at_the_version_that_a_variable_names():
+    fetch = {"run": 'pipx install "hatch==$WANTED" && pipx install tox', "env": {"WANTED": "1.13.0"}}
+    found = plans(workflow(fetch, "make test") | PYTHON)[0].recipe.toolchains
+    assert found == {"hatch": "1.13.0", "tox": "", "python": "", "make": ""}
