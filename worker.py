@@ -15,6 +15,7 @@ from activities.context import ActivityContextInterceptor
 from activities.faults import BUGS
 from activities.queues import ACTIVITIES
 from activities.temporal.mode import worker_identity
+from activities.temporal.unsealed import ScreeningInterceptor, screening, wary_client
 from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
 from workflows.discover import DiscoverRepositories
@@ -50,6 +51,7 @@ async def running_workers(
     drain: timedelta = timedelta(0),
 ) -> AsyncIterator[None]:
     """On the way out, running activities get `drain` to finish. The rest are left for another worker to resume."""
+    client = wary_client(client)
     slots = {Kind.TRIAGE: TRIAGE_SLOTS, Kind.REPAIR: read_settings().concurrency}
     workers = [
         Worker(
@@ -61,8 +63,8 @@ async def running_workers(
             activities=ACTIVITIES[kind],
             activity_executor=ThreadPoolExecutor(slots[kind], thread_name_prefix=kind),
             max_concurrent_activities=slots[kind],
-            interceptors=[ActivityContextInterceptor(read_settings, client)],
-            workflow_runner=WORKFLOW_RUNNER,
+            interceptors=[ScreeningInterceptor(), ActivityContextInterceptor(read_settings, client)],
+            workflow_runner=screening(WORKFLOW_RUNNER, client.data_converter),
             workflow_failure_exception_types=BUGS,  # or the workflow would hang, and hold its id
             max_heartbeat_throttle_interval=HEARTBEAT_THROTTLE,
             graceful_shutdown_timeout=drain,

@@ -11,11 +11,10 @@ from activities.context import current_settings
 from activities.github.owners import list_repositories
 from activities.github.renames import check_tables, follow_renames
 from activities.temporal.attributes import are_registered
-from activities.temporal.runs import TRIAGE, a_few_at_once, find_runs
+from activities.temporal.runs import TRIAGE, a_few_at_once, find_runs, summary_of
 from activities.temporal.schedules import change_repository, fires, interval_of, list_schedules, read_owner
 from activities.temporal.triggers import trigger, wake
 from regreen.fleet.fleet import Listed, OwnerWatch, Reconciled, Reconciliation, RepositoryEntry, Selection
-from regreen.fleet.overview import MEMO_KEY
 from regreen.fleet.targets import Target, parse_target, target_of
 from regreen.settings.worker import Settings
 from regreen.triage.report import TriageReport
@@ -85,7 +84,7 @@ async def _failed_passes(client: Client, order: Reconciliation, repos: set[str])
     latest, failed = {target_of(run.id).path: run for run in reversed(runs)}, set()
     for repo in repos & latest.keys():
         run = latest[repo]
-        report = await run.memo_value(MEMO_KEY, None, type_hint=TriageReport)
+        report = await summary_of(run, TriageReport)
         if run.status != WorkflowExecutionStatus.COMPLETED or (report and report.problem and not report.paused):
             failed.add(repo)
     return failed

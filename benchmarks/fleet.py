@@ -11,7 +11,7 @@ import typer
 
 from activities.settings.loading import LocalSettings
 from activities.temporal.runs import a_few_at_once
-from benchmarks.harness import Figure, FleetBenchmark, cpu_seconds, peak_bytes, timed
+from benchmarks.harness import HISTORY_KEY, Figure, FleetBenchmark, cpu_seconds, peak_bytes, timed
 from benchmarks.watching import delivery_burst, delivery_to_merge, idle_owner
 from commands.runtime.server import free_port, throwaway_server
 from commands.runtime.session import run
@@ -111,7 +111,7 @@ async def measure(size: int, parts: list[Part], *, as_json: bool) -> int:
     tell("GitHub is a stand-in on loopback, whose own time is included, and the model is scripted.")
     figures: list[Figure] = []
     with tempfile.TemporaryDirectory() as folder, open_stand_ins(LocalSettings()) as stand_ins:
-        async with throwaway_server(stand_ins.settings) as client:
+        async with throwaway_server(stand_ins.settings.but(history_key=HISTORY_KEY)) as client:
             async for more in figures_of(FleetBenchmark(client, stand_ins, folder), size, parts):
                 figures += more
                 if not as_json:

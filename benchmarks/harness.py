@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from temporalio.client import Client
 
+from activities.temporal.key import new_key
 from activities.temporal.runs import start_pass
 from benchmarks import empty
 from commands.terminal.output import Failure
@@ -24,6 +25,7 @@ from rehearsal.stand_ins import StandIns
 
 ROOT = Path(__file__).parent.parent
 WEBHOOK_SECRET = "benchmark"
+HISTORY_KEY = new_key()
 _OPERATORS_OWN = ("REGREEN_", "GITHUB_", "GH_", "GEMINI_", "GOOGLE_", "TEMPORAL_")
 
 
@@ -55,6 +57,7 @@ class FleetBenchmark:
             "TEMPORAL_ADDRESS": self.client.service_client.config.target_host,
             "TEMPORAL_CONFIG_FILE": os.devnull,
             "GITHUB_WEBHOOK_SECRET": WEBHOOK_SECRET,
+            "REGREEN_HISTORY_KEY": HISTORY_KEY.get_secret_value(),
             "REGREEN_LOG_LEVEL": "error",
         }
         command = [sys.executable, str(ROOT / script), *arguments]

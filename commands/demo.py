@@ -13,10 +13,12 @@ from rich.syntax import Syntax
 from rich.table import Table
 
 from activities.sandbox.job import why_no_sandbox
+from activities.temporal.codec import codec_of
 from commands.demo_board import Board, open_pulls_table
 from commands.runtime.rehearsal import Rehearsal, rehearsing, totals_table
 from commands.runtime.server import LOOPBACK, free_port
 from commands.runtime.session import Session
+from commands.runtime.ui import serving_ui
 from commands.terminal.output import Failure, err, out, print_json, tell, text, warn, working
 from regreen.digest.log import digest_text
 from regreen.repair.wording import FREE_TIER_NOTICE
@@ -46,7 +48,7 @@ async def demo(session: Session, *, keep: bool, as_json: bool) -> None:
     view.introduce(has_sandbox=not cause)
     if cause:
         warn(f"{cause}\nThis demo therefore merges and rebases, but repairs nothing.")
-    ui_port = free_port(USUAL_UI_PORT) if keep else None
+    ui_port = free_port() if keep else None
     with open_stand_ins(session.settings) as stand_ins:
         scenario = read_scenario(SCENARIO_FILE)
         stand_ins.set_up(without_a_sandbox(scenario) if cause else scenario)
@@ -57,10 +59,17 @@ async def demo(session: Session, *, keep: bool, as_json: bool) -> None:
             _check_that_ci_works(rehearsal)
             await view.run(rehearsal)
             if keep:
-                sys.stdout.flush()
-                tell(f"\nTemporal's UI has every step, at http://{LOOPBACK}:{ui_port}. Ctrl-C stops it.")
-                with suppress(asyncio.CancelledError):
-                    await asyncio.Event().wait()
+                await _keep_the_ui_up(rehearsal, f"http://{LOOPBACK}:{ui_port}")
+
+
+async def _keep_the_ui_up(rehearsal: Rehearsal, temporal_ui: str) -> None:
+    codec = codec_of(rehearsal.client.data_converter)
+    assert codec
+    async with serving_ui(temporal_ui, codec, USUAL_UI_PORT) as ui:
+        sys.stdout.flush()
+        tell(f"\nTemporal's UI has every step, at {ui.link}\nCtrl-C stops it.")
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
 
 
 def _choose_the_model(stand_ins: StandIns, own: Settings) -> None:

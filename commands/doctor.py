@@ -15,8 +15,10 @@ from activities.github.renames import check_tables
 from activities.programs import ensure_temporal, require_git
 from activities.sandbox.job import check_sandbox
 from activities.temporal.attributes import ATTRIBUTES, are_registered
+from activities.temporal.codec import codec_of
 from activities.temporal.runs import count_workers
 from commands.runtime.connection import cluster_config, open_temporal
+from commands.runtime.keys import NO_KEY
 from commands.runtime.session import Session
 from commands.terminal.output import Exit, Failure, out, print_json, text, working
 from regreen.fleet.fleet import OwnerWatch
@@ -103,6 +105,8 @@ async def _temporal(session: Session) -> _Findings:
         found = [(Health.OK, f"{kind} answers at {temporal.address}, namespace {client.namespace}.")]
         if missing := [kind for kind in Kind if not await count_workers(client, Queues().of(kind))]:
             found.append((Health.WARNING, f"{temporal.no_worker(missing)} Only `watch` needs that."))
+        if codec_of(client.data_converter) is None:
+            found.append((Health.WARNING, NO_KEY))
         if not await are_registered(client):
             names = ", ".join(f"{key.name} ({kind})" for key, kind in ATTRIBUTES.items())
             found.append((Health.WARNING, f"To filter by them in the UI, register the search attributes {names}."))

@@ -41,7 +41,7 @@ def _user() -> str:
 
 async def pause(session: Session, target: Target, reason: str, *, as_json: bool) -> None:
     note = signed_note(session, reason, "Paused from the command line.")
-    async with open_temporal(session) as temporal:
+    async with open_temporal(session, with_any_key=True) as temporal:
         client = temporal.client
         await schedules.pause_schedule(client, target, str(note))
         if not await _is_watched(client, target) and (renamed := await _new_name(session, target)):

@@ -6,7 +6,7 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from activities.faults import Wait
 from activities.temporal.attributes import are_registered, first_labels
 from activities.temporal.mode import read_controls
-from activities.temporal.runs import REPAIR, awaited_patch, unless_ended
+from activities.temporal.runs import REPAIR, awaited_patch, message_of, unless_ended
 from activities.temporal.schedules import change_breakages, read_breakages
 from commands.runtime.connection import open_temporal
 from commands.runtime.session import Session
@@ -34,7 +34,7 @@ async def retry(session: Session, pull: Target, flags: Flags, *, as_json: bool) 
         request = _request(pull, mode, flags)
         async with workers_for(session, temporal, pull, request.flags, needs_repairs=True) as workers:
             handle = await _start(workers, pull, request)
-            result = await workers.follow_repair(handle, lambda: _give_up_if_github_is_down(handle))
+            result = await workers.follow_repair(handle, lambda: _give_up_if_github_is_down(workers.client, handle))
     if as_json:
         print_json(result)
     else:
@@ -93,10 +93,11 @@ async def _start(workers: Workers, pull: Target, request: RepairRequest) -> Repa
         raise UserError(f"A repair of {pull} is running. Wait for it, or cancel it in the Temporal UI.") from None
 
 
-async def _give_up_if_github_is_down(handle: RepairHandle) -> None:
+async def _give_up_if_github_is_down(client: Client, handle: RepairHandle) -> None:
     """A repair waits out an outage for hours, which suits no one at a prompt. It reads before it writes."""
     for step in (await handle.describe()).raw_description.pending_activities:
         is_rate_limit = step.last_failure.application_failure_info.type == Wait.__name__
         if step.activity_type.name == "read_pull" and step.attempt >= FIRST_STEP_TRIES and not is_rate_limit:
-            await unless_ended(handle.terminate(reason=step.last_failure.message))
-            raise Failure(f"{step.last_failure.message.removeprefix('Unavailable: ')} Nothing was done.")
+            said = await message_of(client, step.last_failure)
+            await unless_ended(handle.terminate(reason=said))
+            raise Failure(f"{said.removeprefix('Unavailable: ')} Nothing was done.")

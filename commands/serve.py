@@ -12,12 +12,16 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import RPCError
 
+from activities.temporal.codec import codec_of
 from activities.temporal.runs import release_stranded
+from activities.temporal.sealing import seal_namespace
 from commands.runtime.connection import Temporal, cluster_config, open_temporal
 from commands.runtime.embedded import USUAL_PORTS
 from commands.runtime.health import serving_health
+from commands.runtime.keys import NO_KEY
 from commands.runtime.server import LOOPBACK, Ports
 from commands.runtime.session import Session, duration_option
+from commands.runtime.ui import serving_ui
 from commands.runtime.webhooks import NO_SECRET, receiving_webhooks
 from commands.runtime.workers import runnable_kinds
 from commands.terminal.output import Failure, say
@@ -58,13 +62,21 @@ async def work(session: Session, options: WorkerOptions, ports: Ports = USUAL_PO
         log.warning("There are no GitHub credentials, so every pass will fail. Set GITHUB_TOKEN in .env.")
     stopping = _stop_on_signal()
     async with AsyncExitStack() as stack:
-        temporal = await stack.enter_async_context(open_temporal(session, ports=ports, metrics=metrics))
+        opening = open_temporal(session, ports=ports.but(ui=None), metrics=metrics)  # the UI's port is for ours
+        temporal = await stack.enter_async_context(opening)
+        await seal_namespace(temporal.client)
+        ui_link = ""
+        if (codec := codec_of(temporal.client.data_converter)) is None:
+            log.warning(NO_KEY)
+        elif server := temporal.embedded:
+            ui_url, ui_link = await stack.enter_async_context(serving_ui(server.ports.ui_url, codec, ports.ui or 0))
+            stack.enter_context(server.ui_moved_to(ui_url))
         if health:
             await stack.enter_async_context(serving_health(health, lambda: _is_ready(temporal.client, stopping)))
         if webhooks:
             await stack.enter_async_context(receiving_webhooks(webhooks, temporal.client, session.read_settings))
         async with running_workers(temporal.client, session.read_settings, Queues(), kinds, drain):
-            _announce(temporal, kinds)
+            _announce(temporal, kinds, ui_link)
             await _until_stopped(temporal, stopping)
             log.info("Draining; a second signal stops at once", seconds=drain.total_seconds())
     log.info("Stopped")
@@ -93,11 +105,11 @@ def _stop_on_signal() -> asyncio.Event:
     return stopping
 
 
-def _announce(temporal: Temporal, kinds: list[Kind]) -> None:
+def _announce(temporal: Temporal, kinds: list[Kind], ui_link: str) -> None:
     log.info("Worker started", temporal=temporal.address, namespace=temporal.client.namespace, kinds=kinds)
     if temporal.embedded:
-        ui_url = temporal.embedded.ports.ui_url
-        say(f"Regreen is running. Temporal is at {temporal.address}, and its UI at {ui_url}", "bold")
+        say(f"Regreen is running. Temporal is at {temporal.address}, and its UI at {ui_link}", "bold")
+        say("Keep that link to yourself: it shows your source code in the UI, and lets the UI direct the workers.")
         say("In another terminal: regreen watch OWNER/REPO --dry-run, then regreen status. Ctrl-C stops.")
 
 

@@ -1,6 +1,7 @@
 """`status`: a few list queries, whatever the size of the fleet, and none that needs a worker."""
 
 import asyncio
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from temporalio.client import (
@@ -11,6 +12,7 @@ from temporalio.client import (
     WorkflowFailureError,
 )
 
+from activities.temporal.codec import WrongKey
 from activities.temporal.runs import REPAIR, TRIAGE, a_few_at_once, cause_of, count_workers, find_runs
 from activities.temporal.schedules import fires, list_schedules
 from activities.temporal.stalls import find_stalls
@@ -132,7 +134,11 @@ async def _runs_of(temporal: Temporal, ids: list[str]) -> list[WorkflowRun]:
 
 
 async def _runs(temporal: Temporal, target: Target | None, condition: str) -> list[WorkflowRun]:
-    return [await read_run(temporal, listed) for listed in await find_runs(temporal.client, target, condition)]
+    runs = []
+    for listed in await find_runs(temporal.client, target, condition):
+        with suppress(WrongKey):  # left by a key that was lost, or by someone else
+            runs.append(await read_run(temporal, listed))
+    return runs
 
 
 async def read_run(temporal: Temporal, listed: WorkflowExecution) -> WorkflowRun:

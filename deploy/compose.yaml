@@ -7,6 +7,7 @@ x-worker: &worker
     TEMPORAL_ADDRESS: temporal:7233
     REGREEN_CONFIG: /etc/regreen/regreen.toml
     REGREEN_TEMPORAL_UI_URL: http://127.0.0.1:8233
+    REGREEN_HISTORY_KEY: ${REGREEN_HISTORY_KEY:?Make a history key as .env.example says}
     GITHUB_TOKEN: ${GITHUB_TOKEN:-}
     GITHUB_APP_ID: ${GITHUB_APP_ID:-}
     GITHUB_APP_PRIVATE_KEY: ${GITHUB_APP_PRIVATE_KEY:-}

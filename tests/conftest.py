@@ -12,6 +12,7 @@ from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
 from temporalio.client import Client
 
 from activities.settings.loading import LocalSettings
+from activities.temporal.key import new_key
 from regreen.names import Queues
 
 hypothesis.settings.register_profile(
@@ -25,6 +26,7 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 _DEVELOPERS_OWN = ("REGREEN_", "GITHUB_", "GH_", "GEMINI_", "GOOGLE_", "TEMPORAL_")
+_HISTORY_KEY = new_key()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -33,6 +35,7 @@ def _without_the_developers_settings():
         for name in [name for name in os.environ if name.startswith(_DEVELOPERS_OWN)]:
             patch.delenv(name)
         patch.setenv("TEMPORAL_CONFIG_FILE", os.devnull)
+        patch.setenv("REGREEN_HISTORY_KEY", _HISTORY_KEY.get_secret_value())
         yield
 
 
@@ -59,17 +62,23 @@ def gemini():
         yield stand_in
 
 
+@pytest.fixture(scope="session")
+def history_key():
+    """Every test's client and `regreen` process seals with it."""
+    return _HISTORY_KEY
+
+
 @pytest.fixture
 def queues():
     return Queues()
 
 
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
-async def temporal_server():
+async def temporal_server(history_key):
     """A client for the namespace `default`, the only one that has our search attributes."""
     from commands.runtime.server import throwaway_server
 
-    async with throwaway_server(LocalSettings()) as client:
+    async with throwaway_server(LocalSettings(history_key=history_key)) as client:
         yield client
 
 

@@ -18,6 +18,7 @@ PREFIX = "REGREEN_"
 CONFIG_VARIABLE = "REGREEN_CONFIG"
 
 USUAL_NAMES = {
+    "history_key": ("REGREEN_HISTORY_KEY",),
     "github_api_url": ("GITHUB_API_URL",),
     "github_token": ("GITHUB_TOKEN", "GH_TOKEN"),
     "github_app_id": ("GITHUB_APP_ID",),

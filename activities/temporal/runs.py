@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import structlog
 from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.failure.v1 import Failure
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client, WorkflowExecution, WorkflowFailureError, WorkflowHandle, WorkflowQueryFailedError
@@ -16,7 +17,9 @@ from temporalio.exceptions import FailureError
 from temporalio.service import RPCError
 
 from activities.temporal.attributes import first_labels
+from activities.temporal.codec import WrongKey
 from activities.temporal.pause import if_found
+from activities.temporal.unsealed import Unsealed
 from regreen.fleet.overview import MEMO_KEY
 from regreen.fleet.targets import Target, target_of
 from regreen.names import PRIVATE_PREFIX, Queues, triage_id
@@ -99,9 +102,16 @@ async def end_if_unserved(client: Client, run: WorkflowExecution, reason: str) -
         structlog.get_logger().info("Ended a workflow that no worker serves", workflow=run.id, reason=reason)
 
 
+async def summary_of(run: WorkflowExecution, kind: type[_T]) -> _T | None:
+    """Its memo. A worker reads none that is not sealed, such as one from before there was a key."""
+    with suppress(Unsealed, WrongKey):
+        return await run.memo_value(MEMO_KEY, None, type_hint=kind)
+    return None
+
+
 async def awaited_patch(run: WorkflowExecution) -> str:
     """The hash of the fix that a repair waits to have approved, if it does. It needs no worker."""
-    summary = None if run.close_time else await run.memo_value(MEMO_KEY, None, type_hint=RepairResult)
+    summary = None if run.close_time else await summary_of(run, RepairResult)
     return summary.patch_id if summary else ""
 
 
@@ -116,20 +126,29 @@ async def result_so_far(handle: WorkflowHandle[Any, Any]) -> RepairResult | None
 
 async def patch_of(client: Client, workflow_id: str, run_id: str) -> str | None:
     """What an earlier repair ended with, while Temporal still has it."""
-    with suppress(RPCError, WorkflowFailureError):
+    with suppress(RPCError, WorkflowFailureError, Unsealed):
         handle = client.get_workflow_handle(workflow_id, run_id=run_id, result_type=RepairResult)
         if (await handle.describe()).close_time:
             return str((await handle.result()).patch)
     return None
 
 
-async def long_wait_of(handle: WorkflowHandle[Any, Any]) -> str:
+async def long_wait_of(client: Client, handle: WorkflowHandle[Any, Any]) -> str:
     """Why the workflow will do nothing for a long while, if a service has told it to wait."""
     for pending in (await handle.describe()).raw_description.pending_activities:
         resumes = pending.next_attempt_schedule_time.ToDatetime(UTC)
         if resumes > datetime.now(UTC) + _WORTH_WAITING:
-            return f"{pending.last_failure.message} The workers carry on at {resumes:%H:%M} UTC."
+            return f"{await message_of(client, pending.last_failure)} The workers carry on at {resumes:%H:%M} UTC."
     return ""
+
+
+async def message_of(client: Client, failure: Failure) -> str:
+    """As the server hands a failure over, its message is still sealed."""
+    if failure.HasField("encoded_attributes"):
+        with suppress(WrongKey):
+            [attributes] = await client.data_converter.decode([failure.encoded_attributes])
+            return str(attributes["message"])
+    return failure.message
 
 
 def cause_of(error: BaseException) -> str:

@@ -24,11 +24,12 @@ from temporalio.client import (
     ScheduleState,
 )
 from temporalio.common import Priority
-from temporalio.converter import encode_search_attributes
+from temporalio.converter import WorkflowSerializationContext, encode_search_attributes
 
 from activities.temporal.attributes import are_registered, first_labels
 from activities.temporal.pause import describe_schedule, if_found
 from activities.temporal.runs import DISCOVERY, PASS_TIME_LIMIT, TRIAGE
+from activities.temporal.schedule_input import has_seal, is_older_than_key, needs_sealing, trusted_input
 from regreen.fleet.fleet import OwnerEntry, OwnerWatch, RepositoryEntry, ScheduledPass, Watch, offset_within
 from regreen.fleet.targets import Target, target_of
 from regreen.names import Queues, breakages_id, discovery_id, triage_id
@@ -42,8 +43,8 @@ _MAX_JITTER = timedelta(seconds=10)
 _MAX_TRIES = 20
 # A Schedule must have an action. Should someone trigger by hand one that never fires, it does no harm.
 _HARMLESS = {"dry_run": True}
+_UNTRUSTED = ScheduledPass(repo="", flags=_HARMLESS, is_watched_by_name=True)
 _Entry = TypeVar("_Entry", OwnerEntry, RepositoryEntry, Breakages)
-_Input = TypeVar("_Input")
 
 
 async def read_repository(client: Client, repo: str) -> RepositoryEntry:
@@ -76,6 +77,18 @@ async def read_breakages(client: Client, owner: str) -> Breakages:
 async def change_breakages(client: Client, owner: str, change: Callable[[Breakages], Breakages]) -> Breakages:
     """Like `change_repository`."""
     return await _change(client, breakages_id(owner), change, _breakages, lambda held: _breakages_schedule(owner, held))
+
+
+async def seal_schedule(client: Client, schedule_id: str) -> bool:
+    """Seals it as it is, if it is older than the history key. Tells whether it was."""
+    found, target = await describe_schedule(client, schedule_id), target_of(schedule_id)
+    if found is None or has_seal(found) or not is_older_than_key(client, found):
+        return False
+    if target.name:
+        await change_repository(client, target.path, lambda entry: entry)
+    else:
+        await change_owner(client, target.owner, lambda entry: entry)
+    return True
 
 
 async def list_schedules(client: Client, within: Target | None) -> list[ScheduleListDescription]:
@@ -146,7 +159,7 @@ def _repository_schedule(repo: str, entry: RepositoryEntry, labelled: bool) -> S
 def _owner_schedule(owner: str, entry: OwnerEntry) -> Schedule:
     action = ScheduleActionStartWorkflow(
         DISCOVERY,
-        entry.watch or OwnerWatch(owner=owner, flags=_HARMLESS, exclude=("*",)),
+        entry.watch or _harmless_watch(owner),
         id=discovery_id(owner),
         task_queue=Queues().triage,
         execution_timeout=PASS_TIME_LIMIT,
@@ -162,6 +175,10 @@ def _breakages_schedule(owner: str, breakages: Breakages) -> Schedule:
     return Schedule(action=action, spec=ScheduleSpec())
 
 
+def _harmless_watch(owner: str) -> OwnerWatch:
+    return OwnerWatch(owner=owner, flags=_HARMLESS, exclude=("*",))
+
+
 def _schedule(action: ScheduleActionStartWorkflow, name: str, entry: OwnerEntry | RepositoryEntry) -> Schedule:
     spec = ScheduleSpec()
     if entry.watch and (every := entry.watch.interval if isinstance(entry.watch, Watch) else entry.watch.every):
@@ -174,12 +191,14 @@ def _schedule(action: ScheduleActionStartWorkflow, name: str, entry: OwnerEntry 
 async def _repository_entry(client: Client, found: ScheduleDescription | None) -> RepositoryEntry:
     if found is None:
         return RepositoryEntry()
-    request = await _input_of(client, found, ScheduledPass)
+    request = trusted_input(client, found, ScheduledPass) or _UNTRUSTED
+    has_memo = _FOUND_BY_OWNER in found.raw_description.schedule.action.start_workflow.memo.fields
     watch = Watch(
         every=request.every_when_awake or interval_of(found.schedule.spec),
         is_idle=request.every_when_awake is not None,
         flags=request.watch_flags | request.flags,
-        found_by_owner=_FOUND_BY_OWNER in found.raw_description.schedule.action.start_workflow.memo.fields,
+        # 0.1.0 had only the memo, which anyone can add or remove.
+        found_by_owner=not request.is_watched_by_name if has_seal(found) or request is _UNTRUSTED else has_memo,
     )
     return RepositoryEntry(
         watch=watch if fires(found.schedule.spec) else None,
@@ -192,18 +211,12 @@ async def _repository_entry(client: Client, found: ScheduleDescription | None) -
 async def _owner_entry(client: Client, found: ScheduleDescription | None) -> OwnerEntry:
     if found is None:
         return OwnerEntry()
-    watch = await _input_of(client, found, OwnerWatch) if fires(found.schedule.spec) else None
-    return OwnerEntry(watch=watch, pause=_pause_of(found))
+    watch = trusted_input(client, found, OwnerWatch) or _harmless_watch(target_of(found.id).owner)
+    return OwnerEntry(watch=watch if fires(found.schedule.spec) else None, pause=_pause_of(found))
 
 
 async def _breakages(client: Client, found: ScheduleDescription | None) -> Breakages:
-    return await _input_of(client, found, Breakages) if found else Breakages()
-
-
-async def _input_of(client: Client, found: ScheduleDescription, kind: type[_Input]) -> _Input:
-    payloads = found.raw_description.schedule.action.start_workflow.input.payloads
-    decoded: list[_Input] = await client.data_converter.decode(payloads, [kind])
-    return decoded[0]
+    return (trusted_input(client, found, Breakages) if found else None) or Breakages()
 
 
 def _pause_of(found: ScheduleDescription) -> str | None:
@@ -222,7 +235,7 @@ async def _change(
     while len(seen) < _MAX_TRIES:
         found = await describe_schedule(client, schedule_id)
         seen.append(present := await read(client, found))
-        if (wanted := change(present)) == present:
+        if (wanted := change(present)) == present and not (found and needs_sealing(client, found)):
             return seen[0]
         if found is None:
             with suppress(ScheduleAlreadyRunningError):
@@ -250,7 +263,8 @@ async def _replace_unless_changed(
             raw.spec.interval.add(interval=each.every, phase=each.offset)
     if schedule.state.paused:
         raw.state.paused, raw.state.notes = True, schedule.state.note or ""
-    start, encode = raw.action.start_workflow, client.data_converter.encode
+    context = WorkflowSerializationContext(namespace=client.namespace, workflow_id=found.id)
+    start, encode = raw.action.start_workflow, client.data_converter.with_context(context).encode
     for field in ("input", "memo", "search_attributes"):
         start.ClearField(field)
     start.workflow_execution_timeout.FromTimedelta(PASS_TIME_LIMIT)

@@ -7,7 +7,7 @@ from temporalio.client import Client, WorkflowExecution
 
 from activities.faults import Wait
 from activities.temporal.pause import if_found
-from activities.temporal.runs import DISCOVERY, REPAIR, TRIAGE, a_few_at_once, running
+from activities.temporal.runs import DISCOVERY, REPAIR, TRIAGE, a_few_at_once, message_of, running
 from regreen.fleet.overview import Need
 from regreen.fleet.targets import Target
 from regreen.text.wording import shorten
@@ -43,7 +43,7 @@ async def _stall_of(client: Client, run: WorkflowExecution) -> Stall | None:
     for step in described.raw_description.pending_activities:
         is_waiting = step.last_failure.application_failure_info.type == Wait.__name__
         if is_waiting and step.next_attempt_schedule_time.ToDatetime(UTC) > datetime.now(UTC) + _NOTEWORTHY_WAIT:
-            return found.but(kind=Need.RATE_LIMITED, reason=step.last_failure.message)
+            return found.but(kind=Need.RATE_LIMITED, reason=await message_of(client, step.last_failure))
     return None
 
 
@@ -52,7 +52,8 @@ async def _task_failure(client: Client, run: WorkflowExecution) -> str:
     cause = ""
     async for event in client.get_workflow_handle(run.id, run_id=run.run_id).fetch_history_events():
         if event.event_type == EventType.EVENT_TYPE_WORKFLOW_TASK_FAILED:
-            cause = event.workflow_task_failed_event_attributes.failure.message or "a workflow task failed"
+            failure = event.workflow_task_failed_event_attributes.failure
+            cause = await message_of(client, failure) or "a workflow task failed"
         elif event.event_type == EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED:
             cause = ""
     return cause

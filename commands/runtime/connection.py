@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager
 from typing import NamedTuple
 from urllib.parse import quote
 
+from pydantic import SecretStr
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
-from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 from temporalio.runtime import (
     LogForwardingConfig,
@@ -21,7 +21,10 @@ from temporalio.runtime import (
 )
 from temporalio.service import RPCError, RPCStatusCode
 
+from activities.temporal.codec import client_options
+from activities.temporal.sealing import key_in_use, seal_namespace
 from commands.runtime.embedded import USUAL_PORTS, Embedded, embedded_server
+from commands.runtime.keys import check_key, embedded_key, make_embedded_key
 from commands.runtime.server import Ports
 from commands.runtime.session import Session
 from commands.terminal.output import Failure
@@ -63,18 +66,38 @@ def cluster_config(session: Session) -> ClientConnectConfig | None:
 
 
 @asynccontextmanager
-async def open_temporal(session: Session, *, ports: Ports = USUAL_PORTS, metrics: str = "") -> AsyncIterator[Temporal]:
-    runtime = _runtime(metrics)
+async def open_temporal(
+    session: Session, *, ports: Ports = USUAL_PORTS, metrics: str = "", with_any_key: bool = False
+) -> AsyncIterator[Temporal]:
+    """`with_any_key` is for a command that reads nothing sealed, and must not fail for want of the history key."""
+    runtime, key = _runtime(metrics), session.settings.history_key
     try:
         if config := cluster_config(session):
-            yield Temporal(await _connect(config, runtime), session.settings.temporal_ui_url)
+            client = await _connect(config, runtime, key)
+            if not with_any_key:
+                await check_key(client, None)
+            yield Temporal(client, session.settings.temporal_ui_url)
         else:
             async with embedded_server(session.settings, ports) as server:
-                client = await _connect({"target_host": server.ports.address}, runtime)
+                client = await _connect({"target_host": server.ports.address}, runtime, key)
+                client = await _with_embedded_key(client, server, key, with_any_key=with_any_key)
                 # A link would be dead by the time it is read if the server ends with this command.
-                yield Temporal(client, server.ports.ui_url if server.was_running else "", server)
+                yield Temporal(client, server.ui_url if server.was_running else "", server)
     except RPCError as error:
         raise Failure(f"Temporal could not answer ({error.status.name}): {error.message}") from None
+
+
+async def _with_embedded_key(client: Client, server: Embedded, key: SecretStr | None, *, with_any_key: bool) -> Client:
+    try:
+        if not (key or embedded_key(server.folder) or await key_in_use(client)):
+            make_embedded_key(server.folder)
+        client = Client(client.service_client, **client_options(key or embedded_key(server.folder)))
+        await check_key(client, server.folder)
+        await seal_namespace(client)
+    except UserError:
+        if not with_any_key:
+            raise
+    return client
 
 
 def _runtime(metrics: str) -> Runtime:
@@ -88,11 +111,11 @@ def _runtime(metrics: str) -> Runtime:
         raise UserError(f"Cannot serve metrics on {metrics}: {error}. Choose another --metrics-address.") from None
 
 
-async def _connect(config: ClientConnectConfig, runtime: Runtime) -> Client:
+async def _connect(config: ClientConnectConfig, runtime: Runtime, key: SecretStr | None) -> Client:
     address = config["target_host"]
     try:
         async with asyncio.timeout(CONNECT_SECONDS):
-            client = await Client.connect(**config, data_converter=pydantic_data_converter, runtime=runtime)
+            client = await Client.connect(**config, **client_options(key), runtime=runtime)
             await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
     except RPCError as error:
         is_missing = error.status == RPCStatusCode.NOT_FOUND

@@ -7,8 +7,8 @@ server runs, and reaches its end when the last command does, however that ends.
 import asyncio
 import errno
 import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -24,6 +24,7 @@ from regreen.values import UserError
 
 USUAL_PORTS = Ports(service=7233, ui=8233)
 RETENTION = timedelta(days=7)
+_UI_FILE = "ui.url"
 _PRAGMAS = ("--sqlite-pragma=journal_mode=WAL", "--sqlite-pragma=synchronous=NORMAL")
 
 
@@ -31,6 +32,22 @@ class Embedded(NamedTuple):
     ports: Ports
     lifeline: int
     was_running: bool
+    folder: Path
+
+    @property
+    def ui_url(self) -> str:
+        """That of `serve`, if it runs: there a browser that has opened its link shows sealed payloads."""
+        with suppress(FileNotFoundError):
+            return (self.folder / _UI_FILE).read_text()
+        return self.ports.ui_url
+
+    @contextmanager
+    def ui_moved_to(self, url: str) -> Iterator[None]:
+        (self.folder / _UI_FILE).write_text(url)
+        try:
+            yield
+        finally:
+            (self.folder / _UI_FILE).unlink(missing_ok=True)
 
     async def ended(self) -> None:
         """Returns if the server dies: a pipe with no reader reports an error to its writers."""
@@ -50,13 +67,13 @@ async def embedded_server(settings: Settings, wanted: Ports = USUAL_PORTS) -> As
         lifeline = await _start(settings, folder, wanted) if joined is None else joined
         ports = Ports.model_validate_json((folder / "ports.json").read_bytes())
     try:
-        yield Embedded(ports, lifeline, was_running=joined is not None)
+        yield Embedded(ports, lifeline, was_running=joined is not None, folder=folder)
     finally:
         os.close(lifeline)
 
 
 def _private_folder(settings: Settings) -> Path:
-    """History holds source code, so only this user may read the database."""
+    """Only this user may read the database, and the key that seals it."""
     folder = settings.data_dir / "temporal"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -84,6 +101,7 @@ async def _start(settings: Settings, folder: Path, wanted: Ports) -> int:
     async with _locked(folder / "database.lock") as database:
         ports = Ports(service=free_port(wanted.service), ui=free_port(wanted.ui or 0))
         (folder / "ports.json").write_text(ports.model_dump_json())
+        (folder / _UI_FILE).unlink(missing_ok=True)
         reader = os.open(folder / "lifeline", os.O_RDONLY | os.O_NONBLOCK)
         writer = os.open(folder / "lifeline", os.O_WRONLY)
         os.set_blocking(reader, True)

@@ -12,10 +12,11 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from temporalio.client import Client
-from temporalio.contrib.pydantic import pydantic_data_converter
 
 from activities.programs import ensure_temporal
 from activities.temporal.attributes import ATTRIBUTES
+from activities.temporal.codec import client_options
+from activities.temporal.key import new_key
 from regreen.settings.worker import Settings
 from regreen.text.wording import clip
 from regreen.values import Frozen, UserError
@@ -110,7 +111,7 @@ async def throwaway_server(settings: Settings, *, ui_port: int | None = None) ->
         server = launch(settings, ports, reader, log)
         try:
             await wait_until_ready(server, log)
-            yield await Client.connect(ports.address, data_converter=pydantic_data_converter)
+            yield await Client.connect(ports.address, **client_options(settings.history_key or new_key()))
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(server.pid, signal.SIGKILL)

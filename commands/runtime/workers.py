@@ -60,7 +60,7 @@ class Workers(NamedTuple):
 
     async def follow_repair(self, handle: RepairHandle, also: Check | None = None) -> RepairResult:
         async def check() -> None:
-            if self.is_fleet and (reason := await long_wait_of(handle)):
+            if self.is_fleet and (reason := await long_wait_of(self.client, handle)):
                 raise _LongWait(
                     RepairResult(repo=pull.path, number=pull.number, outcome=Outcome.DEFERRED, reason=reason)
                 )

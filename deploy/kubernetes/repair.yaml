@@ -38,6 +38,10 @@ spec:
         - name: worker
           image: regreen
           args: [worker, --kind=repair, --drain=2m, "--health-address=0.0.0.0:8080", "--metrics-address=0.0.0.0:9464"]
+          env:
+            - name: REGREEN_HISTORY_KEY # by name, so that the pod does not start without it
+              valueFrom:
+                secretKeyRef: { name: regreen, key: REGREEN_HISTORY_KEY }
           envFrom:
             - configMapRef: { name: regreen-environment }
             - secretRef: { name: regreen }

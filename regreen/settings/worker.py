@@ -33,6 +33,16 @@ def _pem(secret: SecretStr) -> SecretStr:
     return SecretStr(key)
 
 
+HOW_TO_MAKE_A_KEY = 'make one with: echo "$(date +%s)-$(openssl rand -hex 32)"'
+
+
+def _history_key(secret: SecretStr) -> SecretStr:
+    key = secret.get_secret_value().strip().lower()
+    if not re.fullmatch(r"[0-9]{10}(\.[0-9]+)?-[0-9a-f]{64}", key):
+        raise ValueError(f"must be a whole history key; {HOW_TO_MAKE_A_KEY}")
+    return SecretStr(key)
+
+
 Token = Annotated[SecretStr, AfterValidator(_token)]
 
 
@@ -71,6 +81,7 @@ class Settings(Frozen):
     cache_dir: Path
     data_dir: Path
     log_level: Literal["debug", "info", "warning", "error"] | None = None
+    history_key: Annotated[SecretStr, AfterValidator(_history_key)] | None = None
     temporal_ui_url: Annotated[str, AfterValidator(lambda url: url and _base_url(url))] = ""
 
     # Policy, weakest layer first
@@ -118,6 +129,7 @@ class Settings(Frozen):
 _ABOUT_POLICY = {"defaults", "repos", "overrides", "repo_errors", "file_name", "override_sources"}
 WORKER_FIELDS = tuple(name for name in Settings.model_fields if name not in _ABOUT_POLICY)
 SECRET_FIELDS = (
+    "history_key",
     "github_token",
     "github_app_private_key",
     "github_user_token",

@@ -86,6 +86,14 @@ def test_the_example_names_what_compose_reads_and_regreen_knows():
     assert asked - {name for names in USUAL_NAMES.values() for name in names} == {"POSTGRES_PASSWORD"}
 
 
+@pytest.mark.parametrize("kind", Kind)
+def test_no_worker_starts_without_a_history_key(kind):
+    [name] = USUAL_NAMES["history_key"]
+    assert service(kind)["environment"][name].startswith(f"${{{name}:?")
+    required = {"name": name, "valueFrom": {"secretKeyRef": {"name": "regreen", "key": name}}}
+    assert required in pod(kind)["containers"][0]["env"]
+
+
 def test_nothing_runs_as_root_keeps_a_capability_or_listens_beyond_loopback():
     [user] = re.findall(r"^USER (\d+)", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)
     for kind in Kind:

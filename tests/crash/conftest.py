@@ -13,11 +13,12 @@ from inspect import isawaitable
 from pathlib import Path
 
 import pytest
+from pydantic import SecretStr
 from temporalio.client import Client
-from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.service import RPCError
 
 import starter
+from activities.temporal.codec import client_options
 from commands.runtime.server import Ports, free_port, launch, wait_until_ready
 from regreen.fleet.fleet import Watch
 from regreen.names import repair_id
@@ -41,7 +42,8 @@ class Deployment:
         self.server = launch(self.stand_ins.settings, self.ports, reader, log, database)
         os.close(reader)
         await wait_until_ready(self.server, log)
-        self.client = await Client.connect(self.ports.address, data_converter=pydantic_data_converter)
+        key = SecretStr(os.environ["REGREEN_HISTORY_KEY"])
+        self.client = await Client.connect(self.ports.address, **client_options(key))
 
     def kill_server(self):
         os.killpg(self.server.pid, signal.SIGKILL)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from activities.temporal.runs import message_of
 from regreen.records.messages import Outcome
 from tests.support.broken_update import add_broken_update, right, wrong
 from tests.support.workloads import a_bit_of_everything
@@ -84,7 +85,8 @@ async def test_the_disk_is_full_for_a_while(deployment, stand_ins):
 
     async def says_why():
         test = await deployment.pending("verify")
-        return test and ("disk is full" in test.last_failure.message or "No space" in test.last_failure.message)
+        said = await message_of(deployment.client, test.last_failure) if test else ""
+        return "disk is full" in said or "No space" in said
 
     filler = Path(f"/proc/{worker.pid}/root{worker.cache}/filler")
     with pytest.raises(OSError, match="No space"):

@@ -1,5 +1,6 @@
 """Whatever a released version stored must open in this one. docs/upgrades.md says what to do when this fails."""
 
+import asyncio
 import base64
 import gzip
 import json
@@ -10,14 +11,21 @@ import pytest
 from google.protobuf.json_format import Parse
 from temporalio.api.workflowservice.v1 import CreateScheduleRequest
 from temporalio.client import WorkflowHistory
-from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer
 
 from activities.settings.loading import load_settings
-from activities.temporal.schedules import change_repository, read_owner, read_repository
+from activities.temporal.codec import client_options
+from activities.temporal.key import new_key
+from activities.temporal.mode import read_controls
+from activities.temporal.pause import describe_schedule
+from activities.temporal.schedule_input import has_seal
+from activities.temporal.schedules import change_repository, list_schedules, read_owner, read_repository
+from activities.temporal.sealing import seal_namespace
+from activities.temporal.unsealed import screening, wary_converter
 from regreen.records.ledger import MARKER, read_comment
 from regreen.records.messages import Outcome
 from regreen.settings.repository import tighten
+from tests.support.histories import with_key
 from worker import WORKFLOW_RUNNER, WORKFLOWS
 
 STORED = Path(__file__).with_name("stored")
@@ -35,8 +43,10 @@ def history_in(path):
 
 
 async def replay(history):
-    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=WORKFLOW_RUNNER, data_converter=pydantic_data_converter)
-    await replayer.replay_workflow(history)
+    """As a worker would whose key was made at the upgrade."""
+    converter = wary_converter(client_options(new_key())["data_converter"])
+    runner = screening(WORKFLOW_RUNNER, converter)
+    await Replayer(workflows=WORKFLOWS, workflow_runner=runner, data_converter=converter).replay_workflow(history)
 
 
 def test_every_workflow_has_a_history():
@@ -70,11 +80,19 @@ def test_ledgers_open_whole(version):
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=named)
-async def test_schedules_open(version, temporal):
+async def test_schedules_open_and_are_sealed_as_they_are(version, temporal):
     for schedule_id in ("triage/other/api", "discover/other"):
         request = CreateScheduleRequest(namespace=temporal.namespace, schedule_id=schedule_id, request_id=schedule_id)
         Parse((version / f"{schedule_id.partition('/')[0]}.schedule.json").read_text(), request.schedule)
         await temporal.workflow_service.create_schedule(request)
+    while len(await list_schedules(temporal, None)) < 2:
+        await asyncio.sleep(0.1)
+    unsealed = [await describe_schedule(temporal, each.id) for each in await list_schedules(temporal, None)]
+    temporal = with_key(temporal, new_key())
+    before = await read_controls(temporal, "other/api")
+    await seal_namespace(temporal)
+    assert await read_controls(temporal, "other/api") == before
+    assert [has_seal(await describe_schedule(temporal, each.id)) for each in unsealed] == [True, True]
 
     repository, owner = (
         (await read_repository(temporal, "other/api")).watch,

@@ -6,21 +6,9 @@ import signal
 import socket
 from pathlib import Path
 
-import pytest
 import requests
 
-from activities.programs import ensure_temporal
 from commands.runtime.server import LOOPBACK, free_port
-
-
-@pytest.fixture
-def embedded(regreen, settings):
-    """The folder of a server that is this test's alone."""
-    regreen.environ |= {
-        "REGREEN_DATA_DIR": str(regreen.folder / "data"),
-        "PATH": f"{ensure_temporal(settings).parent}:{os.environ['PATH']}",
-    }
-    return regreen.folder / "data" / "temporal"
 
 
 def servers(folder):

@@ -6,9 +6,10 @@ import pytest
 
 from activities.temporal.runs import result_so_far
 from regreen.records.ledger import read_comment
-from regreen.records.messages import Outcome
+from regreen.records.messages import Approval, Outcome
 from regreen.triage.report import Action
 from tests.support.broken_update import FIXED_APP, WITH_A_SECRET, add_broken_update, right
+from tests.support.histories import with_key
 
 
 async def waiting(regreen):
@@ -38,6 +39,23 @@ async def test_only_a_writers_comment_has_it_pushed_as_our_account_signed_and_si
     assert "\nSigned-off-by: regreen-bot <" in pull.repo.store.commit(pull.head).message
     assert "by sam. I read the release." in pull.comments[0].body
     assert read_comment(pull.comments[0].body).commits == (pull.head,)
+
+
+@pytest.mark.slow
+async def test_a_signal_approves_only_if_it_is_sealed(regreen, stand_ins):
+    pull = add_broken_update(stand_ins, contents=WITH_A_SECRET)
+    stand_ins.gemini.script(attempts=[right()])
+    await regreen.start()
+    patch_id = (await waiting(regreen)).patch_id
+    stranger = with_key(regreen.client, None).get_workflow_handle(regreen.running.id)
+    assert not any(b"import json" in event.SerializeToString() for event in (await stranger.fetch_history()).events)
+
+    await stranger.signal("approve", Approval(patch=patch_id, by="a stranger"))
+    await waiting(regreen)
+    assert not stand_ins.github.written("push")
+    await regreen.running.signal("approve", Approval(patch=patch_id, by="the operator"))
+    assert (await regreen.running.result()).outcome == Outcome.FIXED
+    assert "by the operator" in pull.comments[0].body
 
 
 @pytest.mark.slow

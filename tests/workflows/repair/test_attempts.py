@@ -1,9 +1,5 @@
 """From a red pull request to a pushed fix, or to a person."""
 
-import base64
-import json
-import re
-
 import pytest
 from pydantic import SecretStr
 
@@ -33,12 +29,7 @@ from tests.support.broken_update import (
     right,
     wrong,
 )
-
-
-def payloads_of(history):
-    return b"".join(
-        map(base64.b64decode, re.findall(r'"data": "([^"]+)"', json.dumps(history.to_json_dict())))
-    ).decode()
+from tests.support.histories import opened_history
 
 
 async def test_a_failure_and_an_objection_each_feed_the_next_attempt_and_the_fix_is_held(regreen, stand_ins):
@@ -72,7 +63,7 @@ async def test_a_failure_and_an_objection_each_feed_the_next_attempt_and_the_fix
     ):
         assert told in pull.comments[0].body
 
-    stored = payloads_of(await regreen.running.fetch_history())
+    stored = await opened_history(regreen.client, regreen.running)
     assert "Use the standard library." in stored
     assert not any(secret in stored for secret in stand_ins.settings.secrets())
 

@@ -5,7 +5,7 @@ import pytest
 from regreen.records.messages import MAX_PATCH_BYTES, Outcome
 from rehearsal.replies import approve
 from tests.support.broken_update import APP, FILES, FIXED_APP, WORKFLOW, add_broken_update, right
-from tests.workflows.repair.test_attempts import payloads_of
+from tests.support.histories import opened_history
 
 COPIES = MAX_PATCH_BYTES // 20
 COMPARING_JOB = """\
@@ -43,7 +43,7 @@ async def test_a_stale_bundle_of_any_size_is_regenerated_without_the_model(regre
     assert (result.outcome, result.usage.calls, result.merged) == (Outcome.FIXED, 0, False), result.reason
     assert any("regenerated" in concern for concern in result.concerns)
     assert bundle_on_branch(pull).count("2.1.2") == COPIES
-    assert "+bundled itsdangerous" not in payloads_of(await regreen.running.fetch_history())
+    assert "+bundled itsdangerous" not in await opened_history(regreen.client, regreen.running)
 
 
 @pytest.mark.slow
