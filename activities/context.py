@@ -151,7 +151,8 @@ def _fit_for_history(error: Exception, settings: Settings) -> ApplicationError:
     if isinstance(error, BUGS) and not isinstance(error, (OSError, JSONDecodeError)):  # those are broken replies
         error = Bug(error)
     known = error if isinstance(error, ApplicationError) else None
-    message = known.message if known else f"{type(error).__name__}: {error}"
+    cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    message = known.message if known else cause
     return ApplicationError(
         clip(redact(message, settings.secrets()), 4_000),
         *_context.get().failure_details,

@@ -247,7 +247,7 @@ def status(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Show what needs a person, then merges, repairs and cost."""
+    """Show what needs a person, what a dry run would do, what waits, and what was done."""
     from commands.runtime.session import Session, duration_option, run
     from commands.status import status
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from temporalio.client import (
+    Client,
     ScheduleActionExecutionStartWorkflow,
     ScheduleListDescription,
     WorkflowExecution,
@@ -13,19 +14,22 @@ from temporalio.client import (
 )
 
 from activities.temporal.codec import WrongKey
+from activities.temporal.mode import fleet_flags
 from activities.temporal.runs import REPAIR, TRIAGE, a_few_at_once, cause_of, count_workers, find_runs
-from activities.temporal.schedules import fires, list_schedules
-from activities.temporal.stalls import find_stalls
+from activities.temporal.schedules import fires, list_schedules, read_owner, read_repository
+from activities.temporal.stalls import MAX_DESCRIBED, find_stalls
 from commands.runtime.connection import Temporal, open_temporal
 from commands.runtime.session import Session
 from commands.terminal.output import Exit, print_json, working
 from commands.terminal.reports import print_overview
-from regreen.fleet import overview
+from regreen.fleet import outlook, overview
+from regreen.fleet.mode import Controls
 from regreen.fleet.notes import read_note
 from regreen.fleet.overview import MEMO_KEY, Item, Need, Overview, WorkflowRun
 from regreen.fleet.targets import Target, parse_target, target_of
 from regreen.names import Kind, Queues, repair_id
 from regreen.records.messages import RepairResult, Usage
+from regreen.settings.worker import Settings
 from regreen.triage.report import TriageReport
 
 IDS_PER_QUERY = 200
@@ -37,7 +41,7 @@ _UNFINISHED = (WorkflowExecutionStatus.FAILED, WorkflowExecutionStatus.TIMED_OUT
 async def status(session: Session, target: Target | None, window: timedelta, *, check: bool, as_json: bool) -> int:
     async with open_temporal(session) as temporal:
         with working("Reading the fleet"):
-            found = await read_overview(temporal, target, datetime.now(UTC) - window)
+            found = await read_overview(temporal, session.settings, target, datetime.now(UTC) - window)
     if session.mistake:
         mistake = Item(subject="settings", kind=Need.SETTINGS, reason=session.mistake)
         found = found.but(needs_person=overview.by_urgency([mistake, *found.needs_person]))
@@ -48,7 +52,7 @@ async def status(session: Session, target: Target | None, window: timedelta, *, 
     return Exit.NEEDS_PERSON if check and found.needs_person else 0
 
 
-async def read_overview(temporal: Temporal, target: Target | None, since: datetime) -> Overview:
+async def read_overview(temporal: Temporal, settings: Settings, target: Target | None, since: datetime) -> Overview:
     client, recent = temporal.client, f"(CloseTime >= '{since.isoformat()}' OR ExecutionStatus = 'Running')"
     schedules = await list_schedules(client, target and Target(owner=target.owner))
     schedules = [each for each in schedules if _concerns(target, target_of(each.id))]
@@ -66,9 +70,16 @@ async def read_overview(temporal: Temporal, target: Target | None, since: dateti
     needs += [note for note in notes if note.kind == Need.PAUSED]
     if missing := await _unserved(temporal, workers, is_watching=bool(watched)):
         needs.append(Item(subject="workers", kind=Need.NO_WORKER, reason=temporal.no_worker(missing)))
+    readings, merges = outlook.last_readings(latest + busy), overview.merges_in(latest + busy + repairs, since)
     return Overview(
+        dry_runs=tuple(outlook.dry_runs(readings, await _controls(client, watched), settings)),
         needs_person=overview.by_urgency(needs),
-        merges=tuple(overview.merges_in(latest + busy + repairs, since)),
+        would=tuple(outlook.would_do(readings)),
+        waiting=tuple(
+            outlook.waiting(readings, settled={item.subject for item in needs + merges if "#" in item.subject})
+        ),
+        backlog=outlook.backlog_in(readings),
+        merges=tuple(merges),
         repairs=tuple(overview.repairs_in(repairs)),
         resumes=tuple(note for note in notes if note.kind != Need.PAUSED and note.at and note.at >= since),
         usage=sum((run.repair.usage for run in repairs if run.repair), Usage()),
@@ -77,6 +88,22 @@ async def read_overview(temporal: Temporal, target: Target | None, since: dateti
         workers={str(kind): number for kind, number in workers.items()},
         ui_url=temporal.ui_url,
     )
+
+
+async def _controls(client: Client, watched: list[Target]) -> dict[str, Controls]:
+    """By repository. A watched owner's Schedule speaks for all of its own, or a large fleet would take minutes."""
+    workers = Controls(fleet_flags=await fleet_flags(client))
+    owners = {each.owner: await read_owner(client, each.owner) for each in watched if not each.name}
+    found = {each.path: workers.but(owner=owners.get(each.owner, workers.owner)) for each in watched if each.name}
+
+    async def add_its_own(repo: str) -> None:
+        found[repo] = found[repo].but(repository=await read_repository(client, repo))
+
+    alone = [
+        repo for repo, controls in found.items() if not controls.owner.watch or controls.owner.watch.excludes(repo)
+    ]
+    await a_few_at_once(map(add_its_own, alone[:MAX_DESCRIBED]))
+    return found
 
 
 def _concerns(target: Target | None, scheduled: Target) -> bool:

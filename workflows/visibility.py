@@ -10,10 +10,9 @@ from temporalio.common import SearchAttributeKey, TypedSearchAttributes
 from activities.temporal.attributes import DEPENDENCY, OUTCOME, PULL, REPO, first_labels
 from regreen.fleet.overview import MEMO_KEY, pass_summary, repair_summary
 from regreen.records.messages import RepairResult
-from regreen.triage.report import Action, Stop, TriageReport
+from regreen.triage.report import LEFT_AS_IS, Stop, TriageReport
 
 _KEYWORD_LIMIT = 200
-_NO_NEWS = (Action.WAIT, Action.HOLD, Action.IGNORE)  # these would be logged again at every pass
 _COUNTERS = {
     "passes": "Triage passes, by result",
     "pulls": "Decisions about pull requests, by action",
@@ -48,7 +47,7 @@ def publish_pass(report: TriageReport) -> TriageReport:
     if summary.pulls or summary.problem or summary.paused or summary.warnings or summary.stops:
         workflow.upsert_memo({MEMO_KEY: summary})
     for pull in report.pulls:
-        if pull.action not in _NO_NEWS:
+        if pull.action not in LEFT_AS_IS:  # those would be logged again at every pass
             log.info("Acted", pr=pull.number, action=pull.action, reason=pull.reason, dry_run=report.dry_run)
     _count("passes", 1, result="paused" if report.paused else "failed" if report.problem else "completed")
     for action, pulls in Counter(pull.action for pull in report.pulls).items():

@@ -33,6 +33,7 @@ from regreen.repair.wording import awaiting_approval
 from regreen.settings.policy import Flags
 from regreen.text.wording import clip, shorten
 from regreen.triage.ci import time_to_settle
+from regreen.triage.deadlines import unchanged_since
 from regreen.triage.report import Action, Assessment, Cause, Decision, PullReport, Reassessment, Scan, TriageRequest
 from regreen.triage.rules import decide, not_our_business
 from regreen.triage.snapshot import PullSummary, PullView
@@ -174,10 +175,7 @@ def _not_computed(views: list[PullView]) -> list[PullSummary]:
 
 def _assess(github: GitHub, views: list[PullView]) -> tuple[Assessment, ...]:
     """A pull request under repair is the repair's alone, and so is its ledger."""
-    found = [
-        _assessed(view.pull.summary, decide(view)).but(base_branch=view.pull.base_branch, projects=project_names(view))
-        for view in views
-    ]
+    found = [_judged(view) for view in views]
     ids = [repair_id(view.repo, view.pull.number) for view in views]
     running = ask_temporal(lambda client: _running(client, ids))
     return tuple(
@@ -192,6 +190,15 @@ def _under_repair(github: GitHub, view: PullView, assessment: Assessment, workfl
         return running
     reason = shorten(awaiting_approval(view.repo, view.pull.number, held), MAX_REASON_CHARS)
     return running.but(decision=running.decision.but(action=Action.HOLD, reason=reason))
+
+
+def _judged(view: PullView) -> Assessment:
+    return _assessed(view.pull.summary, decide(view)).but(
+        base_branch=view.pull.base_branch,
+        projects=project_names(view),
+        opened_at=view.pull.opened_at,
+        since=unchanged_since(view),
+    )
 
 
 def _assessed(pull: PullSummary, decision: Decision) -> Assessment:

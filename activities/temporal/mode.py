@@ -32,7 +32,7 @@ def breakages_now(repo: str) -> tuple[Breakage, ...]:
 
 async def read_controls(client: Client, repo: str, *, beside_fleet: bool = False) -> Controls:
     owner, repository = await asyncio.gather(read_owner(client, owner_of(repo)), read_repository(client, repo))
-    return Controls(owner=owner, repository=repository, fleet_flags=await _fleet_flags(client) if beside_fleet else {})
+    return Controls(owner=owner, repository=repository, fleet_flags=await fleet_flags(client) if beside_fleet else {})
 
 
 def worker_identity(client: Client, settings: Settings) -> str:
@@ -40,6 +40,6 @@ def worker_identity(client: Client, settings: Settings) -> str:
     return " ".join([client.identity, *(f"brake:{name}" for name in brakes_in(settings.overrides))])
 
 
-async def _fleet_flags(client: Client) -> Flags:
+async def fleet_flags(client: Client) -> Flags:
     words = {word for identity in await worker_identities(client, Queues().triage) for word in identity.split()}
     return {name: value for name, value in BRAKES.items() if f"brake:{name}" in words}

@@ -1,7 +1,7 @@
 """How passes, repairs and the fleet look in a terminal."""
 
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from rich.padding import Padding
 from rich.style import Style
@@ -9,10 +9,11 @@ from rich.table import Table
 from rich.text import Text
 
 from commands.terminal.output import out, print_patch, say, text
-from regreen.fleet.overview import Item, Overview, folded
+from regreen.fleet.overview import MAX_ALIKE, Item, Overview, folded
 from regreen.records.messages import RepairResult, Trial, Usage
-from regreen.text.wording import count, spell_duration
-from regreen.triage.report import Action, PullReport, TriageReport
+from regreen.releases.arrivals import spell_roughly
+from regreen.text.wording import count, listing, spell_duration
+from regreen.triage.report import Action, Backlog, PullReport, TriageReport
 
 MAX_LISTED = 20
 _COLOURS = {
@@ -106,15 +107,21 @@ def _pull_row(pull: PullReport, repair: RepairResult | None, *, dry_run: bool) -
 
 def print_overview(overview: Overview, window: timedelta) -> None:
     lately = f"in the last {spell_duration(window)}"
+    _print_dry_runs(overview)
     if overview.needs_person:
         _print_items("Needs a person", overview.needs_person, folded(overview.needs_person))
     else:
         say("Nothing needs a person.\n", "green")
+    would = [item.but(kind=f"would {item.kind}") for item in overview.would]
+    _print_items("Would be done, were it no dry run", would, would[:MAX_LISTED])
+    _print_waiting(overview)
     _print_items(f"Merged {lately}", overview.merges, overview.merges[:MAX_LISTED])
     _print_items(f"Repairs {lately}", overview.repairs, overview.repairs[:MAX_LISTED])
     _print_items(f"Resumed {lately}", overview.resumes, overview.resumes[:MAX_LISTED])
     merges, repairs = count(len(overview.merges), "merge"), count(len(overview.repairs), "repair")
     say(f"{merges} and {repairs} {lately}: {spent(overview.usage)}.")
+    if overview.backlog.open:
+        say(_backlog(overview.backlog))
     if overview.watched:
         watched = overview.watched[0] if len(overview.watched) == 1 else repositories(len(overview.watched))
         workers = ", ".join(f"{number} {kind}" for kind, number in overview.workers.items())
@@ -125,10 +132,33 @@ def print_overview(overview: Overview, window: timedelta) -> None:
         say(f"Temporal UI: {overview.ui_url}", "dim")
 
 
+def _print_dry_runs(overview: Overview) -> None:
+    for reason in dict.fromkeys(item.reason for item in overview.dry_runs):
+        repos = [item.subject for item in overview.dry_runs if item.reason == reason]
+        say(f"Dry run in {listing(repos) if len(repos) <= MAX_ALIKE else repositories(len(repos))}: {reason}.", "bold")
+    if overview.dry_runs:
+        say()
+
+
+def _print_waiting(overview: Overview) -> None:
+    shown = [item.but(reason=f"For {_age(item.at)}: {item.reason}") for item in overview.waiting[:MAX_LISTED]]
+    _print_items("Waiting", overview.waiting, shown)
+
+
+def _backlog(backlog: Backlog) -> str:
+    oldest = f" The oldest has been open for {_age(backlog.oldest)}." if backlog.oldest else ""
+    size = count(backlog.open, "open pull request")
+    return f"Backlog: {size}, {backlog.held:,} held and {backlog.waiting:,} waiting.{oldest}"
+
+
+def _age(moment: datetime | None) -> str:
+    return spell_roughly(datetime.now(UTC) - moment) if moment else "an unknown time"
+
+
 def _print_items(title: str, items: Sequence[Item], shown: Sequence[Item]) -> None:
     if not items:
         return
-    say(f"{title} ({len(items):,})", "bold underline")
+    say(f"{title} ({sum(item.count for item in items):,})", "bold underline")
     _print_rows(
         (item.subject, _badge(item.kind), [text(item.reason), _signature(item), _links(item)]) for item in shown
     )

@@ -7,11 +7,12 @@ from enum import StrEnum
 from regreen.names import owner_of
 from regreen.records.messages import Outcome, RepairResult, Usage
 from regreen.text.wording import count, shorten
-from regreen.triage.report import Action, TriageReport
+from regreen.triage.report import LEFT_AS_IS, Action, Backlog, PullReport, TriageReport
 from regreen.values import Frozen
 
 MEMO_KEY = "regreen"
 MAX_MEMO_PULLS = 40
+MAX_MEMO_UNSETTLED = 20  # of those that wait, and of those that were acted on
 MAX_MEMO_CHARS = 400
 MAX_ALIKE = 3
 _REPAIR_FIELDS = (
@@ -74,10 +75,15 @@ class Item(Frozen):
     workflow_url: str = ""
     at: datetime | None = None
     by: str = ""  # who paused or resumed
+    count: int = 1  # the pull requests or repositories that it stands for
 
 
 class Overview(Frozen):
+    dry_runs: tuple[Item, ...] = ()
     needs_person: tuple[Item, ...]
+    would: tuple[Item, ...] = ()
+    waiting: tuple[Item, ...] = ()
+    backlog: Backlog = Backlog()
     merges: tuple[Item, ...]
     repairs: tuple[Item, ...]
     resumes: tuple[Item, ...] = ()
@@ -91,7 +97,8 @@ class Overview(Frozen):
 def pass_summary(report: TriageReport) -> TriageReport:
     worth_telling = [pull for pull in report.pulls if pull.action == Action.MERGE]
     worth_telling += [pull for pull in report.pulls if pull.needs_person]
-    pulls = (pull.but(title=_short(pull.title), reason=_short(pull.reason)) for pull in worth_telling[:MAX_MEMO_PULLS])
+    listed = worth_telling[:MAX_MEMO_PULLS] + _unsettled(report)
+    pulls = (pull.but(title=_short(pull.title), reason=_short(pull.reason)) for pull in listed)
     return report.but(
         problem=_short(report.problem),
         pulls=tuple(pulls),
@@ -99,6 +106,13 @@ def pass_summary(report: TriageReport) -> TriageReport:
         unlisted=max(0, len(worth_telling) - MAX_MEMO_PULLS),
         warnings=tuple(map(_short, report.warnings[:MAX_MEMO_PULLS])),
     )
+
+
+def _unsettled(report: TriageReport) -> list[PullReport]:
+    """None in a history of 0.1.0, which left no memo for them."""
+    dated = sorted((pull for pull in report.pulls if pull.since), key=lambda pull: pull.since or 0)
+    acted_on = [pull for pull in dated if pull.action not in (*LEFT_AS_IS, Action.MERGE)]
+    return acted_on[:MAX_MEMO_UNSETTLED] + [pull for pull in dated if pull.action == Action.WAIT][:MAX_MEMO_UNSETTLED]
 
 
 def repair_summary(result: RepairResult) -> RepairResult:
@@ -171,11 +185,17 @@ def _needs_of_pass(run: WorkflowRun) -> Iterator[Item]:
     about = Item(subject=run.subject, kind=Need.HELD, reason="", workflow_url=run.link, at=run.closed)
     if run.trouble or (report.problem and not report.paused):
         yield about.but(kind=Need.FAILED, reason=run.trouble or report.problem)
-    elif report.unlisted:
-        yield about.but(reason=f"{count(report.unlisted, 'more pull request')}: see the workflow's result.")
+    elif more := _held_but_unlisted(report):
+        yield about.but(reason=f"{count(more, 'more pull request')}: see the workflow's result.", count=more)
     for pull in report.pulls:
         if pull.needs_person:
             yield about.but(subject=f"{run.subject}#{pull.number}", reason=pull.reason, url=pull.url)
+
+
+def _held_but_unlisted(report: TriageReport) -> int:
+    """A memo of 0.1.0 has no backlog."""
+    listed = sum(pull.needs_person for pull in report.pulls)
+    return report.backlog.held - listed if report.backlog.open else report.unlisted
 
 
 def _need_of_repair(run: WorkflowRun) -> Item | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from regreen.triage.report import (
+    LEFT_AS_IS,
     MERGES,
     Action,
     Assessment,
@@ -11,13 +12,13 @@ from regreen.triage.report import (
     Scan,
     Stop,
     TriageReport,
+    backlog_of,
     hold,
     one_per_branch,
     wait,
 )
 from regreen.triage.snapshot import PullSummary
 
-_LEFT_AS_IS = (Action.WAIT, Action.HOLD, Action.IGNORE)
 _REPAIRS = (Action.REPAIR, Action.VERIFY, Action.FIX_BASE)
 _ENDS_IN_A_MERGE = (*MERGES, Action.VERIFY)
 
@@ -78,19 +79,19 @@ class Agenda:
         self.failed_merges += result.action not in MERGES and result.cause != Cause.STALE
         if result.action == Action.MERGE and not self.scan.dry_run:
             self._merged_since_read.append(pull)
-        if result.action in (*MERGES, *_LEFT_AS_IS):
+        if result.action in (*MERGES, *LEFT_AS_IS):
             self._finish(pull, result)
         else:
             self._open[pull.number] = pull.but(decision=result)
 
     def note(self, pull: Assessment, result: Decision) -> None:
         """An activity that finds another action due has not taken it."""
-        is_as_said = result.action in (pull.decision.action, *_LEFT_AS_IS)
+        is_as_said = result.action in (pull.decision.action, *LEFT_AS_IS)
         self._finish(pull, result if is_as_said else _put_off(result))
 
     def report(self, repo: str) -> TriageReport:
         pulls = [pull.report() for pull in self._finished.values()] + [
-            (pull if pull.decision.action in _LEFT_AS_IS else pull.but(decision=self._not_reached(pull))).report()
+            (pull if pull.decision.action in LEFT_AS_IS else pull.but(decision=self._not_reached(pull))).report()
             for pull in self._open.values()
         ]
         in_order = tuple(sorted([*pulls, *self.scan.others], key=lambda pull: pull.number))
@@ -101,6 +102,7 @@ class Agenda:
             unlisted=self.scan.unlisted,
             stops=tuple(one_per_branch(filter(None, self.stops.values())).values()),
             is_watching_a_merge=self.scan.is_watching_a_merge,
+            backlog=backlog_of(pulls, dry_run=self.scan.dry_run),
         )
 
     def _finish(self, pull: Assessment, result: Decision) -> None:

@@ -1,4 +1,4 @@
-"""Waits for GitHub itself. Each ends in a hold, since `status` shows only those."""
+"""Waits for GitHub itself. Each ends in a hold, since only that reaches a person."""
 
 from datetime import datetime, timedelta
 
@@ -33,6 +33,16 @@ def wait_in_merge_queue(view: PullView) -> Decision:
     if request and request.head == view.pull.head and _is_past(view, request.at, LONGEST_IN_A_MERGE_QUEUE):
         return hold("It has been in the merge queue for over a day. See whether the queue's checks start.")
     return wait("It is in the merge queue.")
+
+
+def unchanged_since(view: PullView) -> datetime:
+    """The latest of its opening, its last push and our requests about that head."""
+    pull, age, record = view.pull, head_age(view), view.pull.ledger
+    committed = pull.commits[-1].date if pull.commits else None
+    requests = (record.rebase, record.rerun, record.enqueue) if record else ()
+    asked = (request.at for request in requests if request and request.head == pull.head)
+    moves = (pull.opened_at, committed if age is None else view.now - age, pull.unreadable_since, *asked)
+    return min(max(filter(None, moves), default=view.now), view.now)
 
 
 def _is_past(view: PullView, since: datetime | None, limit: timedelta) -> bool:

@@ -1,6 +1,7 @@
 """What a triage pass is asked, what it decides, and what it reports."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from enum import StrEnum
 
 from regreen.settings.policy import Flags
@@ -24,6 +25,7 @@ class Action(StrEnum):
 
 
 MERGES = (Action.MERGE, Action.ENQUEUE)
+LEFT_AS_IS = (Action.WAIT, Action.HOLD, Action.IGNORE)
 
 
 class Cause(StrEnum):
@@ -55,6 +57,8 @@ class PullReport(Frozen):
     reason: str
     needs_person: bool = False
     repair_id: str = ""
+    opened_at: datetime | None = None
+    since: datetime | None = None  # its last push, or our last request about that head
 
 
 class Assessment(Frozen):
@@ -65,6 +69,8 @@ class Assessment(Frozen):
     base_branch: str = ""
     projects: tuple[str, ...] = ()
     repair_id: str = ""  # of a repair that is running
+    opened_at: datetime | None = None
+    since: datetime | None = None
 
     @property
     def number(self) -> int:
@@ -82,6 +88,8 @@ class Assessment(Frozen):
             reason=self.decision.reason,
             needs_person=self.decision.action == Action.HOLD,
             repair_id=self.repair_id,
+            opened_at=self.opened_at,
+            since=self.since,
         )
 
 
@@ -131,6 +139,23 @@ class Scan(Frozen):
     is_watching_a_merge: bool = False
 
 
+class Backlog(Frozen):
+    """The bots' pull requests that are still open, other than those that Regreen ignores."""
+
+    open: int = 0
+    held: int = 0
+    waiting: int = 0
+    oldest: datetime | None = None  # when it was opened
+
+    def __add__(self, other: "Backlog") -> "Backlog":
+        return Backlog(
+            open=self.open + other.open,
+            held=self.held + other.held,
+            waiting=self.waiting + other.waiting,
+            oldest=min(filter(None, (self.oldest, other.oldest)), default=None),
+        )
+
+
 class TriageReport(Frozen):
     repo: str
     problem: str = ""  # why the pass did not run, or ended early
@@ -141,6 +166,19 @@ class TriageReport(Frozen):
     warnings: tuple[str, ...] = ()  # about the operator's settings
     stops: tuple[Stop, ...] = ()  # one for each branch
     is_watching_a_merge: bool = False  # its CI is running, or has failed
+    backlog: Backlog = Backlog()
+
+
+def backlog_of(pulls: Iterable[PullReport], *, dry_run: bool) -> Backlog:
+    """Empty in a history of 0.1.0, which has no `since`."""
+    gone = (Action.IGNORE,) if dry_run else (Action.IGNORE, Action.MERGE)
+    left = [pull for pull in pulls if pull.since and pull.action not in gone]
+    return Backlog(
+        open=len(left),
+        held=sum(pull.needs_person for pull in left),
+        waiting=sum(pull.action == Action.WAIT for pull in left),
+        oldest=min((pull.opened_at for pull in left if pull.opened_at), default=None),
+    )
 
 
 def one_per_branch(stops: Iterable[Stop]) -> dict[str, Stop]:

@@ -5,6 +5,7 @@ import asyncio
 from temporalio import workflow
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
+from activities.settings.loading import LocalSettings
 from activities.temporal.runs import TRIAGE, start_pass
 from activities.temporal.stalls import find_stalls
 from commands.runtime.connection import Temporal
@@ -23,7 +24,7 @@ class Jammed:
 async def the_one_need(client):
     while not (stalls := await find_stalls(client, None)):
         await asyncio.sleep(0.1)
-    [need] = (await read_overview(Temporal(client, ""), None, stalls[0].started)).needs_person
+    [need] = (await read_overview(Temporal(client, ""), LocalSettings(), None, stalls[0].started)).needs_person
     return need
 
 

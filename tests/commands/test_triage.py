@@ -39,6 +39,26 @@ def test_a_dry_run_in_local_settings_binds_the_fleet(fleet, regreen, inline):
     assert not repo.pulls[1].merged
 
 
+def test_status_of_a_dry_run_says_so_first_and_shows_what_is_ahead(fleet, inline, eventually):
+    running = {"age": "50m", "checks": [{"name": "test", "status": "in_progress"}]}
+    fleet.stand_ins.github.add("ahead/api", pull=[{"age": "9d"}, {"mergeable": "CONFLICTING"}, running])
+    fleet.stand_ins.github.add("ahead/idle")
+    inline("watch", "ahead", "--every=1d", "--dry-run")
+    inline("triage", "ahead/api")
+    seen = eventually(
+        lambda: (status := inline("status", "ahead", "--json").json)["would"] and status["watched"][1:] and status
+    )
+    assert [(item["subject"], item["kind"]) for item in seen["would"]] == [
+        ("ahead/api#1", "merge"),
+        ("ahead/api#2", "rebase"),
+    ]
+    shown = inline("status", "ahead", "--check")
+    assert shown.code == 0
+    assert shown.out.startswith("Dry run in ahead/api and ahead/idle: nothing is written, because of `regreen watch")
+    assert "m: Waiting for test to finish." in shown.out
+    assert "Backlog: 3 open pull requests, 0 held and 1 waiting. The oldest has been open for 9d." in shown.out
+
+
 def test_a_watched_repository_goes_through_its_schedule_and_keeps_its_flags(fleet, inline, eventually):
     repo = fleet.stand_ins.github.add("routed/api", pull=[{}])
     inline("watch", "routed/api", "--every=1d", "--dry-run")

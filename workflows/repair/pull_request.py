@@ -211,7 +211,10 @@ class RepairPullRequest(Repair):
             raise Stop(Outcome.FIXED, f"The patch ({fix.author}) passes every gate. A dry run does not push it.")
         await self.step("Pushing the fix.")
         commit = await self.github.push(account_of(fix, problem.recipe, self.result), self.budget, self.progress())
-        self.result = publish_repair(self.result.but(commit=commit, concerns=self.github.record.concerns))
+        reason = f"The fix is pushed. Waiting for CI{' and review comments' if self.view.policy.review_wait else ''}."
+        self.result = publish_repair(
+            self.result.but(commit=commit, reason=reason, concerns=self.github.record.concerns)
+        )
 
     async def _follow_up(self, problem: Problem, watch: CiWait) -> Stop:
         """Red CI and review comments feed the attempts that remain."""

@@ -136,7 +136,9 @@ async def test_a_pull_request_into_another_branch_is_judged_by_that_branchs_rule
 async def test_a_bad_settings_file_stops_its_own_repository_alone(github, triage):
     github.add("acme/api", contents={".github/regreen.toml": 'merge_upto = "patch"'}, pull=[{}])
     github.add("acme/web", pull=[{}])
-    assert "Did you mean merge_up_to?" in (await triage("acme/api")).problem
+    problem = (await triage("acme/api")).problem
+    assert problem.startswith(".github/regreen.toml")
+    assert "Did you mean merge_up_to?" in problem
     assert await triage.actions("acme/web") == ["merge"]
     assert [write.repo for write in github.writes] == ["acme/web"]
 
