@@ -257,6 +257,20 @@ def status(
 
 
 @app.command(rich_help_panel=LOOK)
+def explain(
+    target: Annotated[str, typer.Argument(metavar="TARGET", help="OWNER/REPO, OWNER/REPO#N or a GitHub URL.")],
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Show a repository's mode and the source of each setting; for a pull request, every rule's verdict."""
+    from commands.explain import explain
+    from commands.runtime.session import Session, run
+
+    session = Session(config)
+    run(explain(session, session.on_our_host(target), as_json=as_json))
+
+
+@app.command(rich_help_panel=LOOK)
 def show(
     pull: Pull,
     no_transcript: Annotated[bool, switch("--no-transcript", does="Leave out what the model said and did.")] = False,

@@ -42,7 +42,7 @@ async def _latest_run(temporal: Temporal, pull: Target) -> WorkflowExecution:
     if run is None:
         raise UserError(
             f"Temporal has no repair of {pull}: there was none, or it is older than the history that is kept. "
-            f"`regreen triage {pull.path} --dry-run` gives every pull request's reason."
+            f"`regreen explain {pull}` says what a pass makes of it."
         )
     return run
 

@@ -99,19 +99,19 @@ class Session:
 
     def target(self, written: str) -> Target:
         """An owner or a repository. One pull request is refused: the command would act on all its neighbours too."""
-        target = self._on_our_host(written)
+        target = self.on_our_host(written)
         if target.number:
             raise UserError(f"{target} is one pull request, and this acts on a whole repository. Write {target.path}.")
         return target
 
     def pull(self, written: str) -> Target:
-        target = self._on_our_host(written)
+        target = self.on_our_host(written)
         if not target.number:
             example = target.path if target.name else f"{target.owner}/REPO"
             raise UserError(f"Name a pull request, as {example}#12 or by its URL.")
         return target
 
-    def _on_our_host(self, written: str) -> Target:
+    def on_our_host(self, written: str) -> Target:
         target = parse_target(written)
         # Without credentials this machine only talks to Temporal, and cannot know which GitHub the workers use.
         if self.has_github:

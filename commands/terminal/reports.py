@@ -32,7 +32,7 @@ _COLOURS = {
     },
     "red": {"failed", "no_worker", "handed_over", "gave_up", "refused", "rejected", "cannot_run", "fails_locally"},
     "bold red": {"broken_base", "settings", "stuck"},
-    "dim": {"ignore", "wait", "superseded", "cancelled"},
+    "dim": {"passes", "not_reached", "ignore", "wait", "superseded", "cancelled"},
 }
 _DONE = {
     Action.MERGE: "merged",
@@ -46,21 +46,21 @@ _DONE = {
 _LEFT = {Action.WAIT: "waiting", Action.HOLD: "held", Action.IGNORE: "left alone"}
 
 
-def _badge(kind: str, words: str = "") -> Text:
+def badge(kind: str, words: str = "") -> Text:
     colour = next((colour for colour, kinds in _COLOURS.items() if kind in kinds), "cyan")
     return text((words or kind).replace("_", " "), colour)
 
 
-def _print_rows(rows: Iterable[tuple[str, Text, Sequence[Text]]]) -> None:
+def print_rows(rows: Iterable[tuple[str, Text, Sequence[Text]]]) -> None:
     """A subject, a badge and some lines. Off a terminal nothing is folded, so that grep and mail get whole lines."""
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", overflow="fold")
     table.add_column(no_wrap=True)
     table.add_column(overflow="fold")
-    for subject, badge, lines in rows:
-        table.add_row(text(subject), badge, Text("\n").join(line for line in lines if line))
+    for subject, mark, lines in rows:
+        table.add_row(text(subject), mark, Text("\n").join(line for line in lines if line))
         if not out.is_terminal:
-            say("  " + "  ".join(" ".join(part.plain.split()) for part in (text(subject), badge, *lines) if part))
+            say("  " + "  ".join(" ".join(part.plain.split()) for part in (text(subject), mark, *lines) if part))
     if out.is_terminal and table.rows:
         out.print(Padding(table, (0, 0, 0, 2), expand=False))
 
@@ -81,7 +81,7 @@ def print_pass(report: TriageReport, repairs: dict[int, RepairResult]) -> None:
         say(f"  {report.problem}", "yellow" if report.paused else "red")
     elif not report.pulls:
         say("  No pull request to look after.", "dim")
-    _print_rows(_pull_row(pull, repairs.get(pull.number), dry_run=report.dry_run) for pull in report.pulls)
+    print_rows(_pull_row(pull, repairs.get(pull.number), dry_run=report.dry_run) for pull in report.pulls)
     if report.unlisted:
         say(f"  and {count(report.unlisted, 'more pull request')}", "dim")
     for result in repairs.values():
@@ -96,13 +96,13 @@ def _state_of(repair: RepairResult) -> str:
 
 def _pull_row(pull: PullReport, repair: RepairResult | None, *, dry_run: bool) -> tuple[str, Text, list[Text]]:
     if repair and _state_of(repair):
-        badge = _badge(_state_of(repair))
+        mark = badge(_state_of(repair))
         details = [repair.reason, *(f"Concern: {concern}" for concern in repair.concerns)]
     else:
         words = _LEFT.get(pull.action) or (f"would {pull.action}" if dry_run else _DONE[pull.action])
-        badge, details = _badge(pull.action, words), [pull.reason]
+        mark, details = badge(pull.action, words), [pull.reason]
     lines = [text(pull.title), *(text(detail, "dim") for detail in details)]
-    return f"#{pull.number}", badge, [*lines, text(pull.url if pull.needs_person or repair else "", "blue")]
+    return f"#{pull.number}", mark, [*lines, text(pull.url if pull.needs_person or repair else "", "blue")]
 
 
 def print_overview(overview: Overview, window: timedelta) -> None:
@@ -159,9 +159,7 @@ def _print_items(title: str, items: Sequence[Item], shown: Sequence[Item]) -> No
     if not items:
         return
     say(f"{title} ({sum(item.count for item in items):,})", "bold underline")
-    _print_rows(
-        (item.subject, _badge(item.kind), [text(item.reason), _signature(item), _links(item)]) for item in shown
-    )
+    print_rows((item.subject, badge(item.kind), [text(item.reason), _signature(item), _links(item)]) for item in shown)
     if len(shown) < len(items):
         say(f"  --json lists all {len(items):,}.", "dim")
     say()
@@ -181,9 +179,9 @@ def _links(item: Item) -> Text:
 
 def print_repair(result: RepairResult, *, state: str = "running", link: str = "", transcripts: bool = False) -> None:
     """`state` is the workflow's, for a result that has no outcome."""
-    badge = _badge(_state_of(result) or state)
+    mark = badge(_state_of(result) or state)
     subject = f"{result.repo}#{result.number}" if result.number else result.repo
-    out.print(Text.assemble(text(f"{subject}  ", "bold"), badge, " (dry run)" * result.dry_run))
+    out.print(Text.assemble(text(f"{subject}  ", "bold"), mark, " (dry run)" * result.dry_run))
     _print_facts(
         ("Reason", [result.reason]),
         ("Culprit", result.culprits),

@@ -9,6 +9,8 @@ from regreen.settings.repository import REPOSITORY_FILE, tighten
 from regreen.settings.worker import Settings
 from regreen.values import Frozen
 
+DEFAULT = "the default"
+
 
 class Controls(Frozen):
     """What Temporal holds about a repository."""
@@ -29,7 +31,7 @@ class Mode(Frozen):
         return not self.policy.dry_run and self.pause is None
 
     def source_of(self, setting: str) -> str:
-        return self.sources.get(setting, "the default")
+        return self.sources.get(setting, DEFAULT)
 
     def tightened(self, own_file: str) -> "Mode":
         policy = tighten(self.policy, own_file)

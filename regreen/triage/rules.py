@@ -21,7 +21,7 @@ from regreen.triage.updates import excluded_dependency, for_a_person, stop_label
 
 def decide(view: PullView) -> Decision:
     return (
-        _rebase_over_others(view) or leave_alone(view) or first_answer(BEFORE_CI, view) or _by_ci(view, judge_ci(view))
+        _rebase_over_others(view) or leave_alone(view) or first_answer(BEFORE_CI, view) or by_ci(view, judge_ci(view))
     )
 
 
@@ -44,11 +44,18 @@ def on_hold(labels: Iterable[str], policy: Policy) -> Decision | None:
 
 def leave_alone(view: PullView) -> Decision | None:
     """Why nothing at all may be done to the pull request, not even a repair that a person asks for."""
-    pull, policy = view.pull, view.policy
-    return not_our_business(pull, policy) or on_hold(pull.labels, policy) or _unreadable(view) or _foreign_commit(view)
+    return first_answer(LEAVE_ALONE, view)
 
 
 # Whatever CI says
+
+
+def _not_ours(view: PullView) -> Decision | None:
+    return not_our_business(view.pull, view.policy)
+
+
+def _hold_label(view: PullView) -> Decision | None:
+    return on_hold(view.pull.labels, view.policy)
 
 
 def _unreadable(view: PullView) -> Decision | None:
@@ -136,6 +143,8 @@ def _expired(view: PullView) -> Decision | None:
     return (before_installing(view) if decision.action == Action.VERIFY else None) or decision
 
 
+# `explain` shows each rule by its function's name.
+LEAVE_ALONE: tuple[Rule, ...] = (_not_ours, _hold_label, _unreadable, _foreign_commit)
 BEFORE_CI: tuple[Rule, ...] = (
     _tampered_ledger,
     _diff_unread,
@@ -157,7 +166,7 @@ BEFORE_CI: tuple[Rule, ...] = (
 # By what CI says
 
 
-def _by_ci(view: PullView, ci: Ci) -> Decision:
+def by_ci(view: PullView, ci: Ci) -> Decision:
     match ci.light:
         case Light.PENDING:
             return wait(ci.reason, _cause_of_waiting(view))
