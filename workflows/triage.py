@@ -6,7 +6,7 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError, CancelledError, WorkflowAlreadyStartedError
 
 from activities.faults import Paused
-from activities.github.acting import merge_pull, request_rebase, rerun_interrupted
+from activities.github.acting import merge_pull, request_rebase, rerun_interrupted, update_notice
 from activities.github.aftermath import see_merge_through
 from activities.github.scanning import assign_turns, reassess_pulls, scan_repository
 from regreen.names import repair_id
@@ -58,6 +58,8 @@ class TriageRepository:
             await self._ask(Action.REBASE, request_rebase, "Ask for a rebase of")
             await self._ask(Action.RERUN, rerun_interrupted, "Re-run the checks of")
             await self._start_repairs()
+            for pull in self.agenda.notices_due():
+                await self._act(update_notice, pull, "Say what holds")
         except ActivityError as error:
             self._heed(error)
             problem = explain(error)

@@ -1,9 +1,11 @@
-"""Merges, rebase requests and re-runs. Each reads the pull request anew, and acts only if the decision still stands."""
+"""Merges, rebase requests, re-runs and notices. Each reads the pull request anew, and acts only if it is still due."""
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from temporalio import activity
+from temporalio.exceptions import ApplicationError
 
 from activities.faults import DryRunBegan, Refused
 from activities.github.client import GitHub, connect
@@ -15,11 +17,13 @@ from activities.github.releases import offers_to_record, with_releases
 from activities.github.scanning import SECONDS_TO_COMPUTE, nudge
 from activities.github.transport import Reply, Unavailable, attempt_number, giving_up_on_outage
 from regreen.packages.updates import budget_key
-from regreen.records.ledger import Record, Request
+from regreen.records.ledger import Record, Request, story_of
+from regreen.text.markdown import inline
 from regreen.triage.accounts import DEPENDABOT
 from regreen.triage.ci import Light, interrupted, judge_ci, latest
 from regreen.triage.freshness import update_id
 from regreen.triage.merging import merge_method, wants_approval
+from regreen.triage.notices import notice_due
 from regreen.triage.rebases import DEPENDABOT_COMMAND, with_box_ticked
 from regreen.triage.refusals import explain_refusal, is_race
 from regreen.triage.repairs import is_old_enough
@@ -30,6 +34,9 @@ from regreen.triage.snapshot import Check, Permit, PullAt, PullRef, PullView, Re
 _MAX_LOOKS = 4  # at a pull request whose mergeability GitHub is still working out
 _HEAD_MOVED = wait("Its head moved just now, so it is judged again on the next pass.")
 _QUEUED = "Regreen added this pull request to the merge queue."
+_MERGED = "Regreen merged this pull request."
+_RELEASED = "Regreen no longer holds this pull request."
+_KEPT_UP_TO_DATE = "<sub>Regreen keeps this comment up to date. Editing it stops Regreen here.</sub>"
 
 
 @activity.defn
@@ -46,6 +53,11 @@ def request_rebase(order: PullAt) -> Decision:
 @activity.defn
 def rerun_interrupted(order: PullAt) -> Decision:
     return _carry_out(order, _rerun_interrupted)
+
+
+@activity.defn
+def update_notice(order: PullAt) -> Decision:
+    return _carry_out(order, _update_notice)
 
 
 @activity.defn
@@ -92,13 +104,46 @@ def _may_write(view: PullView) -> bool:
 
 
 def _note(github: GitHub, reading: Reading, purpose: str, story: str, **more: str) -> None:
-    """Records what was asked for this head. The story of a repair stays as it is."""
+    """Records what was asked for this head."""
     view, record = reading.view, reading.ledger.record or Record()
     aged = budget_key(view.pull.updates) if view.policy.min_age and is_old_enough(view) else ""
-    noted = record.but(**{purpose: Request(head=view.pull.head, at=view.now, aged=aged)}, **more)
+    noted = record.but(**{purpose: Request(head=view.pull.head, at=view.now, aged=aged)}, notice="", **more)
     if purpose == "rebase":
         noted = noted.but(offers=offers_to_record(github, view))
-    put_ledger(github, view.pull.number, reading.ledger, noted, None if record.head else story)
+    put_ledger(
+        github, view.pull.number, reading.ledger, noted, _story(reading, story, ends_review=purpose == "enqueue")
+    )
+
+
+def _story(reading: Reading, news: str, *, ends_review: bool = False) -> str:
+    """That of a repair outranks the `news`, except where it asks for a review that is no longer needed."""
+    record = reading.ledger.record or Record()
+    if not record.head:
+        return news
+    story = story_of(reading.ledger.body)
+    return story.replace(inline(record.reason), news, 1) if ends_review and record.reason else story
+
+
+def _update_notice(github: GitHub, order: PullAt, reading: Reading) -> Decision:
+    decision = decide(reading.view)
+    notice = notice_due(reading.view, decision)
+    if notice is not None and _may_write(reading.view):
+        record = (reading.ledger.record or Record()).but(notice=notice)
+        story = _story(reading, _KEPT_UP_TO_DATE if notice else _RELEASED)
+        put_ledger(github, order.number, reading.ledger, record, story)
+    return decision
+
+
+def _note_merge(github: GitHub, reading: Reading) -> None:
+    """So that the comment no longer asks for a person. Nothing here may hide from the caller that it has merged."""
+    view, record = reading.view, reading.ledger.record
+    if not record or not (record.notice or view.pull.head in record.commits):
+        return
+    permit = Permit(repo=view.repo, number=view.pull.number, head="", policy=view.policy)
+    with suppress(ApplicationError, Unavailable):
+        if may_write(permit, view.pull, is_fresh=True):
+            story = _story(reading, _MERGED, ends_review=True)
+            put_ledger(github, view.pull.number, reading.ledger, record.but(notice=""), story)
 
 
 def _merge(github: GitHub, order: PullAt, reading: Reading) -> Decision:
@@ -116,7 +161,10 @@ def _merge(github: GitHub, order: PullAt, reading: Reading) -> Decision:
         github.graphql(document("enqueue"), {"id": view.pull.node_id, "head": order.head})
         _note(github, reading, "enqueue", _QUEUED)
         return decision
-    return _merge_now(github, view) or decision
+    if objection := _merge_now(github, view):
+        return objection
+    _note_merge(github, reading)
+    return decision
 
 
 def _approve(github: GitHub, order: PullAt, view: PullView) -> Decision | None:
@@ -156,6 +204,8 @@ def _after_lost_reply(github: GitHub, reading: Reading) -> Decision:
     view = reading.view
     if view.pull.in_merge_queue and _may_write(view):
         _note(github, reading, "enqueue", _QUEUED)
+    if view.pull.is_merged:
+        _note_merge(github, reading)
     return Decision(action=Action.MERGE if view.pull.is_merged else Action.ENQUEUE, reason=judge_ci(view).reason)
 
 

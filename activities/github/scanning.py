@@ -34,6 +34,7 @@ from regreen.settings.policy import Flags
 from regreen.text.wording import clip, shorten
 from regreen.triage.ci import time_to_settle
 from regreen.triage.deadlines import unchanged_since
+from regreen.triage.notices import notice_due
 from regreen.triage.report import Action, Assessment, Cause, Decision, PullReport, Reassessment, Scan, TriageRequest
 from regreen.triage.rules import decide, not_our_business
 from regreen.triage.snapshot import PullSummary, PullView
@@ -193,11 +194,13 @@ def _under_repair(github: GitHub, view: PullView, assessment: Assessment, workfl
 
 
 def _judged(view: PullView) -> Assessment:
-    return _assessed(view.pull.summary, decide(view)).but(
+    decision = decide(view)
+    return _assessed(view.pull.summary, decision).but(
         base_branch=view.pull.base_branch,
         projects=project_names(view),
         opened_at=view.pull.opened_at,
         since=unchanged_since(view),
+        is_notice_due=notice_due(view, decision) is not None,
     )
 
 

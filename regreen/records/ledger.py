@@ -12,11 +12,13 @@ from pydantic import ValidationError
 from regreen.records.messages import Approval, Outcome, Source, Tally, Usage
 from regreen.settings.policy import Policy
 from regreen.settings.worker import Settings
+from regreen.text.markdown import inline
 from regreen.text.wording import clip
 from regreen.values import Frozen
 
 MARKER = "<!-- regreen-ledger "
 _RECORD = re.compile(rf"\A{MARKER}([A-Za-z0-9+/=]+) -->")
+_END_OF_NOTICE = "\n\n<!-- regreen-story -->\n"
 _WAITS_FOR_SETTINGS = {Outcome.CANNOT_RUN, Outcome.GAVE_UP}
 _FIRST_DEFERRAL = timedelta(minutes=30)
 
@@ -83,6 +85,7 @@ class Record(Frozen):
     base: str = ""  # and the tip that it was merged with
     outcome: Outcome | None = None  # None while a repair runs
     reason: str = ""
+    notice: str = ""  # why triage holds it, if the story of a repair does not say
     circumstances: str = ""
     retry_after: datetime | None = None
     deferrals: int = 0  # in a row
@@ -114,7 +117,13 @@ class Record(Frozen):
 
     def opened(self, source: Source, circumstances: str) -> Self:
         return self.not_waiting().but(
-            head=source.head, base=source.base, circumstances=circumstances, outcome=None, reason="", retry_after=None
+            head=source.head,
+            base=source.base,
+            circumstances=circumstances,
+            outcome=None,
+            reason="",
+            notice="",
+            retry_after=None,
         )
 
     def not_waiting(self) -> Self:
@@ -182,7 +191,8 @@ def without_key(circumstances: str) -> str:
 def write_comment(record: Record, story: str) -> str:
     """The record comes first and in base64, so nothing quoted in the story can end it or pass for it."""
     packed = base64.b64encode(record.model_dump_json(exclude_none=True).encode()).decode()
-    return f"{MARKER}{packed} -->\n{story}"
+    notice = f"### Regreen: this needs a person\n\n{inline(record.notice)}{_END_OF_NOTICE}" if record.notice else ""
+    return f"{MARKER}{packed} -->\n{notice}{story}"
 
 
 def read_comment(body: str) -> Record | None:
@@ -195,4 +205,4 @@ def read_comment(body: str) -> Record | None:
 
 
 def story_of(body: str) -> str:
-    return _RECORD.sub("", body).strip()
+    return _RECORD.sub("", body).rpartition(_END_OF_NOTICE.strip())[2].strip()

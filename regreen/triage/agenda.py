@@ -41,6 +41,9 @@ class Agenda:
     def due(self, *actions: Action) -> list[Assessment]:
         return [pull for _, pull in sorted(self._open.items()) if pull.decision.action in actions]
 
+    def notices_due(self) -> list[Assessment]:
+        return [pull for pull in self.due(*LEFT_AS_IS) if pull.is_notice_due][: self.scan.max_notices]
+
     @property
     def may_merge(self) -> bool:
         return self.done(*MERGES) < self.scan.max_merges and self.failed_merges < self.scan.max_failed_merges

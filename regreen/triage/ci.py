@@ -28,6 +28,7 @@ class Ci(Frozen):
     light: Light
     reason: str
     checks: tuple[Check, ...] = ()  # those that the reason is about
+    is_absent: bool = False  # the repository does not run a check that a merge needs
 
 
 def judge_ci(view: PullView) -> Ci:
@@ -188,7 +189,8 @@ def _missing(view: PullView, checks: list[Check]) -> Ci | None:
         if State.PASSED not in states:
             (skipped if states else absent).append(pattern)
     if skipped:
-        return Ci(light=Light.BLOCKED, reason=f"In required_checks, but skipped: {listing(skipped)}. Make it run here.")
+        reason = f"In required_checks, but skipped: {listing(skipped)}. Make it run here."
+        return Ci(light=Light.BLOCKED, reason=reason, is_absent=True)
     if absent:
         return _absence(view, f"Required, but not reported: {listing(absent)}.", "Check its triggers and path filters.")
     return None
@@ -235,5 +237,5 @@ def _absence(view: PullView, problem: str, advice: str) -> Ci:
     age = head_age(view)
     committed = view.pull.commits[-1].date if view.pull.commits else None
     if _is_overdue(view, committed if age is None else view.now - age):
-        return Ci(light=Light.BLOCKED, reason=f"{problem} {advice}")
+        return Ci(light=Light.BLOCKED, reason=f"{problem} {advice}", is_absent=True)
     return Ci(light=Light.PENDING, reason=f"{problem} It may still start.")

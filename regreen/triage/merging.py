@@ -39,9 +39,11 @@ def unreviewed_fix(view: PullView) -> Decision | None:
     if not our_commits(view.pull):
         return None
     if not view.policy.auto_merge or record.head != head or record.outcome not in (Outcome.FIXED, Outcome.VERIFIED):
-        return hold("Regreen's fix is green and waits for your review.")
+        return hold("Regreen's fix is green and waits for your review.", Cause.UNREVIEWED_FIX)
     if record.concerns:
-        return hold(f"Regreen's fix is green, but needs your review: {listing(record.concerns, 2)}")
+        return hold(
+            f"Regreen's fix is green, but needs your review: {listing(record.concerns, 2)}", Cause.UNREVIEWED_FIX
+        )
     return None
 
 
@@ -59,7 +61,8 @@ def _needs_review(view: PullView) -> Decision | None:
     if not view.pull.needs_review or wants_approval(view) or _bypasses(view):
         return None
     advice = "Ours is not enough; add yours." if view.policy.approve else "Approve it, or set approve."
-    return hold(f"Green, but {view.base.name} requires an approving review. {advice}{_bypass_hint(view)}")
+    problem = f"Green, but {view.base.name} requires an approving review."
+    return hold(f"{problem} {advice}{_bypass_hint(view)}", Cause.REPOSITORY)
 
 
 def _bypasses(view: PullView) -> bool:
@@ -85,7 +88,8 @@ def _github_objects(view: PullView) -> Decision | None:
     if pull.merge_state == "BLOCKED" and not (wants_approval(view) or pull.has_merge_queue or _bypasses(view)):
         rules = "a code owner's review, resolved conversations or signed commits"
         return hold(
-            f"Green, but a rule on {view.base.name} blocks it, such as {rules}. See the merge box.{_bypass_hint(view)}"
+            f"Green, but a rule on {view.base.name} blocks it, such as {rules}. See the merge box.{_bypass_hint(view)}",
+            Cause.REPOSITORY,
         )
     if pull.merge_state == "UNSTABLE" and all(check.state in (State.PASSED, State.SKIPPED) for check in pull.checks):
         return wait_for_github(view, "GitHub says that a check is not passing, but lists none.", "See the merge box.")
@@ -100,7 +104,7 @@ def _no_way_to_merge(view: PullView) -> Decision | None:
         was_removed = earlier and earlier.head == view.pull.head
         return hold("It was taken out of the merge queue. See why, and add it by hand.") if was_removed else None
     reason = f"Green, but the repository's settings and the rules on {view.base.name} leave no merge method."
-    return None if merge_method(view) else hold(reason)
+    return None if merge_method(view) else hold(reason, Cause.REPOSITORY)
 
 
 def _unverified(view: PullView) -> Decision | None:
@@ -108,7 +112,7 @@ def _unverified(view: PullView) -> Decision | None:
     if not view.policy.verify_all or is_verified(view) or our_commits(view.pull):
         return None
     if not view.policy.sandbox:
-        return hold("Green, but verify_all needs the sandbox, which is off. Change one of the two.")
+        return hold("Green, but verify_all needs the sandbox, which is off. Change one of the two.", Cause.REPOSITORY)
     settled = None if record.outcome in ABOUT_RED else settled_by_ledger(view, head)
     return settled or Decision(action=Action.VERIFY, reason="Green in CI; verify_all tests it in the sandbox too.")
 

@@ -21,9 +21,8 @@ def ask_bot_to_rebase(view: PullView, problem: str, cause: Cause) -> Decision:
     pull, deadline = view.pull, view.policy.rebase_deadline
     bot, request = pull.author.login, pull.ledger and pull.ledger.rebase
     if pull.rebase_refused:
-        return hold(
-            f"{problem} Dependabot refused our command. Give it yourself, or set a GITHUB_USER_TOKEN with push access."
-        )
+        advice = "Dependabot refused our command. Give it yourself, or set a GITHUB_USER_TOKEN with push access."
+        return hold(f"{problem} {advice}", Cause.REPOSITORY)
     if request and request.head == pull.head:
         if view.now - request.at > deadline:
             return hold(
@@ -32,7 +31,8 @@ def ask_bot_to_rebase(view: PullView, problem: str, cause: Cause) -> Decision:
         in_turn = cause in (Cause.BEHIND, Cause.STALE)
         return wait(f"{problem} Waiting for {bot} to rebase.", Cause.NEXT_IN_LINE if in_turn else cause)
     if not can_ask_bot(view):
-        return hold(f"{problem} Dependabot takes no commands from an App: set GITHUB_USER_TOKEN, or ask it yourself.")
+        advice = "Dependabot takes no commands from an App: set GITHUB_USER_TOKEN, or ask it yourself."
+        return hold(f"{problem} {advice}", Cause.REPOSITORY)
     return Decision(action=Action.REBASE, reason=f"{problem} It is for {bot} to rebase.", cause=cause)
 
 

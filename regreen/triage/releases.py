@@ -88,7 +88,8 @@ def _unanswered(view: PullView) -> Decision | None:
         return wait(f"The {ecosystem} registry has yet to answer about its releases. The next pass asks again.")
     return hold(
         f"The {ecosystem} registry has not answered for {spell_roughly(view.now - since)}. Let this worker reach it, "
-        f"or add {ecosystem}=none to registries, and age counts from when the pull request first offered a version."
+        f"or add {ecosystem}=none to registries, and age counts from when the pull request first offered a version.",
+        Cause.REPOSITORY,
     )
 
 

@@ -17,7 +17,8 @@ ABOUT_RED = {Outcome.FIXED, Outcome.GAVE_UP, Outcome.NEEDS_MODEL, Outcome.NOT_RE
 
 def repair(view: PullView, problem: str) -> Decision:
     if not view.policy.sandbox:
-        return hold(f"{problem} Repairs are off, since the sandbox is. Fix it by hand, or turn the sandbox on.")
+        advice = "Repairs are off, since the sandbox is. Fix it by hand, or turn the sandbox on."
+        return hold(f"{problem} {advice}", Cause.REPOSITORY)
     if record_of(view).outcome not in _ABOUT_GREEN and (settled := settled_by_ledger(view, view.pull.head)):
         return settled
     if view.pull.auto_merge_enabled and not view.policy.standalone_fix:

@@ -41,6 +41,9 @@ class Cause(StrEnum):
     NEXT_IN_LINE = "next_in_line"  # other PRs that are behind wait for this one
     BASE_RED = "base_red"
     BASE_MENDED = "base_mended"
+    REPOSITORY = "repository"  # its rules, its CI or our settings, which hold every such pull request alike
+    LABEL = "label"  # that a person put on it
+    UNREVIEWED_FIX = "unreviewed_fix"
 
 
 class Decision(Frozen):
@@ -71,6 +74,7 @@ class Assessment(Frozen):
     repair_id: str = ""  # of a repair that is running
     opened_at: datetime | None = None
     since: datetime | None = None
+    is_notice_due: bool = False  # its ledger comment does not say what holds it, or still says so
 
     @property
     def number(self) -> int:
@@ -129,6 +133,7 @@ class Scan(Frozen):
     max_merges: int = 0
     max_repairs: int = 0
     max_requests: int = 20  # GitHub allows 80 comments a minute and 500 an hour, and each also writes a ledger
+    max_notices: int = 5  # a first pass over a long backlog must not flood its team
     max_failed_merges: int = 30
     max_rounds: int = 5  # of merging and reading the rest again; each stores every open pull request in the history
     candidates: tuple[Assessment, ...] = ()

@@ -171,7 +171,7 @@ def by_ci(view: PullView, ci: Ci) -> Decision:
         case Light.PENDING:
             return wait(ci.reason, _cause_of_waiting(view))
         case Light.BLOCKED:
-            return hold(ci.reason)
+            return hold(ci.reason, Cause.REPOSITORY if ci.is_absent else Cause.OTHER)
         case Light.INTERRUPTED:
             return _rerun(view, ci)
         case Light.RED:

@@ -58,4 +58,4 @@ def under_repair(assessment: Assessment, workflow_id: str) -> Assessment:
     before = assessment.decision
     is_next = before.action in (Action.MERGE, Action.VERIFY)
     cause = Cause.NEXT_IN_LINE if is_next else Cause.BASE_RED if before.cause == Cause.BASE_RED else Cause.OTHER
-    return assessment.but(decision=wait("A repair is running.", cause), repair_id=workflow_id)
+    return assessment.but(decision=wait("A repair is running.", cause), repair_id=workflow_id, is_notice_due=False)

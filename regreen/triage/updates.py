@@ -12,7 +12,7 @@ from regreen.settings.repository import REPOSITORY_FILE
 from regreen.text.patterns import matches
 from regreen.text.wording import listing
 from regreen.triage.accounts import DEPENDABOT
-from regreen.triage.report import Decision, hold, ignore
+from regreen.triage.report import Cause, Decision, hold, ignore
 from regreen.triage.sizes import Size, is_downgrade, leaves_stable, size_of
 from regreen.triage.snapshot import PullRequest, PullView
 
@@ -81,7 +81,9 @@ def is_allowed_path(path: str, policy: Policy) -> bool:
 
 def stop_label(view: PullView) -> Decision | None:
     found = [label for label in view.pull.labels if _STOP_LABEL.search(" ".join(re.findall("[a-z]+", label.lower())))]
-    return hold(f"It has the label {listing(found, 1)}. Remove that to let Regreen act.") if found else None
+    return (
+        hold(f"It has the label {listing(found, 1)}. Remove that to let Regreen act.", Cause.LABEL) if found else None
+    )
 
 
 def for_a_person(view: PullView) -> Decision | None:

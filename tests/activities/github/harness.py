@@ -87,6 +87,8 @@ def actions_taken(reports, writes):
     """In order, and without the ledger, which must be one comment."""
     kinds = ["rebase" if write.asks_rebase else {"review": "approve"}.get(write.kind, write.kind) for write in writes]
     started = [pull for report in reports for pull in report.pulls if pull.repair_id and pull.action != "wait"]
-    if {"rebase", "rerun", "enqueue"} & set(kinds):
+    is_held = any(pull.needs_person for report in reports for pull in report.pulls)
+    if {"rebase", "rerun", "enqueue"} & set(kinds) or (is_held and "comment" in kinds):
         kinds.remove("comment")
+    kinds = [kind for kind in kinds if not (is_held and kind == "edit_comment")]
     return " ".join(kinds + ["repair"] * len(started)) or "nothing"

@@ -30,6 +30,19 @@ async def test_the_oldest_merges_first_and_a_refusal_stops_no_other(github, tria
     assert [write.number for write in github.writes] == [2, 4]
 
 
+async def test_five_holds_a_pass_get_one_comment_each_which_follows_the_hold_to_its_end(github, triage):
+    major = {"title": "Bump rich from 13.9.4 to 14.0.0"}
+    repo = github.add("acme/api", pull=apart(major | {"labels": ["do not merge"]}, *[major] * 6))
+    for commented in ([2, 3, 4, 5, 6], [2, 3, 4, 5, 6, 7], [2, 3, 4, 5, 6, 7]):
+        assert await triage.actions(merge_up_to="minor") == ["hold"] * 7
+        assert [(write.kind, write.number) for write in github.writes] == [("comment", each) for each in commented]
+    assert "is minor. Review and merge it by hand." in repo.pulls[2].comments[0].body
+
+    assert (await triage.actions(max_merges=1))[1] == "merge"
+    [comment] = repo.pulls[2].comments
+    assert comment.body.endswith("-->\nRegreen merged this pull request.")
+
+
 async def test_a_merge_that_makes_the_next_conflict_gets_that_rebased_in_the_same_pass(github, triage):
     pulls = [{"mergeable": "COMPUTED", "changes": {"requirements.txt": f"oak=={version}\n"}} for version in (2, 3)]
     github.add("acme/api", contents={"requirements.txt": "oak==1\n"}, pull=pulls)

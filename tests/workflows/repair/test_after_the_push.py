@@ -25,6 +25,8 @@ async def test_red_ci_feeds_a_remaining_attempt_and_auto_merge_takes_the_green_f
     assert "only on Windows" in stand_ins.gemini.calls[2].opening
     assert (result.outcome, result.attempts, result.merged) == (Outcome.FIXED, 2, True)
     assert pull.repo.read("app.py") == FIXED_APP
+    assert "Regreen merged this pull request." in pull.comments[0].body
+    assert "waits for your review" not in pull.comments[0].body
     assert [write.kind for write in stand_ins.github.writes if write.kind != "edit_comment"] == [
         *("comment", "push", "push", "merge")
     ]
