@@ -18,6 +18,7 @@ from activities.temporal.mode import worker_identity
 from activities.temporal.unsealed import ScreeningInterceptor, screening, wary_client
 from regreen.names import Kind, Queues
 from regreen.settings.worker import Settings
+from workflows.alerts import SendAlerts
 from workflows.discover import DiscoverRepositories
 from workflows.owner import OwnerState
 from workflows.repair.local import RepairCheckout
@@ -27,6 +28,7 @@ from workflows.trigger import TriggerSchedule
 
 WORKFLOWS: list[type] = [
     TriageRepository,
+    SendAlerts,
     RepairPullRequest,
     RepairCheckout,
     DiscoverRepositories,

@@ -22,6 +22,7 @@ from regreen.text.wording import clip
 from regreen.values import UserError
 
 _T = TypeVar("_T")
+_DESPITE_MISTAKES = ("post_alerts", "send_alerts")  # broken settings stop a fleet, and people must hear of that
 
 
 @dataclass
@@ -94,6 +95,15 @@ class ActivityContextInterceptor(worker.Interceptor):
     def __init__(self, read_settings: Callable[[], Settings], client: Client) -> None:
         self.read_settings = read_settings
         self.client = client
+        self._last_read = read_settings()
+
+    def settings_for(self, activity_type: str) -> Settings:
+        try:
+            self._last_read = self.read_settings()
+        except UserError as error:
+            if activity_type not in _DESPITE_MISTAKES:
+                raise Final(str(error)) from None
+        return self._last_read
 
     def intercept_activity(self, next: worker.ActivityInboundInterceptor) -> worker.ActivityInboundInterceptor:  # noqa: A002
         return _Inbound(next, self)
@@ -109,10 +119,7 @@ class _Inbound(worker.ActivityInboundInterceptor):
         super().init(outbound)
 
     async def execute_activity(self, input: worker.ExecuteActivityInput) -> Any:  # noqa: A002
-        try:
-            settings = self.owner.read_settings()
-        except UserError as error:
-            raise Final(str(error)) from None
+        settings = self.owner.settings_for(activity.info().activity_type)
         if input.args and isinstance(assignment := input.args[0], Assignment):
             structlog.contextvars.bind_contextvars(attempt=assignment.number)  # each activity has a context of its own
         with activity_context(settings, self.owner.client):

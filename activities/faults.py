@@ -32,6 +32,10 @@ class Bug(Final):
         super().__init__(f"This is a bug in Regreen. Please report it: {type(error).__name__} at {place}: {error}")
 
 
+class Outage(Final):
+    """GitHub does not answer, and a later pass makes up for this one."""
+
+
 class Paused(Final):
     """The repository's Schedule, or its owner's, is paused."""
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from activities import discovery
+from activities import alerts, discovery
 from activities.git import checkout, delivery
 from activities.github import (
     acting,
@@ -32,6 +32,7 @@ def _defined_in(*modules: ModuleType) -> list[Callable[..., Any]]:
 
 ACTIVITIES = {
     Kind.TRIAGE: _defined_in(
+        alerts,
         pause,
         reset,
         triggers,

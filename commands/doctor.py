@@ -8,6 +8,7 @@ from functools import partial
 from rich.text import Text
 from temporalio.exceptions import ApplicationError
 
+from activities.alerts import service_at
 from activities.gemini.model import check_model
 from activities.github.client import GitHub
 from activities.github.owners import list_repositories, missing_permissions
@@ -54,6 +55,7 @@ async def doctor(session: Session, target: Target | None, *, as_json: bool) -> i
         "temporal": _temporal,
         "github": partial(_github, target=target),
         "model": _model,
+        "notify": _notify,
     }
     findings = []
     for name, check in checks.items():
@@ -130,6 +132,17 @@ async def _any_repository(session: Session, owner: Target) -> str:
     if not selection.repos:
         raise UserError(f"These credentials see no repository of {owner}, forks and archived ones aside.")
     return selection.repos[0]
+
+
+async def _notify(session: Session) -> _Findings:
+    """It sends nothing."""
+    unknown = "is not one that apprise can use. Check its scheme and its tokens."
+    return [
+        (Health.OK, f"Address {number} is for {service.service_name}.")
+        if (service := service_at(address)) is not None
+        else (Health.FAILED, f"Address {number} in REGREEN_NOTIFY {unknown}")
+        for number, address in enumerate(session.settings.notify, start=1)
+    ]
 
 
 async def _model(session: Session) -> _Findings:

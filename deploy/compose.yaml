@@ -14,6 +14,7 @@ x-worker: &worker
     GITHUB_USER_TOKEN: ${GITHUB_USER_TOKEN:-}
     GITHUB_WEBHOOK_SECRET: ${GITHUB_WEBHOOK_SECRET:-}
     GEMINI_API_KEY: ${GEMINI_API_KEY:-}
+    REGREEN_NOTIFY: ${REGREEN_NOTIFY:-}
   volumes: [./regreen.toml:/etc/regreen/regreen.toml:ro]
   depends_on:
     namespace: { condition: service_completed_successfully }

@@ -39,6 +39,14 @@ def breakages_id(owner: str) -> str:
     return f"breakages/{owner}".lower()
 
 
+def outbox_id(owner: str) -> str:
+    return f"outbox/{owner}".lower()
+
+
+def alerts_id(owner: str) -> str:
+    return f"alerts/{owner}".lower()
+
+
 def revert_branch(number: int, branch: str) -> str:
     """As GitHub names it."""
     return f"revert-{number}-{branch}"

@@ -8,7 +8,6 @@ from temporalio import workflow
 from temporalio.common import Priority, RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from activities.faults import Final
 from regreen.names import Queues
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=20)
@@ -52,7 +51,7 @@ async def heavy(
     )
 
 
-def failed_with(error: ActivityError, kind: type[Final]) -> bool:
+def failed_with(error: ActivityError, kind: type[Exception]) -> bool:
     return isinstance(error.cause, ApplicationError) and error.cause.type == kind.__name__
 
 

@@ -1,9 +1,11 @@
 """Adds and removes an owner's Schedules as repositories come and go, and wakes those that have work."""
 
 from temporalio import workflow
+from temporalio.exceptions import ActivityError
 
 from activities.discovery import reconcile_schedules, select_repositories
 from regreen.fleet.fleet import OwnerWatch, Reconciled, Reconciliation
+from workflows.alerts import alerts_after, raise_alerts
 from workflows.calls import quick
 from workflows.visibility import publish_discovery
 
@@ -13,7 +15,12 @@ class DiscoverRepositories:
     @workflow.run
     async def run(self, watch: OwnerWatch) -> Reconciled:
         # A listing is complete or it fails, and then this run ends before it has removed anything.
-        selection = await quick(select_repositories, watch, f"List the repositories of `{watch.owner}`")
+        try:
+            selection = await quick(select_repositories, watch, f"List the repositories of `{watch.owner}`")
+        except ActivityError as error:
+            if workflow.patched("alert-on-failure"):
+                await raise_alerts(watch.owner, alerts_after(watch.owner, error))
+            raise
         publish_discovery(watch.owner, selection.warnings)
         previous = workflow.get_last_completion_result(Reconciled)
         refresh = previous is None or previous.watch != watch or not previous.has_ids

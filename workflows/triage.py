@@ -9,6 +9,7 @@ from activities.faults import Paused
 from activities.github.acting import merge_pull, request_rebase, rerun_interrupted, update_notice
 from activities.github.aftermath import see_merge_through
 from activities.github.scanning import assign_turns, reassess_pulls, scan_repository
+from regreen.fleet.alerts import about_broken_bases
 from regreen.names import repair_id
 from regreen.records.messages import Purpose, RepairRequest
 from regreen.triage.agenda import Agenda
@@ -26,6 +27,7 @@ from regreen.triage.report import (
 )
 from regreen.triage.snapshot import PullAt
 from workflows import v0_1
+from workflows.alerts import alerts_after, raise_alerts
 from workflows.calls import explain, failed_with, quick
 from workflows.visibility import child_labels, publish_pass, publish_stop
 
@@ -46,7 +48,7 @@ class TriageRepository:
 
     @workflow.run
     async def run(self, request: TriageRequest) -> TriageReport:
-        problem = ""
+        problem, alerts = "", []
         try:
             self.agenda = Agenda(await quick(scan_repository, request, "Read and judge the open pull requests"))
             await self._see_merges_through()
@@ -63,10 +65,12 @@ class TriageRepository:
         except ActivityError as error:
             self._heed(error)
             problem = explain(error)
+            alerts = alerts_after(request.repo, error) if request.is_scheduled else []
         except _Stopped:
             pass
         paused = self.pause_note is not None
         report = self.agenda.report(request.repo).but(warnings=self.agenda.scan.warnings)
+        await raise_alerts(request.repo, alerts + about_broken_bases(report))
         return publish_pass(report.but(paused=paused, problem=f"Paused: {self.pause_note}" if paused else problem))
 
     @workflow.signal

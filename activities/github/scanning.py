@@ -108,7 +108,7 @@ def read_pull(request: PlanRequest) -> PlannedPull:
         raise (Refused if view.pull.stays_unreadable else Unavailable)(view.pull.unreadable)
     view = view.but(pull=view.pull.but(body=clip(view.pull.body, MAX_DESCRIPTION_CHARS)))
     plan = plan_for(view, request.purpose, is_fresh=request.is_fresh) if request.purpose else None
-    return PlannedPull(**dict(view), plan=plan)
+    return PlannedPull(**dict(view), plan=plan and plan.but(raises_alerts=bool(github.settings.notify)))
 
 
 def nudge(github: GitHub, number: int) -> None:

@@ -15,7 +15,7 @@ from github.Requester import Requester
 from temporalio import activity
 
 from activities.context import worker_meter
-from activities.faults import Final, Wait
+from activities.faults import Outage, Wait
 
 TIMEOUT_SECONDS = 15  # GitHub itself gives up on a request after ten
 _LONGEST_WAIT = 3_660  # primary limits renew every hour
@@ -108,7 +108,7 @@ def giving_up_on_outage() -> Iterator[None]:
     except Unavailable as outage:
         if attempt_number() < _TRIES_IN_AN_OUTAGE:
             raise
-        raise Final(f"{str(outage).rstrip('.')}. The next pass tries again.") from None
+        raise Outage(f"{str(outage).rstrip('.')}. The next pass tries again.") from None
 
 
 def _raise_if_limited(api_url: str, token: str, resource: str) -> None:

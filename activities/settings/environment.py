@@ -19,6 +19,7 @@ CONFIG_VARIABLE = "REGREEN_CONFIG"
 
 USUAL_NAMES = {
     "history_key": ("REGREEN_HISTORY_KEY",),
+    "notify": ("REGREEN_NOTIFY",),
     "github_api_url": ("GITHUB_API_URL",),
     "github_token": ("GITHUB_TOKEN", "GH_TOKEN"),
     "github_app_id": ("GITHUB_APP_ID",),

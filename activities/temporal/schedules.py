@@ -1,12 +1,13 @@
 """One Schedule per repository and owner, read and changed as an entry. Nothing else knows how one is laid out.
 
-A Schedule with no interval never fires: it only holds a pause, a repository's former names or an owner's breakages.
+A Schedule with no interval never fires: it only holds a pause, former names, or what is kept about an owner.
 """
 
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import TypeVar
 
 from temporalio.api.workflowservice.v1 import UpdateScheduleRequest
@@ -32,7 +33,8 @@ from activities.temporal.runs import DISCOVERY, PASS_TIME_LIMIT, TRIAGE
 from activities.temporal.schedule_input import has_seal, is_older_than_key, needs_sealing, trusted_input
 from regreen.fleet.fleet import OwnerEntry, OwnerWatch, RepositoryEntry, ScheduledPass, Watch, offset_within
 from regreen.fleet.targets import Target, target_of
-from regreen.names import Queues, breakages_id, discovery_id, triage_id
+from regreen.names import Queues, breakages_id, discovery_id, outbox_id, triage_id
+from regreen.records.alerts import Outbox
 from regreen.records.breakages import Breakages
 from regreen.settings.layers import brakes_in
 
@@ -44,7 +46,8 @@ _MAX_TRIES = 20
 # A Schedule must have an action. Should someone trigger by hand one that never fires, it does no harm.
 _HARMLESS = {"dry_run": True}
 _UNTRUSTED = ScheduledPass(repo="", flags=_HARMLESS, is_watched_by_name=True)
-_Entry = TypeVar("_Entry", OwnerEntry, RepositoryEntry, Breakages)
+_Entry = TypeVar("_Entry", OwnerEntry, RepositoryEntry, Breakages, Outbox)
+_Kept = TypeVar("_Kept", Breakages, Outbox)
 
 
 async def read_repository(client: Client, repo: str) -> RepositoryEntry:
@@ -71,12 +74,23 @@ async def change_owner(client: Client, owner: str, change: Callable[[OwnerEntry]
 
 
 async def read_breakages(client: Client, owner: str) -> Breakages:
-    return await _breakages(client, await describe_schedule(client, breakages_id(owner)))
+    return await _kept(Breakages, client, await describe_schedule(client, breakages_id(owner)))
 
 
 async def change_breakages(client: Client, owner: str, change: Callable[[Breakages], Breakages]) -> Breakages:
     """Like `change_repository`."""
-    return await _change(client, breakages_id(owner), change, _breakages, lambda held: _breakages_schedule(owner, held))
+    name = breakages_id(owner)
+    return await _change(client, name, change, partial(_kept, Breakages), partial(_keeping_schedule, name))
+
+
+async def read_outbox(client: Client, owner: str) -> Outbox:
+    return await _kept(Outbox, client, await describe_schedule(client, outbox_id(owner)))
+
+
+async def change_outbox(client: Client, owner: str, change: Callable[[Outbox], Outbox]) -> Outbox:
+    """Like `change_repository`."""
+    name = outbox_id(owner)
+    return await _change(client, name, change, partial(_kept, Outbox), partial(_keeping_schedule, name))
 
 
 async def seal_schedule(client: Client, schedule_id: str) -> bool:
@@ -168,10 +182,9 @@ def _owner_schedule(owner: str, entry: OwnerEntry) -> Schedule:
     return _schedule(action, owner, entry)
 
 
-def _breakages_schedule(owner: str, breakages: Breakages) -> Schedule:
+def _keeping_schedule(name: str, kept: Breakages | Outbox) -> Schedule:
     """Unlike a workflow's state, it is read and changed with no worker. Nothing polls its queue."""
-    name = breakages_id(owner)
-    action = ScheduleActionStartWorkflow(name, breakages, id=name, task_queue=name, execution_timeout=PASS_TIME_LIMIT)
+    action = ScheduleActionStartWorkflow(name, kept, id=name, task_queue=name, execution_timeout=PASS_TIME_LIMIT)
     return Schedule(action=action, spec=ScheduleSpec())
 
 
@@ -215,8 +228,8 @@ async def _owner_entry(client: Client, found: ScheduleDescription | None) -> Own
     return OwnerEntry(watch=watch if fires(found.schedule.spec) else None, pause=_pause_of(found))
 
 
-async def _breakages(client: Client, found: ScheduleDescription | None) -> Breakages:
-    return (trusted_input(client, found, Breakages) if found else None) or Breakages()
+async def _kept(kind: type[_Kept], client: Client, found: ScheduleDescription | None) -> _Kept:
+    return (trusted_input(client, found, kind) if found else None) or kind()
 
 
 def _pause_of(found: ScheduleDescription) -> str | None:

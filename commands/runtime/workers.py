@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import CancelledError, TerminatedError
 
+from activities.alerts import empty_outbox
 from activities.sandbox.job import check_sandbox
 from activities.temporal.runs import cause_of, count_workers, long_wait_of, release_stranded, result_so_far
 from commands.runtime.connection import Temporal
@@ -108,6 +109,8 @@ async def workers_for(
         except asyncio.CancelledError:
             tell("Interrupted. " + ("The workers carry on." if has_fleet else "Run the same command to carry on."))
             raise
+        if session.settings.notify and not has_fleet:
+            await empty_outbox(temporal.client, session.settings, target.owner)
 
 
 def runnable_kinds(settings: Settings, wanted: Collection[Kind], flags: Flags) -> list[Kind]:

@@ -12,6 +12,13 @@ class Stop(Exception):
         self.outcome, self.reason = outcome, reason
 
 
+class Overtaken(Stop):
+    """Our fix was pushed, and the pull request has moved on since. Nobody need look at it."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(Outcome.FIXED, reason)
+
+
 class PullStatus(Frozen):
     head: str
     is_open: bool
@@ -28,11 +35,11 @@ class PullStatus(Frozen):
 
     def stop_if_overtaken(self, commit: str) -> None:
         if not self.is_open:
-            raise Stop(Outcome.FIXED, f"The pull request has been {'merged' if self.is_merged else 'closed'}.")
+            raise Overtaken(f"The pull request has been {'merged' if self.is_merged else 'closed'}.")
         if self.head != commit:
-            raise Stop(Outcome.FIXED, f"The branch has moved on to {self.head[:7]}.")
+            raise Overtaken(f"The branch has moved on to {self.head[:7]}.")
         if self.has_conflict:
-            raise Stop(Outcome.FIXED, "The branch now conflicts with its base.")
+            raise Overtaken("The branch now conflicts with its base.")
 
     def stop_unless_fix_failed(self, *, fixes_base: bool) -> None:
         if self.ci.light != Light.RED:

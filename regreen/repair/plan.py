@@ -37,6 +37,7 @@ class Plan(Frozen):
     own_pull: OwnPull | None = None
     can_rerun: bool = False  # the failing checks, should they pass in the sandbox
     obstacle: tuple[Outcome, str] | None = None  # why no repair may start
+    raises_alerts: bool = False  # `notify` is set
 
     @property
     def fixes_base(self) -> bool:

@@ -41,6 +41,12 @@ def _history_key(secret: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[0-9]{10}(\.[0-9]+)?-[0-9a-f]{64}", key):
         raise ValueError(f"must be a whole history key; {HOW_TO_MAKE_A_KEY}")
     return SecretStr(key)
+def _notify_address(secret: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*://\S*", secret.get_secret_value()):
+        raise ValueError(
+            "must be an apprise address, such as slack://A/B/C. Put commas between several, and %2C in one"
+        )
+    return secret
 
 
 Token = Annotated[SecretStr, AfterValidator(_token)]
@@ -76,6 +82,9 @@ class Settings(Frozen):
     command_timeout: Duration = Field(default=timedelta(minutes=20), gt=timedelta(0))
     memory_limit_mb: int = Field(default=4_096, ge=64)
     process_limit: int = Field(default=512, ge=16)
+
+    # Alerts
+    notify: tuple[Annotated[SecretStr, AfterValidator(_notify_address)], ...] = Field(default=(), max_length=20)
 
     # This machine
     cache_dir: Path
@@ -123,13 +132,15 @@ class Settings(Frozen):
         return any((self.defaults | table | self.overrides | flags).get("sandbox", True) for table in tables)
 
     def secrets(self) -> tuple[str, ...]:
-        return tuple(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+        values = (*(value for _, value in self), *self.notify)
+        return tuple(value.get_secret_value() for value in values if isinstance(value, SecretStr))
 
 
 _ABOUT_POLICY = {"defaults", "repos", "overrides", "repo_errors", "file_name", "override_sources"}
 WORKER_FIELDS = tuple(name for name in Settings.model_fields if name not in _ABOUT_POLICY)
 SECRET_FIELDS = (
     "history_key",
+    "notify",
     "github_token",
     "github_app_private_key",
     "github_user_token",

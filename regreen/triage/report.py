@@ -117,6 +117,11 @@ class TriageRequest(Frozen):
     repo_id: int = 0  # GitHub's
     is_watched_by_name: bool = False  # then no discovery looks after it
 
+    @property
+    def is_scheduled(self) -> bool:
+        """False in a history of 0.1.0."""
+        return bool(self.repo_id) or self.is_watched_by_name
+
 
 class Reassessment(TriageRequest):
     pulls: tuple[PullSummary, ...]

@@ -21,6 +21,7 @@ from tests.support.broken_update import (
     ledger_of,
     right,
 )
+from tests.support.receiver import SECRET, Receiver
 from tests.support.schedules import watch_owner
 from tests.support.workloads import a_bit_of_everything, a_flaky_check, a_group_that_no_fix_holds_for, a_standalone_fix
 
@@ -41,6 +42,7 @@ STORY_OF = {
 OF_DRY_RUNS = ["recall_dry_run", "remember_dry_run"]
 ONLY_READ = ["recall_patch", "recover_patch", "check_pause", "assign_turns"]
 AFTER_A_MERGE = ["see_merge_through"]
+OF_TELLING = ["update_notice", "post_alerts", "send_alerts"]
 OF_DISCOVERY = ["select_repositories", "reconcile_schedules"]
 
 
@@ -56,7 +58,7 @@ def stored_name(activity):
 
 def test_the_matrix_has_every_activity():
     hosted = {stored_name(activity) for activities in ACTIVITIES.values() for activity in activities}
-    assert hosted == {*STORY_OF, *AFTER_A_MERGE, *OF_DRY_RUNS, *OF_DISCOVERY, *ONLY_READ}
+    assert hosted == {*STORY_OF, *AFTER_A_MERGE, *OF_DRY_RUNS, *OF_TELLING, *OF_DISCOVERY, *ONLY_READ}
 
 
 async def test_killed_in_mid_attempt_it_goes_on_from_the_checkpoint_and_then_outlives_an_unanswered_push(
@@ -178,6 +180,21 @@ async def test_killed_between_a_write_after_a_merge_and_its_reply(deployment, st
     await deployment.until(held.reached.is_set)
     deployment.replace(worker)
     await ends_reverted(deployment, stand_ins.github)
+
+
+@pytest.mark.crash
+@pytest.mark.parametrize("activity", OF_TELLING)
+async def test_killed_while_it_tells_people_they_hear_it_once(deployment, stand_ins, activity, monkeypatch, request):
+    receiver = Receiver()
+    request.addfinalizer(receiver.server.stop)
+    monkeypatch.setenv("REGREEN_NOTIFY", receiver.address)
+    held = stand_ins.github.add(REPO, pull=[{"on_base": "fails"}, {"files": ["app.py"]}]).pulls[2]
+    await deployment.watch()
+    await outlive(deployment, activity)
+    await deployment.until(lambda: receiver.messages and held.comments)
+    await deployment.client.get_workflow_handle("alerts/acme").result()
+    assert (len(receiver.messages), len(held.comments)) == (1, 1)
+    assert SECRET not in deployment.logs()
 
 
 @pytest.mark.crash

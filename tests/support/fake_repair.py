@@ -137,7 +137,8 @@ class FakeRepair:
 
     # The activities
 
-    was_reset = False
+    was_reset = raises_alerts = False
+    post_alerts = None
     check_pause = find_remedy = recover_patch = recall_dry_run = None
     settle_tokens = write_ledger = rerun_failed = remember_dry_run = None
     clone = Cloned(changed_files=("requirements.txt",), conflicts=())
@@ -155,7 +156,8 @@ class FakeRepair:
     merge_pull = Decision(action=Action.MERGE, reason="Green.")
 
     def read_pull(self, request):
-        return PlannedPull(**dict(self.view), plan=plan_for(self.view, request.purpose, is_fresh=request.is_fresh))
+        plan = plan_for(self.view, request.purpose, is_fresh=request.is_fresh)
+        return PlannedPull(**dict(self.view), plan=plan.but(raises_alerts=self.raises_alerts))
 
     def recall_patch(self, held):
         return unpack(held.packed)

@@ -20,7 +20,8 @@ from activities.temporal.triggers import request_run
 from commands.runtime.server import throwaway_server
 from regreen.fleet.fleet import OwnerWatch, Watch
 from regreen.fleet.targets import parse_target
-from regreen.names import Queues, discovery_id, repair_id, triage_id, trigger_id
+from regreen.names import Queues, alerts_id, discovery_id, repair_id, triage_id, trigger_id
+from regreen.records.alerts import Sending
 from regreen.records.messages import LocalRepair
 from regreen.triage.report import TriageRequest
 from regreen.version import VERSION
@@ -71,6 +72,8 @@ async def run_every_workflow(client, stand_ins, folder):
     for seconds in (60, 1):
         await request_run(client, parse_target("acme/unwatched"), timedelta(seconds=seconds))
     await client.get_workflow_handle(trigger_id("acme/unwatched")).result()
+    sending = Sending(owner="acme", gathers_for=timedelta(seconds=1))
+    await client.execute_workflow("SendAlerts", sending, id=alerts_id("acme"), task_queue=Queues().triage)
 
 
 async def store(client, stand_ins):

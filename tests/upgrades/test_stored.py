@@ -31,7 +31,7 @@ from worker import WORKFLOW_RUNNER, WORKFLOWS
 STORED = Path(__file__).with_name("stored")
 VERSIONS = sorted(STORED.iterdir())
 HISTORIES = sorted(STORED.glob("*/*.history.json.gz"))
-NOT_YET_RELEASED = {"TriggerSchedule"}
+NOT_YET_RELEASED = {"TriggerSchedule", "SendAlerts"}
 
 
 def named(path):

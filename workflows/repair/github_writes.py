@@ -23,6 +23,7 @@ from regreen.repair.wording import ledger_story, own_pull_body
 from regreen.text.patches import split_by_file
 from regreen.triage.report import Decision
 from regreen.triage.snapshot import LedgerEntry, Permit, PullAt, PullRef, PullView, Rerun
+from workflows.alerts import alert_about
 from workflows.calls import explain, failed_with, heavy, quick
 from workflows.repair.approval import Approvals
 from workflows.repair.pause import Pause
@@ -155,6 +156,7 @@ class GitHubWrites:
             await self.write_ledger(budget, waiting)
             workflow.set_current_details(waiting.reason)
             publish_repair(waiting)
+            await alert_about(self.plan, waiting)
 
         for approval in self.record.approvals:
             self.approvals.add(approval)

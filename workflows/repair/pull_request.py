@@ -16,13 +16,14 @@ from regreen.records.ledger import Budget
 from regreen.records.messages import Approval, Outcome, Problem, Purpose, Remedy, RepairRequest, RepairResult, Trial
 from regreen.records.owner import DryRun
 from regreen.repair.approval import awaiting
-from regreen.repair.endings import Stop
+from regreen.repair.endings import Overtaken, Stop
 from regreen.repair.plan import Plan, PlanRequest, case_for, dry_run_key
 from regreen.repair.trials import REST_OF_GROUP
 from regreen.repair.wording import account_of
 from regreen.triage.report import Action
 from regreen.triage.snapshot import PullRef, PullView
 from workflows import v0_1
+from workflows.alerts import alert_about
 from workflows.calls import failed_with, quick
 from workflows.repair.approval import Approvals
 from workflows.repair.attempts import fix_with_the_model
@@ -49,6 +50,7 @@ class RepairPullRequest(Repair):
         self.pull = PullRef(repo=request.repo, number=request.number, flags=request.flags)
         self.approvals = Approvals()
         self.has_begun = False
+        self.is_left_to_triage = False  # which merges it without a person
 
     @workflow.signal(unfinished_policy=workflow.HandlerUnfinishedPolicy.ABANDON)
     async def pause(self, reason: str = "") -> None:
@@ -85,6 +87,8 @@ class RepairPullRequest(Repair):
         except ENDINGS as error:
             self._add_to_reason(f"Then it was stopped short: {ending_after(error).reason}")
         result = publish_repair(self.progress())
+        if self.has_begun and not (self.is_left_to_triage or isinstance(ending, Overtaken)):
+            await alert_about(self.plan, result)
         if ending.outcome == Outcome.CANCELLED:
             raise asyncio.CancelledError
         return result
@@ -255,6 +259,7 @@ class RepairPullRequest(Repair):
         may_merge_fix = policy.auto_merge and policy.max_merges > 0 and not self.plan.own_pull
         if outcome == Outcome.VERIFIED or (outcome == Outcome.FIXED and may_merge_fix):
             decision = await self.github.merge()
+            self.is_left_to_triage = decision.action != Action.HOLD
             if decision.action in (Action.MERGE, Action.ENQUEUE):
                 is_merged = decision.action == Action.MERGE
                 reason = f"{'Merged' if is_merged else 'In the merge queue'}. {decision.reason}"
