@@ -1,0 +1,125 @@
+"""Draws lessons from a proven fix, and tries the lessons of other repositories on this one."""
+
+import json
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from pydantic import TypeAdapter, ValidationError
+from temporalio import activity
+
+from activities.project.installed import Installed, source_files
+from activities.project.results import PROBES
+from activities.project.workbench import Workbench, open_workbench
+from activities.repair.migration import LOADING_SECONDS, code_mentioning
+from activities.sandbox.files import UnsafePath, read_inside, text_inside, write_inside
+from regreen.lessons.deriving import renames_in
+from regreen.lessons.languages import package_of, re_exports_of
+from regreen.lessons.rewriting import rewrite, telltale_of, widened
+from regreen.lessons.sharing import forced_by_the_update, summary_of, words_of
+from regreen.packages.updates import Update
+from regreen.records.lessons import MAX_RULES, MAX_SIBLINGS, Lesson, Name, ProvenFix, RenameRule, Reuse
+from regreen.records.messages import MAX_PATCH_BYTES, Remedy
+from regreen.text.source import SourceFile
+
+MAX_LESSONS = 5  # of one fix
+
+
+@activity.defn
+def apply_lessons(reuse: Reuse) -> Remedy | None:
+    """Nothing is installed or run. None if the rules change nothing."""
+    case, rules = reuse.problem.case, widened(reuse.rules, reuse.problem.baseline.removed)
+    with open_workbench(case, reuse.problem.recipe, patch=reuse.patch) as bench:
+        packages = {package_of(rule.old) for rule in rules}
+        re_exports = re_exports_of(code_mentioning(case, bench.checkout, packages), packages)
+        used: list[RenameRule] = []
+        for found in code_mentioning(case, bench.checkout, set(map(telltale_of, rules))):
+            if found.text and not (bench.job.repo / found.path).is_symlink():
+                as_saved = text_inside(bench.job.repo, found.path, "utf-8", "surrogateescape")
+                text, applied = rewrite(SourceFile(found.path, as_saved), rules, re_exports)
+                if applied:
+                    write_inside(bench.job.repo, found.path, text.encode(errors="surrogateescape"))
+                used += applied
+        patch = bench.checkout.patch()
+    return Remedy(patch=patch, summary=summary_of(used)) if used and len(patch.encode()) <= MAX_PATCH_BYTES else None
+
+
+@activity.defn
+def draw_lessons(fix: ProvenFix) -> tuple[Lesson, ...]:
+    problem = fix.problem
+    with open_workbench(problem.case, problem.recipe, patch=fix.patch) as bench:
+        renames = renames_in(bench.checkout.changes())
+        if not renames or not bench.install().ok:
+            return ()
+        lessons = (_lesson_about(update, renames, fix, bench) for update in problem.case.updates)
+        return tuple(lesson for lesson in lessons if lesson and lesson.rules)[:MAX_LESSONS]
+
+
+def _lesson_about(update: Update, renames: list[RenameRule], fix: ProvenFix, bench: Workbench) -> Lesson | None:
+    if not (package := bench.installed(update.name)):
+        return None
+    roots = [update.name] if package.ecosystem == "node" else [top.stem for top in package.code]
+    its_own = [rule for rule in renames if rule.ecosystem == package.ecosystem and package_of(rule.old) in roots]
+    portable = [rule for rule in its_own if package_of(rule.new) in roots or _is_third_party(rule.new, package, bench)]
+    forced = (
+        forced_by_the_update(rule, fix.problem.baseline.removed, fix.failure)
+        for rule in _with_siblings(portable, package, bench)
+    )
+    rules = list(dict.fromkeys(filter(None, forced)))[:MAX_RULES]
+    private = _unpublished({word for rule in rules for word in words_of(rule)}, package, fix, bench)
+    exact = Update(name=update.name, old=update.old, new=package.version)
+    return Lesson(origin=fix.origin, update=exact, rules=tuple(rule for rule in rules if not words_of(rule) & private))
+
+
+def _is_third_party(name: Name, beside: Installed, bench: Workbench) -> bool:
+    """As against a module of the repository's own, which no other repository has."""
+    root = package_of(name)
+    if beside.ecosystem == "node":
+        copy = bench.installed(root)
+        return root.startswith("node:") or bool(copy and "node_modules" in copy.metadata.parts)
+    paths = (PurePosixPath(path).with_suffix("") for path in bench.checkout.files() if path.endswith(".py"))
+    is_own = any(root in path.parts[: 2 if path.parts[0] == "src" else 1] for path in paths)
+    is_installed = root.isidentifier() and any(beside.metadata.parent.glob(f"{root}*"))
+    return not is_own and (root in sys.stdlib_module_names or is_installed)
+
+
+def _with_siblings(rules: Sequence[RenameRule], package: Installed, bench: Workbench) -> Iterator[RenameRule]:
+    """A keyword is mostly renamed for a whole family of classes or functions, which only the package can list."""
+    asked = [rule for rule in rules if rule.old_keyword and rule.ecosystem == "python"]
+    answers: list[tuple[Name, ...]] = []
+    if asked:
+        job, python = bench.job, package.metadata.parents[3] / "bin" / "python"
+        write_inside(job.tmp, "rules.json", json.dumps([rule.model_dump() for rule in asked]).encode())
+        files = [PROBES / "keyword_siblings.py", job.tmp / "rules.json", job.tmp / "siblings.json"]
+        bench.run(shlex.join([str(python), "-I", *map(str, files)]), timeout=LOADING_SECONDS)
+        with suppress(OSError, ValidationError):
+            answers = TypeAdapter(list[tuple[Name, ...]]).validate_json(read_inside(job.tmp, "siblings.json", 500_000))
+    siblings = dict(zip(asked, answers, strict=False))
+    return (rule.but(siblings=siblings.get(rule, ())[:MAX_SIBLINGS]) for rule in rules)
+
+
+def _unpublished(words: set[str], package: Installed, fix: ProvenFix, bench: Workbench) -> set[str]:
+    """The words that neither version of the dependency has in its own files."""
+    if not (left := _missing_from(words, [package], bench)):
+        return left
+    with open_workbench(fix.problem.case, fix.problem.recipe, side="base") as base:
+        base.install()
+        return _missing_from(left, base.copies(package.name)[:1], base)
+
+
+def _missing_from(words: set[str], packages: Iterable[Installed], bench: Workbench) -> set[str]:
+    for package in packages:
+        for path in source_files(bench.job, package):
+            if not words:
+                break
+            with suppress(OSError, UnsafePath):
+                text = f"{package.name} {path.relative_to(package.metadata.parent)} {text_inside(bench.job.work, path)}"
+                words = {word for word in words if not (word in text and _has_word(text, word))}
+    return words
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![\w$]){re.escape(word)}(?![\w$])", text))

@@ -1,0 +1,126 @@
+"""Finds the renames in a fix, by comparing its files word by word with every imported name written out in full."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import groupby
+from typing import Literal
+
+from pydantic import ValidationError
+
+from regreen.guard.changes import FileChange
+from regreen.lessons.languages import ecosystem_of, names_in
+from regreen.lessons.mentions import Mention
+from regreen.records.lessons import CALLED, Name, RenameRule, is_within
+from regreen.text.source import SourceFile, blank
+
+MAX_FILE_CHARS = 300_000
+_MAX_COMPARED_WORDS = 3_000  # of one run of changed lines
+_WORD = re.compile(r"[\w$]+|[^\s,;]")  # formatters add and drop commas
+_BUILT_IN_TYPES = ("bool", "bytes", "complex", "dict", "float", "int", "list", "object", "set", "str", "tuple")
+
+
+@dataclass(frozen=True)
+class _Word:
+    text: str
+    start: int = field(compare=False)
+    reach: int = field(default=0, compare=False)  # the end of its arguments or its value
+    mention: Mention | None = field(default=None, compare=False)
+    is_keyword: bool = field(default=False, compare=False)  # of a call to `mention`
+
+
+def renames_in(changes: Iterable[FileChange]) -> list[RenameRule]:
+    """Those that the fix made everywhere and in one way. They may still be anyone's names."""
+    found: dict[tuple[Name, str], dict[tuple[Name, str], RenameRule]] = defaultdict(dict)
+    remaining: set[tuple[Name, str]] = set()
+    for change in changes:
+        before, after = (SourceFile(change.path, _clean(text)) for text in (change.before, change.after))
+        if (ecosystem := ecosystem_of(after)) and before.text and after.text:
+            new_words = _words(after)
+            remaining |= {(w.mention.name, w.text * w.is_keyword) for w in new_words if w.mention}
+            for rule in filter(None, (_rule(ecosystem, *pair) for pair in _swapped(before, after, new_words))):
+                found[rule.old, rule.old_keyword].setdefault((rule.new, rule.new_keyword), rule)
+    return [rule for old, ways in found.items() if len(ways) == 1 and old not in remaining for rule in ways.values()]
+
+
+def shortened(rule: RenameRule) -> Iterator[RenameRule]:
+    """The wider rules that it may be a case of, widest first: `a.json.dumps` to `json.dumps` is `a.json` to `json`."""
+    for cut in range(min(len(rule.old) - 2, len(rule.new) - 1), 0, -1):
+        old, new = rule.old[:-cut], rule.new[:-cut]
+        is_moved_or_renamed = old[-1] == new[-1] or old[:-1] == new[:-1]
+        if rule.old[-cut:] == rule.new[-cut:] and is_moved_or_renamed and old != new:
+            module = tuple(rule.module.split(".")) if rule.ecosystem == "python" else (rule.module,)
+            if is_within(new, (*module, rule.member) if rule.member else module):
+                yield rule.but(old=old, new=new)
+            else:
+                yield rule.but(old=old, new=new, module=".".join(new), member="")
+
+
+def _clean(text: str | None) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n") if text and len(text) <= MAX_FILE_CHARS else ""
+
+
+def _words(source: SourceFile) -> list[_Word]:
+    """Without comments and imports."""
+    names, words = names_in(source), []
+    taken = [each.statement for each in names.imports]
+    for mention in names.mentions:
+        start = mention.start if mention.imported else mention.ends[0]
+        written = mention.name if mention.imported else mention.name[len(mention.head) :]
+        if written and not any(first <= start < last for first, last in (i.statement for i in names.imports)):
+            words.append(_Word(" ".join(written), start, mention.end_of_call, mention))
+            taken.append((start, mention.ends[-1]))
+        for keyword in (each for each in mention.keywords if not each.is_shorthand):
+            words.append(_Word(keyword.word, keyword.start, keyword.end_of_value, mention, is_keyword=True))
+            taken.append((keyword.start, keyword.start + len(keyword.word)))
+    rest = _WORD.finditer(blank(source.uncommented, sorted(taken)).replace("'", '"'))
+    return sorted([*words, *(_Word(found[0], found.start()) for found in rest)], key=lambda word: word.start)
+
+
+def _swapped(before: SourceFile, after: SourceFile, new_words: list[_Word]) -> Iterator[tuple[_Word, _Word]]:
+    """Each word that gave way to one other word, with nothing else changed in its arguments or its value."""
+    old_lines, new_lines = _by_line(before, _words(before)), _by_line(after, new_words)
+    pairs: list[tuple[_Word, _Word]] = []
+    other_changes: list[int] = []
+    for kind, *block in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
+        old = [word for line in old_lines[block[0] : block[1]] for word in line]
+        new = [word for line in new_lines[block[2] : block[3]] for word in line]
+        following = old_lines[block[1]][0].start if block[1] < len(old_lines) else len(before.text)
+        if kind == "equal" or len(old) + len(new) > _MAX_COMPARED_WORDS:
+            continue
+        for change, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+            if change == "replace" and end - start == new_end - new_start and all(w.mention for w in old[start:end]):
+                pairs += zip(old[start:end], new[new_start:new_end], strict=True)
+            elif change != "equal":
+                other_changes.append(old[start].start if start < len(old) else following)
+    return (pair for pair in pairs if not any(pair[0].start < at < pair[0].reach for at in other_changes))
+
+
+def _by_line(source: SourceFile, words: Sequence[_Word]) -> list[tuple[_Word, ...]]:
+    return [tuple(line) for _, line in groupby(words, key=lambda word: source.line_at(word.start))]
+
+
+def _rule(ecosystem: Literal["python", "node"], old: _Word, new: _Word) -> RenameRule | None:
+    if not old.mention or old.is_keyword != new.is_keyword:
+        return None
+    was, now = old.mention, new.mention
+    if now and new.is_keyword:
+        callee = now.name[:-1] if now.name[-1] == "__init__" else now.name
+        fields: dict[str, object] = {"old": callee, "new": callee, "old_keyword": old.text, "new_keyword": new.text}
+    elif now and now.imported and was.imported:
+        is_default_gone = was.imported.is_default or len(was.name) == 1
+        member = now.imported.member if ecosystem == "python" else "".join(now.name[1:2])
+        fields = {"old": was.name, "new": now.name, "module": now.imported.module, "member": member.strip("*")}
+        fields["has_no_default"] = ecosystem == "node" and is_default_gone and not now.imported.is_default
+    elif now and now.head == was.head and CALLED in was.head:
+        fields = {"old": was.name, "new": now.name}
+    elif not now and ecosystem == "python" and new.text in _BUILT_IN_TYPES:
+        fields = {"old": was.name, "new": ("builtins", new.text), "module": "builtins"}
+    else:
+        return None
+    try:
+        return RenameRule.model_validate({"ecosystem": ecosystem, **fields})
+    except ValidationError:  # a module with an odd name
+        return None

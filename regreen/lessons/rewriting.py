@@ -1,0 +1,241 @@
+"""Applies rules to a file. Only what resolves to the dependency changes, so a namesake stays as it is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from regreen.guard.uses import unguarded_uses
+from regreen.lessons.javascript import script_import, script_specifier
+from regreen.lessons.languages import ReExports, ecosystem_of, names_in
+from regreen.lessons.mentions import FileNames, ImportedName, Mention
+from regreen.lessons.python import python_import, python_specifier
+from regreen.records.lessons import Name, RenameRule, is_within
+from regreen.records.messages import ApiName
+from regreen.text.source import SourceFile, Span
+
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+class _Replacement(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class _NewImport(NamedTuple):
+    module: str
+    member: str
+    local: str
+
+
+def rewrite(
+    source: SourceFile, rules: Sequence[RenameRule], re_exports: ReExports | None = None
+) -> tuple[str, list[RenameRule]]:
+    """The new text, and the rules that changed it. Names go first, since a keyword's rule has its callee's new name."""
+    text, used = source.text.removeprefix(_BYTE_ORDER_MARK), []
+    for rule in sorted(rules, key=lambda rule: (bool(rule.old_keyword), -len(rule.old))):
+        if rule.ecosystem == ecosystem_of(source) and telltale_of(rule) in text:
+            current = SourceFile(source.path, text)
+            names = names_in(current, re_exports)
+            edits = list(_keyword_edits(names, rule) if rule.old_keyword else _Renaming(current, names, rule).edits())
+            for start, end, replacement in sorted(set(edits), reverse=True):
+                text = text[:start] + replacement + text[end:]
+            used += [rule] if edits else []
+    return _BYTE_ORDER_MARK * source.text.startswith(_BYTE_ORDER_MARK) + text, used
+
+
+def telltale_of(rule: RenameRule) -> str:
+    """A file without this text has nothing for the rule."""
+    return rule.old_keyword or rule.old[-1]
+
+
+def widened(rules: Sequence[RenameRule], removed: Sequence[ApiName]) -> list[RenameRule]:
+    """A package often offers one thing in two of its modules, and then removes it from both."""
+    known = {rule.old for rule in rules}
+    gone = [tuple(each.name.split(".")) for each in removed if not (each.keyword or each.module)]
+    names = (rule for rule in rules if rule.ecosystem == "python" and not rule.old_keyword)
+    alike = (
+        rule.but(old=name)
+        for rule in names
+        for name in gone
+        if name not in known and (name[0], name[-1]) == (rule.old[0], rule.old[-1])
+    )
+    return [*rules, *alike]
+
+
+def _keyword_edits(names: FileNames, rule: RenameRule) -> Iterator[_Replacement]:
+    for mention in names.mentions:
+        callee = mention.name[:-1] if mention.name[-1] == "__init__" else mention.name
+        words = {each.word: each for each in mention.keywords}
+        is_ours = callee == rule.old or callee in rule.siblings
+        if is_ours and (found := words.get(rule.old_keyword)) and rule.new_keyword not in words:
+            text = f"{rule.new_keyword}: {found.word}" if found.is_shorthand else rule.new_keyword
+            yield _Replacement(found.start, found.start + len(found.word), text)
+
+
+class _Renaming:
+    """One rule for a name, in one file: its mentions change, and the imports follow."""
+
+    def __init__(self, source: SourceFile, names: FileNames, rule: RenameRule) -> None:
+        self.source, self.names, self.rule = source, names, rule
+        self.is_python = rule.ecosystem == "python"
+        self.replacements: list[_Replacement] = []
+        self.dropped: set[ImportedName] = set()
+        self.added: dict[Span, list[_NewImport]] = defaultdict(list)  # by the statement that they follow
+        self.moved_off: set[Mention] = set()  # which no longer need their import
+
+    def edits(self) -> Iterator[_Replacement]:
+        if self._serves_both_versions():
+            return
+        settled = {each for each in self.names.imports if self._is_stale(each) and self._repoint(each)}
+        for mention in self.names.mentions:
+            if self._matches(mention.name) and mention.imported not in settled and not self._edit_in_place(mention):
+                self._respell(mention)
+        for imported in self.names.imports:
+            mentions = self._mentions_of(imported)
+            if mentions and self.moved_off.issuperset(mentions) and imported.member != "*":
+                self.dropped.add(imported)
+        yield from self.replacements
+        for statement in {*self.added, *(each.statement for each in self.dropped)}:
+            yield from self._edit_statement(statement)
+
+    def _matches(self, name: Name) -> bool:
+        """A rule for a whole JavaScript module is about its default export, unless the module has moved."""
+        old = self.rule.old
+        return name == old if len(old) == 1 and old[0] == self.rule.new[0] else is_within(name, old)
+
+    def _serves_both_versions(self) -> bool:
+        """It has the new name already, and the old one only as a fallback."""
+        named = [*(each.name for each in self.names.mentions), *(each.path for each in self.names.imports)]
+        uses = (
+            (use.name.module, use.name.name) if use.name.module else tuple(use.name.name.split("."))
+            for use in unguarded_uses(self.source)
+        )
+        return any(is_within(name, self.rule.new) for name in named) and not any(map(self._matches, uses))
+
+    def _mentions_of(self, imported: ImportedName) -> list[Mention]:
+        return [mention for mention in self.names.mentions if mention.imported == imported]
+
+    def _is_stale(self, imported: ImportedName) -> bool:
+        mentions = self._mentions_of(imported)
+        is_only_named = bool(mentions) and all(mention.name == imported.name for mention in mentions)
+        return self._matches(imported.path) and (self.is_python or bool(imported.member) or is_only_named)
+
+    def _repoint(self, imported: ImportedName) -> bool:
+        """Has the import fetch the new name, unless that is out of an import's reach."""
+        rule = self.rule
+        target = (*rule.new, *imported.path[len(rule.old) :])
+        deepest = max(len(rule.module.split(".")) + 1, len(rule.old) * (rule.new[:-1] == rule.old[:-1]))
+        is_too_deep = len(rule.new) > deepest if self.is_python else len(target) > 2
+        if is_too_deep or imported.name != imported.path or target[0] == "builtins":
+            return False
+        module, member = (".".join(target[:-1]), target[-1]) if target[1:] else (target[0], "")
+        if imported.member == "*":
+            wanted = _NewImport(module, "*", "*")
+        else:
+            wanted = _NewImport(module, member, self._renamed_local(imported, target[-1]))
+        written, statement = (self.source.text[slice(*span)] for span in (imported.span, imported.statement))
+        is_listed = imported.member and "(" not in written  # as against `name = require("module").member`
+        if is_listed and member and module == imported.module:
+            specifier = script_specifier(member, wanted.local, statement)
+            specifier = python_specifier(member, wanted.local) if self.is_python else specifier
+            self.replacements.append(_Replacement(*imported.span, "type " * written.startswith("type ") + specifier))
+        else:
+            self.dropped.add(imported)
+            self.added[imported.statement].append(wanted)
+        return True
+
+    def _renamed_local(self, imported: ImportedName, word: str) -> str:
+        """The old spelling stays, as an alias, wherever anything else might depend on it or clash with the new."""
+        mentions = self._mentions_of(imported)
+        is_plain = imported.local == imported.path[-1] and (self.is_python or imported.member)
+        is_accounted_for = self._count(imported.local, self.source.uncommented) == len(mentions) + 1
+        is_free = not self._count(word, self.source.code)
+        if not (mentions and is_plain and is_accounted_for and is_free) or any(each.is_shorthand for each in mentions):
+            return imported.local
+        self.replacements += [_Replacement(each.start, each.start + len(imported.local), word) for each in mentions]
+        return word
+
+    def _edit_in_place(self, mention: Mention) -> bool:
+        """If the new name can be reached from the same head."""
+        rule, imported = self.rule, mention.imported
+        shared = next(size for size in range(len(rule.old), -1, -1) if is_within(rule.new, rule.old[:size]))
+        is_loaded = not (self.is_python and imported) or any(
+            is_within(path, tuple(rule.module.split("."))) for path in (rule.old[:-1], imported and imported.path) if path
+        )
+        is_cut_off = imported and ((imported.is_default and rule.has_no_default) or imported.member == "*")
+        if not len(mention.head) <= shared < len(rule.new) or not is_loaded or is_cut_off or mention.is_shorthand:
+            return False
+        end, rest = mention.end_of(rule.old), ".".join(rule.new[shared:])
+        if shared == len(rule.old):
+            self.replacements.append(_Replacement(end, end, f".{rest}"))
+        else:
+            start = mention.end_of(rule.old[: shared + 1]) - len(rule.old[shared])
+            self.replacements.append(_Replacement(start, end, rest))
+        return True
+
+    def _respell(self, mention: Mention) -> None:
+        if not mention.imported or mention.is_shorthand:
+            return
+        rule = self.rule
+        spelling = rule.new[1:] if rule.new[0] == "builtins" else self._reach_new_name(mention.imported)
+        if spelling:
+            text = ".".join((*spelling, *mention.head[len(rule.old) :]))
+            self.replacements.append(_Replacement(mention.start, mention.end_of(rule.old), text))
+            self.moved_off.add(mention)
+
+    def _reach_new_name(self, beside: ImportedName) -> Name:
+        """How to write the new name, by an import that the file has or that is added."""
+        rule = self.rule
+        module = tuple(rule.module.split(".")) if self.is_python else (rule.module,)
+        for each in self.names.imports:
+            is_global = self.source.text[each.statement[0] - 1 : each.statement[0]] in ("", "\n")
+            is_useful = is_within(rule.new, each.name) and is_within(each.path, module) and not each.is_default
+            if is_global and is_useful and each != beside and not self._matches(each.path):
+                return (each.local, *rule.new[len(each.name) :])
+        if not (rule.member or self.is_python):
+            return ()
+        taken = (*module, rule.member) if rule.member else module
+        local = rule.member or module[0]
+        is_ours = any((each.local, each.name) == (local, (local,)) for each in self.names.imports) and not rule.member
+        is_leaving = local == beside.local and self._matches(beside.path) and self.is_python
+        if self._count(local, self.source.code) and not (is_ours or is_leaving):
+            local = re.sub(r"\W+", "_", "_".join(taken) if taken[1:] else f"{local}_module").lstrip("_")
+        elif not rule.member:
+            taken = module[:1]
+        self.added[beside.statement].append(_NewImport(rule.module, rule.member, local))
+        return (local, *rule.new[len(taken) :])
+
+    def _edit_statement(self, statement: Span) -> Iterator[_Replacement]:
+        text, (start, end) = self.source.text, statement
+        like, indent = text[start:end], text[text.rfind("\n", 0, start) + 1 : start]
+        is_declarator = not self.is_python and not re.match(r"(?:import|export|const|let|var)\b", like)
+        newline = "\r\n" if "\r\n" in text else "\n"
+        joint = ", " if is_declarator else "; " if indent.strip() else newline + indent
+        lines = [
+            python_import(*each) if self.is_python else script_import(*each, like)
+            for each in dict.fromkeys(self.added[statement])
+        ]
+        members = sorted((each for each in self.names.imports if each.statement == statement), key=lambda i: i.span)
+        kept = [each for each in members if each not in self.dropped]
+        if kept:
+            yield from (self._cut(each, is_before_kept=each.span < kept[-1].span) for each in members if each not in kept)
+            yield _Replacement(end, end, "".join(joint + line for line in lines))
+        elif lines:
+            yield _Replacement(start, end, joint.join(lines))
+        elif not indent and text.startswith(newline, end):  # an indented one may be all that its block has
+            yield _Replacement(start, end + len(newline), "")
+
+    def _cut(self, imported: ImportedName, *, is_before_kept: bool) -> _Replacement:
+        """Takes one comma along."""
+        text, (start, end) = self.source.text, imported.span
+        if is_before_kept:
+            after = re.compile(r"\s*,\s*").match(text, end)
+            return _Replacement(start, after.end() if after else end, "")
+        before = re.compile(r",\s*\Z").search(text, imported.statement[0], start)
+        return _Replacement(before.start() if before else start, end, "")
+
+    def _count(self, word: str, text: str) -> int:
+        """As a variable, and so not after a single dot."""
+        return len(re.findall(rf"(?:(?<![\w$.])|(?<=\.\.\.)){re.escape(word)}(?![\w$])", text))

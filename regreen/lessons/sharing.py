@@ -1,0 +1,48 @@
+"""Which of a fix's renames may go to other repositories, and how they are told of there."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from regreen.lessons.deriving import shortened
+from regreen.records.lessons import RenameRule, dotted
+from regreen.records.messages import ApiName
+from regreen.text.wording import clip
+
+MAX_HINTS = 20
+_COMPLAINT = re.compile(r"(?i)(?:error|warning|exception)\b.*:|deprecat|cannot find|not a function|no exported")
+
+
+def words_of(rule: RenameRule) -> set[str]:
+    """All that the rule would carry into another repository."""
+    names = (*rule.old, *rule.new, *(part for sibling in rule.siblings for part in sibling))
+    text = " ".join((*names, rule.module, rule.member, rule.old_keyword, rule.new_keyword))
+    return set(re.findall(r"[\w$]+", text)) - {"builtins", "node"}
+
+
+def forced_by_the_update(rule: RenameRule, removed: Collection[ApiName], failure: str) -> RenameRule | None:
+    """The rule at its widest, unless the old name still works: then the change was that one repository's choice."""
+    gone = {str(name) for name in removed}
+    if rule.old_keyword:
+        is_gone = f"{dotted(rule.old)}({rule.old_keyword}=)" in gone or rule.old in rule.siblings
+        return rule if is_gone or _is_complained_of({rule.old_keyword}, failure) else None
+    for each in (*shortened(rule), rule):
+        if any(f"{dotted(each.old)}.".startswith(f"{name}.") for name in gone):
+            return each
+    is_default_export = rule.ecosystem == "node" and len(rule.old) == 1
+    changed = set(rule.old[1:] if rule.ecosystem == "python" else rule.old) - set(rule.new) or {rule.old[-1]}
+    return rule if is_default_export or _is_complained_of(changed, failure) else None
+
+
+def _is_complained_of(words: set[str], failure: str) -> bool:
+    complaints = "\n".join(line for line in failure.splitlines() if _COMPLAINT.search(line[:500]))
+    return any(re.search(rf"(?<![\w$]){re.escape(word)}(?![\w$])", complaints) for word in words)
+
+
+def summary_of(used: Sequence[RenameRule]) -> str:
+    return clip(f"{'; '.join(dict.fromkeys(map(str, used)))}.", 2_000)
+
+
+def with_hints(brief: str, rules: Sequence[RenameRule]) -> str:
+    hints = [f"- {hint}" for hint in dict.fromkeys(map(str, rules))][:MAX_HINTS]
+    heading = "## Renames that fixed this update elsewhere\nThey may apply here too, also to similar names."
+    return "\n".join([brief, "", heading, *hints]) if hints else brief
