@@ -101,14 +101,14 @@ def version_in_use(job: Job, copies: Sequence[Installed], imported: Mapping[str,
 def _fingerprint(job: Job, package: Installed) -> str:
     """Of its source files alone, as what is compiled on the spot differs from one install to the next."""
     digest = hashlib.sha256()
-    for path in _source_files(job, package):
+    for path in source_files(job, package):
         digest.update(os.fsencode(path.relative_to(package.metadata.parent)))
         with suppress(OSError):
             digest.update(read_inside(job.work, path))
     return digest.hexdigest()[:16]
 
 
-def _source_files(job: Job, package: Installed) -> Iterator[Path]:
+def source_files(job: Job, package: Installed) -> Iterator[Path]:
     """Distributions may share a namespace package, so Python's files are those that the install recorded."""
     if package.ecosystem == "python":
         recorded = (line.partition(",")[0] for line in text_inside(job.work, package.metadata / "RECORD").splitlines())

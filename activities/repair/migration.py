@@ -39,7 +39,7 @@ def find_removed(case: Case, update: Workbench, base: Workbench | None) -> tuple
         old, new = base and base.installed(name), update.installed(name)
         if base and old and new and old.code and new.code and old.version != new.version:
             roots = [name] if new.ecosystem == "node" else [top.stem for top in old.code]
-            used = [each for each in names_used(_sources(case, update.checkout, roots)) if _root(each) in roots]
+            used = [each for each in names_used(code_mentioning(case, update.checkout, roots)) if _root(each) in roots]
             absent = _ask(update, new, used).absent
             removed += _ask(base, old, absent).present
     return tuple(dict.fromkeys(removed))[:MAX_REMOVED]
@@ -48,7 +48,7 @@ def find_removed(case: Case, update: Workbench, base: Workbench | None) -> tuple
 def judge_migration(problem: Problem, checkout: Checkout) -> Verdict:
     """A failure and no violation, so that the next attempt builds on the patch."""
     removed = problem.baseline.removed
-    sources = list(_sources(problem.case, checkout, {_root(name) for name in removed}))
+    sources = list(code_mentioning(problem.case, checkout, {_root(name) for name in removed}))
     return Verdict(failure=unfinished_migration(removed, sources))
 
 
@@ -58,7 +58,7 @@ def _root(name: ApiName) -> str:
     return name.name.partition(".")[0]
 
 
-def _sources(case: Case, checkout: Checkout, words: Collection[str]) -> Iterator[SourceFile]:
+def code_mentioning(case: Case, checkout: Checkout, words: Collection[str]) -> Iterator[SourceFile]:
     """The code that mentions any of the words, as it was committed."""
     git, paths = checkout.git, []
     if not words:

@@ -47,7 +47,7 @@ def check_pause(repo: str) -> str | None:
 def rival_pass(repo: str) -> str | None:
     """A scheduled pass gives way to one that was started by hand."""
     is_scheduled_pass = activity.in_activity() and str(activity.info().workflow_id).startswith(f"{triage_id(repo)}-")
-    if is_scheduled_pass and ask_temporal(lambda client: _is_running(client, triage_id(repo))):
+    if is_scheduled_pass and ask_temporal(lambda client: is_running(client, triage_id(repo))):
         return "A pass that was started by hand is running."
     return None
 
@@ -57,6 +57,6 @@ def raise_if_paused(repo: str) -> None:
         raise Paused(note)
 
 
-async def _is_running(client: Client, workflow_id: str) -> bool:
+async def is_running(client: Client, workflow_id: str) -> bool:
     found = await if_found(client.get_workflow_handle(workflow_id).describe())
     return found is not None and found.close_time is None

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from regreen.guard.uses import unguarded_uses
@@ -38,10 +39,12 @@ def rewrite(
         if rule.ecosystem == ecosystem_of(source) and telltale_of(rule) in text:
             current = SourceFile(source.path, text)
             names = names_in(current, re_exports)
-            edits = list(_keyword_edits(names, rule) if rule.old_keyword else _Renaming(current, names, rule).edits())
-            for start, end, replacement in sorted(set(edits), reverse=True):
-                text = text[:start] + replacement + text[end:]
-            used += [rule] if edits else []
+            found = _keyword_edits(names, rule) if rule.old_keyword else _Renaming(current, names, rule).edits()
+            edits = sorted(set(found))
+            if edits and all(first.end <= second.start for first, second in pairwise(edits)):
+                used.append(rule)
+                for start, end, replacement in reversed(edits):
+                    text = text[:start] + replacement + text[end:]
     return _BYTE_ORDER_MARK * source.text.startswith(_BYTE_ORDER_MARK) + text, used
 
 
@@ -164,7 +167,9 @@ class _Renaming:
         is_loaded = not (self.is_python and imported) or any(
             is_within(path, tuple(rule.module.split("."))) for path in (rule.old[:-1], imported and imported.path) if path
         )
-        is_cut_off = imported and ((imported.is_default and rule.has_no_default) or imported.member == "*")
+        is_cut_off = imported and (
+            self._matches(imported.path) if self.is_python else imported.is_default and rule.has_no_default
+        )
         if not len(mention.head) <= shared < len(rule.new) or not is_loaded or is_cut_off or mention.is_shorthand:
             return False
         end, rest = mention.end_of(rule.old), ".".join(rule.new[shared:])

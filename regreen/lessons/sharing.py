@@ -9,6 +9,7 @@ from regreen.records.messages import ApiName
 from regreen.text.wording import clip
 
 MAX_HINTS = 20
+REUSED = "by reuse"  # the author of a patch that lessons made
 _COMPLAINT = re.compile(r"(?i)(?:error|warning|exception)\b.*:|deprecat|cannot find|not a function|no exported")
 
 
@@ -38,8 +39,14 @@ def _is_complained_of(words: set[str], failure: str) -> bool:
     return any(re.search(rf"(?<![\w$]){re.escape(word)}(?![\w$])", complaints) for word in words)
 
 
+def is_reverted(commits: Collection[str], later_messages: Sequence[str]) -> bool:
+    """By the line that `git revert` writes."""
+    named = re.findall(r"This reverts commit ([0-9a-f]{7,40})", "\n".join(later_messages))
+    return any(commit.startswith(start) for commit in commits for start in named)
+
+
 def summary_of(used: Sequence[RenameRule]) -> str:
-    return clip(f"{'; '.join(dict.fromkeys(map(str, used)))}.", 2_000)
+    return clip(f"Applied what fixed this update in another repository: {'; '.join(dict.fromkeys(map(str, used)))}.", 2_000)
 
 
 def with_hints(brief: str, rules: Sequence[RenameRule]) -> str:

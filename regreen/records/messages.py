@@ -380,5 +380,6 @@ class RepairResult(Frozen):
     awaits_approval: bool = False
     patch_id: str = ""  # the hash of the patch that does
     commit: str = ""
+    is_reused: bool = False  # the fix came from another repository's lesson, with no model
     merged: bool = False
     dry_run: bool = False

@@ -32,6 +32,7 @@ class Plan(Frozen):
     is_broken: bool
     updates: tuple[Update, ...] = ()  # by the diff; empty in a history of 0.1.0
     stale_locks: tuple[str, ...] = ()
+    uses_lessons: bool = False
     awaits_ci: bool = False  # the head is a fix of ours that CI has not failed
     message: str  # of the commit
     own_pull: OwnPull | None = None

@@ -61,6 +61,7 @@ def _by_the_diff(plan: Plan, view: PullView, purpose: Purpose) -> Plan:
     )
     stale = tuple(path for path in stale if lock_format(path).regenerate)
     updates = updates_to_repair(diff_of(pull), pull.updates)
+    plan = plan.but(uses_lessons=any(change.ecosystem in ("python", "node") for change in diff_of(pull).changes))
     return plan.but(updates=updates, stale_locks=stale, is_broken=plan.is_broken or bool(stale))
 
 

@@ -122,6 +122,7 @@ class Policy(Frozen):
     standalone_fix: bool = False
     fix_base: bool = False
     review_wait: Duration = timedelta(0)
+    lesson_wait: Duration = timedelta(minutes=30)
     review_bots: Names = ()
     ci_timeout: Duration = timedelta(hours=2)
     poll_interval: Duration = Field(default=timedelta(minutes=1), gt=timedelta(0))

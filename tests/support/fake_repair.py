@@ -17,6 +17,7 @@ from temporalio.common import MetricMeter, TypedSearchAttributes
 from temporalio.exceptions import ActivityError
 
 from regreen.names import Queues
+from regreen.records.lessons import LessonsFound
 from regreen.records.messages import (
     Attempt,
     CiFailure,
@@ -147,6 +148,7 @@ class FakeRepair:
         failure="It is red.",
         on_update=Tally(passed=1, failed=1),
     )
+    find_lessons, apply_lessons, draw_lessons, end_turn = LessonsFound(), None, (), None
     verify = PASSES
     review_patch = review()
     read_remarks = ()

@@ -14,6 +14,7 @@ from activities.temporal.owner import recall_dry_run, remember_dry_run
 from activities.temporal.reset import was_reset
 from regreen.records.ledger import Budget
 from regreen.records.messages import Approval, Outcome, Problem, Purpose, Remedy, RepairRequest, RepairResult, Trial
+from regreen.records.lessons import FixOrigin
 from regreen.records.owner import DryRun
 from regreen.repair.approval import awaiting
 from regreen.repair.endings import Overtaken, Stop
@@ -30,6 +31,7 @@ from workflows.repair.attempts import fix_with_the_model
 from workflows.repair.ci_wait import CiWait
 from workflows.repair.github_writes import GitHubWrites
 from workflows.repair.rest_of_group import offer_the_rest
+from workflows.repair.lessons import fix_with_lessons
 from workflows.repair.steps import ENDINGS, Repair, ending_after
 from workflows.visibility import label, publish_repair
 
@@ -164,7 +166,7 @@ class RepairPullRequest(Repair):
             await self._held_fix(problem)
             or await self._overwritten_fix(problem)
             or await self.fix_without_the_model(problem)
-            or await self._ask_the_model(problem),
+            or await self._reuse_or_ask(problem),
         )
         watched = self.pull.but(number=await self.github.propose(own_pull)) if own_pull else self.pull
         return await self._follow_up(problem, CiWait(watched, self.view.policy, fixes_base=self.plan.fixes_base))
@@ -180,6 +182,13 @@ class RepairPullRequest(Repair):
             if stop.outcome != Outcome.NOT_REPRODUCED:
                 raise
             return None
+
+    async def _reuse_or_ask(self, problem: Problem) -> Trial:
+        if not (self.plan.uses_lessons and self.plan.failing) or problem.case.conflicts:
+            return await self._ask_the_model(problem)
+        branch = self.plan.own_pull.branch if self.plan.own_pull else ""
+        origin = FixOrigin(repo=self.pull.repo, number=self.pull.number, branch=branch)
+        return await fix_with_lessons(self, problem, origin, self._ask_the_model)
 
     async def _ask_the_model(self, problem: Problem) -> Trial:
         if self.plan.stale_locks and not self.plan.failing and not self.trials:
