@@ -19,7 +19,8 @@ from activities.github import (
     reviews,
     scanning,
 )
-from activities.repair import attempt, generated, reproduce, review, verify
+from activities.github import lessons as owner_lessons
+from activities.repair import attempt, generated, lessons, reproduce, review, verify
 from activities.repair.remedies import find
 from activities.temporal import owner, pause, reset, triggers
 from regreen.names import Kind
@@ -48,6 +49,7 @@ ACTIVITIES = {
         pulls,
         approvals,
         clearance,
+        owner_lessons,
     ),
-    Kind.REPAIR: _defined_in(checkout, delivery, reproduce, find, verify, generated, attempt, review),
+    Kind.REPAIR: _defined_in(checkout, delivery, reproduce, find, verify, generated, attempt, review, lessons),
 }

@@ -81,6 +81,7 @@ async def read_overview(temporal: Temporal, settings: Settings, target: Target |
         backlog=outlook.backlog_in(readings),
         merges=tuple(merges),
         repairs=tuple(overview.repairs_in(repairs)),
+        reused=tuple(overview.fixed_by_reuse(repairs)),
         resumes=tuple(note for note in notes if note.kind != Need.PAUSED and note.at and note.at >= since),
         usage=sum((run.repair.usage for run in repairs if run.repair), Usage()),
         since=since,

@@ -47,6 +47,10 @@ def alerts_id(owner: str) -> str:
     return f"alerts/{owner}".lower()
 
 
+def lessons_id(owner: str) -> str:
+    return f"lessons/{owner}".lower()
+
+
 def revert_branch(number: int, branch: str) -> str:
     """As GitHub names it."""
     return f"revert-{number}-{branch}"

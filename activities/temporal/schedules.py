@@ -33,9 +33,10 @@ from activities.temporal.runs import DISCOVERY, PASS_TIME_LIMIT, TRIAGE
 from activities.temporal.schedule_input import has_seal, is_older_than_key, needs_sealing, trusted_input
 from regreen.fleet.fleet import OwnerEntry, OwnerWatch, RepositoryEntry, ScheduledPass, Watch, offset_within
 from regreen.fleet.targets import Target, target_of
-from regreen.names import Queues, breakages_id, discovery_id, outbox_id, triage_id
+from regreen.names import Queues, breakages_id, discovery_id, lessons_id, outbox_id, triage_id
 from regreen.records.alerts import Outbox
 from regreen.records.breakages import Breakages
+from regreen.records.lessons import Lessons
 from regreen.settings.layers import brakes_in
 
 _FOUND_BY_OWNER = "regreen_found_by_owner"
@@ -46,8 +47,8 @@ _MAX_TRIES = 20
 # A Schedule must have an action. Should someone trigger by hand one that never fires, it does no harm.
 _HARMLESS = {"dry_run": True}
 _UNTRUSTED = ScheduledPass(repo="", flags=_HARMLESS, is_watched_by_name=True)
-_Entry = TypeVar("_Entry", OwnerEntry, RepositoryEntry, Breakages, Outbox)
-_Kept = TypeVar("_Kept", Breakages, Outbox)
+_Entry = TypeVar("_Entry", OwnerEntry, RepositoryEntry, Breakages, Lessons, Outbox)
+_Kept = TypeVar("_Kept", Breakages, Lessons, Outbox)
 
 
 async def read_repository(client: Client, repo: str) -> RepositoryEntry:
@@ -91,6 +92,16 @@ async def change_outbox(client: Client, owner: str, change: Callable[[Outbox], O
     """Like `change_repository`."""
     name = outbox_id(owner)
     return await _change(client, name, change, partial(_kept, Outbox), partial(_keeping_schedule, name))
+
+
+async def read_lessons(client: Client, owner: str) -> Lessons:
+    return await _kept(Lessons, client, await describe_schedule(client, lessons_id(owner)))
+
+
+async def change_lessons(client: Client, owner: str, change: Callable[[Lessons], Lessons]) -> Lessons:
+    """Like `change_repository`."""
+    name = lessons_id(owner)
+    return await _change(client, name, change, partial(_kept, Lessons), partial(_keeping_schedule, name))
 
 
 async def seal_schedule(client: Client, schedule_id: str) -> bool:
@@ -182,7 +193,7 @@ def _owner_schedule(owner: str, entry: OwnerEntry) -> Schedule:
     return _schedule(action, owner, entry)
 
 
-def _keeping_schedule(name: str, kept: Breakages | Outbox) -> Schedule:
+def _keeping_schedule(name: str, kept: Breakages | Lessons | Outbox) -> Schedule:
     """Unlike a workflow's state, it is read and changed with no worker. Nothing polls its queue."""
     action = ScheduleActionStartWorkflow(name, kept, id=name, task_queue=name, execution_timeout=PASS_TIME_LIMIT)
     return Schedule(action=action, spec=ScheduleSpec())

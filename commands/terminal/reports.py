@@ -117,6 +117,7 @@ def print_overview(overview: Overview, window: timedelta) -> None:
     _print_waiting(overview)
     _print_items(f"Merged {lately}", overview.merges, overview.merges[:MAX_LISTED])
     _print_items(f"Repairs {lately}", overview.repairs, overview.repairs[:MAX_LISTED])
+    _print_items(f"Fixed by reuse {lately}", overview.reused, overview.reused[:MAX_LISTED])
     _print_items(f"Resumed {lately}", overview.resumes, overview.resumes[:MAX_LISTED])
     merges, repairs = count(len(overview.merges), "merge"), count(len(overview.repairs), "repair")
     say(f"{merges} and {repairs} {lately}: {spent(overview.usage)}.")

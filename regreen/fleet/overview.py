@@ -26,6 +26,7 @@ _REPAIR_FIELDS = (
     "dry_run",
     "awaits_approval",
     "patch_id",
+    "is_reused",
 )
 _UNSOLVED = {
     Outcome.GAVE_UP,
@@ -86,6 +87,7 @@ class Overview(Frozen):
     backlog: Backlog = Backlog()
     merges: tuple[Item, ...]
     repairs: tuple[Item, ...]
+    reused: tuple[Item, ...] = ()  # the repairs that needed no model, thanks to another repository
     resumes: tuple[Item, ...] = ()
     usage: Usage
     since: datetime
@@ -221,6 +223,12 @@ def repairs_in(repairs: Iterable[WorkflowRun]) -> list[Item]:
     """Running ones first, and then the newest."""
     runs = sorted(latest(repairs).values(), key=lambda run: (run.closed is None, run.started), reverse=True)
     return [_repair_item(run) for run in runs]
+
+
+def fixed_by_reuse(repairs: Iterable[WorkflowRun]) -> list[Item]:
+    """Not those whose fix the model then had to improve."""
+    found = (run for run in repairs if run.repair and run.repair.is_reused and not run.repair.usage.calls)
+    return [item for item in repairs_in(found) if item.kind == Outcome.FIXED]
 
 
 def merges_in(runs: Iterable[WorkflowRun], since: datetime) -> list[Item]:

@@ -149,7 +149,9 @@ class _Reader:
     def _mention(self, head: Node) -> Mention | None:
         parent = head.parent or head
         is_not_a_use = parent.type in (*_MEMBERS, "export_specifier") and parent.named_children[0] != head
-        is_import = head.type in _CALLS and any(i.statement[0] <= head.start_byte < i.statement[1] for i in self.imports)
+        is_import = head.type in _CALLS and any(
+            i.statement[0] <= head.start_byte < i.statement[1] for i in self.imports
+        )
         if is_not_a_use or is_import or not (name := self._meaning(head)):
             return None
         node, ends = head, [head.end_byte]

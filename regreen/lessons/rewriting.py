@@ -165,7 +165,9 @@ class _Renaming:
         rule, imported = self.rule, mention.imported
         shared = next(size for size in range(len(rule.old), -1, -1) if is_within(rule.new, rule.old[:size]))
         is_loaded = not (self.is_python and imported) or any(
-            is_within(path, tuple(rule.module.split("."))) for path in (rule.old[:-1], imported and imported.path) if path
+            is_within(path, tuple(rule.module.split(".")))
+            for path in (rule.old[:-1], imported and imported.path)
+            if path
         )
         is_cut_off = imported and (
             self._matches(imported.path) if self.is_python else imported.is_default and rule.has_no_default
@@ -225,7 +227,9 @@ class _Renaming:
         members = sorted((each for each in self.names.imports if each.statement == statement), key=lambda i: i.span)
         kept = [each for each in members if each not in self.dropped]
         if kept:
-            yield from (self._cut(each, is_before_kept=each.span < kept[-1].span) for each in members if each not in kept)
+            yield from (
+                self._cut(each, is_before_kept=each.span < kept[-1].span) for each in members if each not in kept
+            )
             yield _Replacement(end, end, "".join(joint + line for line in lines))
         elif lines:
             yield _Replacement(start, end, joint.join(lines))

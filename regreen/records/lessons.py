@@ -115,7 +115,8 @@ class Lessons(Frozen):
                 for release, turn in self.turns.items()
             }
         origins = {lesson.origin for lesson in learnt}
-        kept = [*(lesson for lesson in self.lessons if lesson.origin not in origins), *learnt]
+        kept = [lesson for lesson in self.lessons if lesson.origin not in origins or lesson in learnt]
+        kept += [lesson for lesson in learnt if lesson not in kept]
         size = sum(len(lesson.model_dump_json()) for lesson in kept)
         while size > MAX_STORED_BYTES:
             size -= len(kept.pop(0).model_dump_json())

@@ -30,7 +30,9 @@ MOVED = taught("from jinja2 import escape\nescape(x)\n", "from markupsafe import
 RENAMED = taught("import numpy as np\nnp.float_(1)\n", "import numpy as np\nnp.float64(1)\n")
 DEEPER = taught("from PIL import Image\nf(Image.ANTIALIAS)\n", "from PIL import Image\nf(Image.Resampling.LANCZOS)\n")
 BUILT_IN = taught("import numpy as np\nf(dtype=np.int)\n", "import numpy as np\nf(dtype=int)\n")
-TO_STDLIB = taught("from werkzeug.urls import url_quote\nurl_quote(a)\n", "import urllib.parse\nurllib.parse.quote(a)\n")
+TO_STDLIB = taught(
+    "from werkzeug.urls import url_quote\nurl_quote(a)\n", "import urllib.parse\nurllib.parse.quote(a)\n"
+)
 METHOD = taught("import pandas as pd\nd = pd.DataFrame()\nd.iteritems()\n", "import pandas as pd\nd = pd.DataFrame()\nd.items()\n")  # fmt: skip
 
 
