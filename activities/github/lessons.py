@@ -22,7 +22,7 @@ MAX_CHECKED = 10  # lessons for one repair, each of which costs a request or two
 @activity.defn
 def find_lessons(wanted: LessonsWanted) -> LessonsFound:
     """With nothing new to try, the repair takes its turn with the model unless another has it."""
-    owner = owner_of(wanted.repo)
+    owner = owner_of(wanted.asker.repo)
     kept = ask_temporal(lambda client: read_lessons(client, owner))
     unseen = _unseen(kept, wanted)
     wanted = wanted.but(seen=(*wanted.seen, *(lesson.id for lesson in unseen)))
@@ -38,22 +38,29 @@ async def end_turn(ended: TurnEnded) -> None:
 
 
 def _unseen(kept: Lessons, wanted: LessonsWanted) -> list[Lesson]:
-    return [lesson for lesson in kept.about(wanted.updates) if lesson.id not in wanted.seen]
+    """Not the pull request's own: whoever retries a repair wants more than the same fix again."""
+    others = (lesson for lesson in kept.about(wanted.updates) if lesson.origin != wanted.asker)
+    return [lesson for lesson in others if lesson.id not in wanted.seen]
 
 
 async def _take_turn(client: Client, kept: Lessons, wanted: LessonsWanted) -> bool:
-    """Not if a lesson has arrived since they were read."""
-    turn, now = ModelTurn(repair_id=str(activity.info().workflow_id), until=wanted.turn_until), datetime.now(UTC)
-    ended = {each for each in kept.leaders(wanted.updates, turn.repair_id, now) if not await is_running(client, each)}
+    """Whether it may ask the model now, which it may not if a lesson has arrived since they were read."""
+    owner, now = owner_of(wanted.asker.repo), datetime.now(UTC)
+    turn = ModelTurn(repair_id=str(activity.info().workflow_id), until=wanted.turn_until)
+    others = kept.leaders(wanted.updates, now) - {turn.repair_id}
+    ended = {each for each in others if not await is_running(client, each)}
+    if others - ended:
+        return False
 
     def take(lessons: Lessons) -> Lessons:
-        if _unseen(lessons, wanted) or lessons.leaders(wanted.updates, turn.repair_id, now) - ended:
+        if _unseen(lessons, wanted):
             return lessons
         return lessons.without_turns_of(ended).taking_turn(wanted.updates, turn, now)
 
-    await change_lessons(client, owner_of(wanted.repo), take)
-    kept = await read_lessons(client, owner_of(wanted.repo))
-    return not _unseen(kept, wanted) and not kept.leaders(wanted.updates, turn.repair_id, now)
+    await change_lessons(client, owner, take)
+    kept = await read_lessons(client, owner)
+    leaders = kept.leaders(wanted.updates, now)
+    return turn.repair_id in leaders or not (leaders or _unseen(kept, wanted))
 
 
 def _still_standing(owner: str, lessons: list[Lesson]) -> list[Lesson]:

@@ -54,7 +54,7 @@ def draw_lessons(fix: ProvenFix) -> tuple[Lesson, ...]:
         renames = renames_in(bench.checkout.changes())
         if not renames or not bench.install().ok:
             return ()
-        lessons = (_lesson_about(update, renames, fix, bench) for update in problem.case.updates)
+        lessons = (_lesson_about(update, renames, fix, bench) for update in problem.case.suspects)
         return tuple(lesson for lesson in lessons if lesson and lesson.rules)[:MAX_LESSONS]
 
 

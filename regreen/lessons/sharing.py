@@ -46,9 +46,7 @@ def is_reverted(commits: Collection[str], later_messages: Sequence[str]) -> bool
 
 
 def summary_of(used: Sequence[RenameRule]) -> str:
-    return clip(
-        f"Applied what fixed this update in another repository: {'; '.join(dict.fromkeys(map(str, used)))}.", 2_000
-    )
+    return clip(f"Applied what fixed this update elsewhere: {'; '.join(dict.fromkeys(map(str, used)))}.", 2_000)
 
 
 def with_hints(brief: str, rules: Sequence[RenameRule]) -> str:

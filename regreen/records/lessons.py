@@ -16,6 +16,7 @@ MAX_STORED_BYTES = 250_000
 MAX_RULES = 30  # of one lesson
 MAX_SIBLINGS = 60
 MAX_TURNS = 200
+MAX_MISSES = 2  # turns in a row that teach nothing, after which no repair waits for another
 CALLED = "()"  # as a part of a name: what the part before it returns
 
 # A rule is written into other repositories' code, so it can hold nothing but names.
@@ -77,9 +78,9 @@ class Lesson(Frozen):
 class ModelTurn(Frozen):
     """The repair that asks the model about a release, while others wait for what it learns."""
 
-    repair_id: str
+    repair_id: str  # empty once it has taught nothing
     until: datetime
-    taught_nothing: bool = False  # so until then, no repair waits for another
+    misses: int = 0
 
 
 class Lessons(Frozen):
@@ -89,17 +90,20 @@ class Lessons(Frozen):
     def about(self, updates: tuple[Update, ...]) -> list[Lesson]:
         return [lesson for lesson in self.lessons if any(map(lesson.covers, updates))]
 
-    def leaders(self, updates: tuple[Update, ...], repair_id: str, now: datetime) -> set[str]:
-        """The other repairs that this one should wait for."""
+    def leaders(self, updates: tuple[Update, ...], now: datetime) -> set[str]:
+        """The repairs whose turn it is."""
         turns = (self.turns[release] for release in map(_release, updates) if release in self.turns)
-        return {turn.repair_id for turn in turns if turn.until > now and not turn.taught_nothing} - {repair_id}
+        return {turn.repair_id for turn in turns if turn.repair_id and turn.until > now}
 
     def taking_turn(self, updates: tuple[Update, ...], turn: ModelTurn, now: datetime) -> Self:
-        current = {release: each for release, each in self.turns.items() if each.until > now}
-        if self.leaders(updates, turn.repair_id, now):
+        """For all of the updates or for none, so that two repairs never wait for each other."""
+        if self.leaders(updates, now):
             return self
-        taken = {release: turn for release in map(_release, updates) if release not in current}
-        return self.but(turns=dict([*current.items(), *taken.items()][-MAX_TURNS:]))
+        turns = {release: each for release, each in self.turns.items() if each.until > now}
+        for release in map(_release, updates):
+            if (misses := turns.get(release, turn).misses) < MAX_MISSES:
+                turns[release] = turn.but(misses=misses)
+        return self.but(turns=dict([*turns.items()][-MAX_TURNS:]))
 
     def without_turns_of(self, repair_ids: set[str]) -> Self:
         return self.but(turns={key: turn for key, turn in self.turns.items() if turn.repair_id not in repair_ids})
@@ -111,7 +115,7 @@ class Lessons(Frozen):
             turns = self.without_turns_of({repair_id}).turns
         else:
             turns = {
-                release: turn.but(taught_nothing=True) if turn.repair_id == repair_id else turn
+                release: turn.but(repair_id="", misses=turn.misses + 1) if turn.repair_id == repair_id else turn
                 for release, turn in self.turns.items()
             }
         origins = {lesson.origin for lesson in learnt}
@@ -139,7 +143,7 @@ def _release(update: Update) -> str:
 
 
 class LessonsWanted(Frozen):
-    repo: str
+    asker: FixOrigin
     updates: tuple[Update, ...]
     seen: tuple[str, ...] = ()  # the ids of lessons that have been offered already
     turn_until: datetime  # should this repair be the one to go first

@@ -24,7 +24,7 @@ _TRIES = 3
 async def fix_with_lessons(
     repair: Repair, problem: Problem, origin: FixOrigin, ask_the_model: Callable[[Problem], Awaitable[Trial]]
 ) -> Trial:
-    if fix := await _reuse(repair, problem):
+    if fix := await _reuse(repair, problem, origin):
         repair.result = repair.result.but(is_reused=True)
         return fix
     try:
@@ -41,7 +41,7 @@ async def fix_with_lessons(
     return fix
 
 
-async def _reuse(repair: Repair, problem: Problem) -> Trial | None:
+async def _reuse(repair: Repair, problem: Problem, asker: FixOrigin) -> Trial | None:
     """None when it is this repair's turn with the model, or the wait is over. The rules are then in its brief."""
     case, rules = problem.case, list[RenameRule]()
     delays = growing_delays(_FIRST_LOOK, case.policy.lesson_wait)
@@ -49,7 +49,7 @@ async def _reuse(repair: Repair, problem: Problem) -> Trial | None:
     with _optional():
         while True:
             until = workflow.now() + case.policy.lesson_wait
-            wanted = LessonsWanted(repo=repair.result.repo, updates=case.updates, seen=seen, turn_until=until)
+            wanted = LessonsWanted(asker=asker, updates=case.suspects, seen=seen, turn_until=until)
             found = await quick(find_lessons, wanted, "Look for lessons")
             seen = found.seen
             if found.rules:

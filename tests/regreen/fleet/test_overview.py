@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from regreen.fleet import overview
 from regreen.fleet.overview import MAX_MEMO_PULLS, Item, Need, WorkflowRun
-from regreen.records.messages import Outcome, RepairResult, Trial
+from regreen.records.messages import Outcome, RepairResult, Trial, Usage
 from regreen.triage.report import Action, PullReport, Stop, TriageReport
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
@@ -94,3 +94,9 @@ def test_one_cause_that_fails_many_repositories_takes_one_line():
 def test_a_missing_worker_comes_first_and_a_pause_last():
     items = [Item(subject="a", kind=kind, reason="") for kind in (Need.PAUSED, Need.REVIEW, Need.NO_WORKER)]
     assert [item.kind for item in overview.by_urgency(items)] == [Need.NO_WORKER, Need.REVIEW, Need.PAUSED]
+
+
+def test_a_fix_counts_as_reuse_only_if_it_held_with_no_model():
+    reused, improved = (repair(0, Outcome.FIXED, is_reused=True, usage=Usage(calls=calls)) for calls in (0, 2))
+    others = [improved, repair(0, Outcome.FIXED), repair(0, Outcome.REFUSED, is_reused=True)]
+    assert overview.fixed_by_reuse([reused, *others]) == overview.repairs_in([reused])
