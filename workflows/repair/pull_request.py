@@ -13,8 +13,8 @@ from activities.github.scanning import read_pull
 from activities.temporal.owner import recall_dry_run, remember_dry_run
 from activities.temporal.reset import was_reset
 from regreen.records.ledger import Budget
-from regreen.records.messages import Approval, Outcome, Problem, Purpose, Remedy, RepairRequest, RepairResult, Trial
 from regreen.records.lessons import FixOrigin
+from regreen.records.messages import Approval, Outcome, Problem, Purpose, Remedy, RepairRequest, RepairResult, Trial
 from regreen.records.owner import DryRun
 from regreen.repair.approval import awaiting
 from regreen.repair.endings import Overtaken, Stop
@@ -30,8 +30,8 @@ from workflows.repair.approval import Approvals
 from workflows.repair.attempts import fix_with_the_model
 from workflows.repair.ci_wait import CiWait
 from workflows.repair.github_writes import GitHubWrites
-from workflows.repair.rest_of_group import offer_the_rest
 from workflows.repair.lessons import fix_with_lessons
+from workflows.repair.rest_of_group import offer_the_rest
 from workflows.repair.steps import ENDINGS, Repair, ending_after
 from workflows.visibility import label, publish_repair
 

@@ -99,4 +99,4 @@ def test_a_missing_worker_comes_first_and_a_pause_last():
 def test_a_fix_counts_as_reuse_only_if_it_held_with_no_model():
     reused, improved = (repair(0, Outcome.FIXED, is_reused=True, usage=Usage(calls=calls)) for calls in (0, 2))
     others = [improved, repair(0, Outcome.FIXED), repair(0, Outcome.REFUSED, is_reused=True)]
-    assert overview.fixed_by_reuse([reused, *others]) == overview.repairs_in([reused])
+    assert [len(overview.fixed_by_reuse([run])) for run in (reused, *others)] == [1, 0, 0, 0]
