@@ -15,14 +15,16 @@ from activities.project.installed import Installed, source_files
 from activities.project.results import PROBES
 from activities.project.workbench import Workbench, open_workbench
 from activities.repair.migration import LOADING_SECONDS, code_mentioning
+from activities.repair.remedies.edits import DependencyEdits
 from activities.sandbox.files import UnsafePath, read_inside, text_inside, write_inside
 from regreen.lessons.deriving import renames_in
-from regreen.lessons.languages import package_of, re_exports_of
+from regreen.lessons.languages import ReExports, package_of, re_exports_of
 from regreen.lessons.rewriting import rewrite, telltale_of, widened
-from regreen.lessons.sharing import forced_by_the_update, summary_of, words_of
+from regreen.lessons.sharing import forced_by_the_update, replaced_words, summary_of, words_of
 from regreen.packages.updates import Update
 from regreen.records.lessons import MAX_RULES, MAX_SIBLINGS, Lesson, Name, ProvenFix, RenameRule, Reuse
-from regreen.records.messages import MAX_PATCH_BYTES, Remedy
+from regreen.records.messages import MAX_PATCH_BYTES, Case, Remedy
+from regreen.remedy.formatters import fix_steps
 from regreen.text.source import SourceFile
 
 MAX_LESSONS = 5  # of one fix
@@ -30,32 +32,47 @@ MAX_LESSONS = 5  # of one fix
 
 @activity.defn
 def apply_lessons(reuse: Reuse) -> Remedy | None:
-    """Nothing is installed or run. None if the rules change nothing."""
+    """None if the rules change nothing."""
     case, rules = reuse.problem.case, widened(reuse.rules, reuse.problem.baseline.removed)
     with open_workbench(case, reuse.problem.recipe, patch=reuse.patch) as bench:
-        packages = {package_of(rule.old) for rule in rules}
-        re_exports = re_exports_of(code_mentioning(case, bench.checkout, packages), packages)
+        edits = DependencyEdits(bench, case)
+        re_exports = _re_exports(case, bench, {package_of(rule.old) for rule in rules})
         used: list[RenameRule] = []
         for found in code_mentioning(case, bench.checkout, set(map(telltale_of, rules))):
             if found.text and not (bench.job.repo / found.path).is_symlink():
-                as_saved = text_inside(bench.job.repo, found.path, "utf-8", "surrogateescape")
-                text, applied = rewrite(SourceFile(found.path, as_saved), rules, re_exports)
-                if applied:
-                    write_inside(bench.job.repo, found.path, text.encode(errors="surrogateescape"))
+                text, applied = rewrite(SourceFile(found.path, edits.read(found.path)), rules, re_exports)
+                edits.write({found.path: text})
                 used += applied
-        patch = bench.checkout.patch()
-    return Remedy(patch=patch, summary=summary_of(used)) if used and len(patch.encode()) <= MAX_PATCH_BYTES else None
+        if not used:
+            return None
+        edits.keep(edits.diffs())  # the earlier work too
+        _run_formatters(edits)
+        patch = edits.patch()
+    return Remedy(patch=patch, summary=summary_of(used)) if len(patch.encode()) <= MAX_PATCH_BYTES else None
 
 
 @activity.defn
 def draw_lessons(fix: ProvenFix) -> tuple[Lesson, ...]:
     problem = fix.problem
     with open_workbench(problem.case, problem.recipe, patch=fix.patch) as bench:
-        renames = renames_in(bench.checkout.changes())
+        likely_imports = {update.name.lower().replace("-", "_") for update in problem.case.suspects}
+        renames = renames_in(bench.checkout.changes(), _re_exports(problem.case, bench, likely_imports))
         if not renames or not bench.install().ok:
             return ()
         lessons = (_lesson_about(update, renames, fix, bench) for update in problem.case.suspects)
         return tuple(lesson for lesson in lessons if lesson and lesson.rules)[:MAX_LESSONS]
+
+
+def _run_formatters(edits: DependencyEdits) -> None:
+    """Those that CI checks with, since a rename can make a line too long or put an import out of order."""
+    bench = edits.bench
+    if (steps := fix_steps(bench.recipe.check, edits.tree)) and bench.install().ok:
+        for step in steps:
+            bench.run(step.command, directory=step.directory)
+
+
+def _re_exports(case: Case, bench: Workbench, packages: set[str]) -> ReExports:
+    return re_exports_of(code_mentioning(case, bench.checkout, packages), packages)
 
 
 def _lesson_about(update: Update, renames: list[RenameRule], fix: ProvenFix, bench: Workbench) -> Lesson | None:
@@ -64,8 +81,9 @@ def _lesson_about(update: Update, renames: list[RenameRule], fix: ProvenFix, ben
     roots = [update.name] if package.ecosystem == "node" else [top.stem for top in package.code]
     its_own = [rule for rule in renames if rule.ecosystem == package.ecosystem and package_of(rule.old) in roots]
     portable = [rule for rule in its_own if package_of(rule.new) in roots or _is_third_party(rule.new, package, bench)]
+    vanished = _missing_from({word for rule in portable for word in replaced_words(rule)}, [package], bench)
     forced = (
-        forced_by_the_update(rule, fix.problem.baseline.removed, fix.failure)
+        forced_by_the_update(rule, fix.problem.baseline.removed, fix.failure, vanished)
         for rule in _with_siblings(portable, package, bench)
     )
     rules = list(dict.fromkeys(filter(None, forced)))[:MAX_RULES]

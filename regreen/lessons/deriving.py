@@ -1,6 +1,7 @@
 """Finds the renames in a fix, by comparing its files word by word with every imported name written out in full."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from regreen.guard.changes import FileChange
-from regreen.lessons.languages import ecosystem_of, names_in
+from regreen.lessons.languages import ReExports, ecosystem_of, names_in
 from regreen.lessons.mentions import Mention
 from regreen.records.lessons import CALLED, Name, RenameRule, is_within
 from regreen.text.source import SourceFile, blank
@@ -31,16 +32,20 @@ class _Word:
     is_keyword: bool = field(default=False, compare=False)  # of a call to `mention`
 
 
-def renames_in(changes: Iterable[FileChange]) -> list[RenameRule]:
+_Line = tuple[_Word, ...]
+
+
+def renames_in(changes: Iterable[FileChange], re_exports: ReExports | None = None) -> list[RenameRule]:
     """Those that the fix made everywhere and in one way. They may still be anyone's names."""
     found: dict[tuple[Name, str], dict[tuple[Name, str], RenameRule]] = defaultdict(dict)
     remaining: set[tuple[Name, str]] = set()
     for change in changes:
         before, after = (SourceFile(change.path, _clean(text)) for text in (change.before, change.after))
         if (ecosystem := ecosystem_of(after)) and before.text and after.text:
-            new_words = _words(after)
+            old_words, new_words = _words(before, re_exports), _words(after, re_exports)
             remaining |= {(w.mention.name, w.text * w.is_keyword) for w in new_words if w.mention}
-            for rule in filter(None, (_rule(ecosystem, *pair) for pair in _swapped(before, after, new_words))):
+            pairs = _swapped(_by_line(before, old_words), _by_line(after, new_words))
+            for rule in filter(None, (_rule(ecosystem, *pair) for pair in pairs)):
                 found[rule.old, rule.old_keyword].setdefault((rule.new, rule.new_keyword), rule)
     return [rule for old, ways in found.items() if len(ways) == 1 and old not in remaining for rule in ways.values()]
 
@@ -62,9 +67,9 @@ def _clean(text: str | None) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n") if text and len(text) <= MAX_FILE_CHARS else ""
 
 
-def _words(source: SourceFile) -> list[_Word]:
+def _words(source: SourceFile, re_exports: ReExports | None) -> list[_Word]:
     """Without comments and imports."""
-    names, words = names_in(source), []
+    names, words = names_in(source, re_exports), []
     taken = [each.statement for each in names.imports]
     for mention in names.mentions:
         start = mention.start if mention.imported else mention.ends[0]
@@ -79,15 +84,14 @@ def _words(source: SourceFile) -> list[_Word]:
     return sorted([*words, *(_Word(found[0], found.start()) for found in rest)], key=lambda word: word.start)
 
 
-def _swapped(before: SourceFile, after: SourceFile, new_words: list[_Word]) -> Iterator[tuple[_Word, _Word]]:
+def _swapped(old_lines: list[_Line], new_lines: list[_Line]) -> Iterator[tuple[_Word, _Word]]:
     """Each word that gave way to one other word, with nothing else changed in its arguments or its value."""
-    old_lines, new_lines = _by_line(before, _words(before)), _by_line(after, new_words)
     pairs: list[tuple[_Word, _Word]] = []
     other_changes: list[int] = []
     for kind, *block in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
         old = [word for line in old_lines[block[0] : block[1]] for word in line]
         new = [word for line in new_lines[block[2] : block[3]] for word in line]
-        following = old_lines[block[1]][0].start if block[1] < len(old_lines) else len(before.text)
+        following = old_lines[block[1]][0].start if block[1] < len(old_lines) else sys.maxsize
         if kind == "equal" or len(old) + len(new) > _MAX_COMPARED_WORDS:
             continue
         for change, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
@@ -98,7 +102,7 @@ def _swapped(before: SourceFile, after: SourceFile, new_words: list[_Word]) -> I
     return (pair for pair in pairs if not any(pair[0].start < at < pair[0].reach for at in other_changes))
 
 
-def _by_line(source: SourceFile, words: Sequence[_Word]) -> list[tuple[_Word, ...]]:
+def _by_line(source: SourceFile, words: Sequence[_Word]) -> list[_Line]:
     return [tuple(line) for _, line in groupby(words, key=lambda word: source.line_at(word.start))]
 
 

@@ -10,11 +10,11 @@ from regreen.lessons.mentions import FileNames, ImportedName, KeywordArgument, M
 from regreen.records.lessons import CALLED, Name
 from regreen.text.source import SourceFile, Span
 
-_FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "method_definition", "program")
-_FUNCTIONS += ("generator_function", "generator_function_declaration")
-_BLOCKS = (*_FUNCTIONS, "statement_block", "for_statement", "for_in_statement", "catch_clause", "switch_body")
-_DECLARATIONS = ("function_declaration", "generator_function_declaration", "class_declaration", "enum_declaration")
-_DECLARATIONS += ("interface_declaration", "type_alias_declaration")
+_NAMED_FUNCTIONS = ("function_declaration", "generator_function_declaration")
+_FUNCTIONS = (*_NAMED_FUNCTIONS, "function_expression", "generator_function", "arrow_function", "method_definition")
+_TOP_BLOCKS = (*_FUNCTIONS, "program")  # where `var` declares
+_BLOCKS = (*_TOP_BLOCKS, "statement_block", "for_statement", "for_in_statement", "catch_clause", "switch_body")
+_TYPES = ("class_declaration", "enum_declaration", "interface_declaration", "type_alias_declaration")
 _MEMBERS = ("member_expression", "nested_type_identifier", "nested_identifier")
 _CALLS = ("call_expression", "new_expression")
 _ELEMENTS = ("jsx_opening_element", "jsx_self_closing_element")
@@ -76,7 +76,7 @@ class _Reader:
             self._import(word, (self.source.field(node, "source")[1:-1],), word, statement.byte_range)
 
     def _read_declarations(self) -> None:
-        for node in self.source.nodes(*_DECLARATIONS):
+        for node in self.source.nodes(*_NAMED_FUNCTIONS, *_TYPES):
             self._bind(node.child_by_field_name("name"), _around(node, _BLOCKS))
         for node in self.source.nodes(*_FUNCTIONS, "catch_clause", "for_in_statement"):
             for role in ("parameters", "parameter", "left"):
@@ -90,7 +90,7 @@ class _Reader:
 
     def _declare(self, node: Node) -> None:
         declaration, target, value = node.parent or node, node.children[0], node.child_by_field_name("value")
-        scope = _around(node, _FUNCTIONS if declaration.type == "variable_declaration" else _BLOCKS)
+        scope = _around(node, _TOP_BLOCKS if declaration.type == "variable_declaration" else _BLOCKS)
         statement = (declaration if len(declaration.named_children) == 1 else node).byte_range
         name = self._meaning(value) if value else ()
         is_loading = bool(re.search(r"\b(?:require|import)\s*\(", self.source.text_of(value))) and CALLED not in name

@@ -32,7 +32,7 @@ def names_in(source: SourceFile, re_exports: ReExports | None = None) -> FileNam
 
 def re_exports_of(sources: Iterable[SourceFile], packages: set[str]) -> ReExports:
     """A module is importable by its path from the top, or from a `src` folder."""
-    found = {}
+    found: dict[Name, Name] = {}
     for source in sources:
         module = tuple(part for part in PurePosixPath(source.path).with_suffix("").parts if part != "__init__")
         from_src = module[module.index("src") + 1 :] if "src" in module else module

@@ -5,6 +5,7 @@ import builtins
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 
 from regreen.lessons.mentions import FileNames, ImportedName, KeywordArgument, Mention
 from regreen.records.lessons import CALLED, Name
@@ -53,6 +54,20 @@ def python_import(module: str, member: str, local: str) -> str:
     return f"import {python_specifier(module, local)}"
 
 
+def _assigned_by(statement: ast.AST, scope: _Scope) -> _Assigned | None:
+    match statement:
+        case ast.Assign(value=value) | ast.withitem(context_expr=value):
+            return _Assigned(value, scope)
+        case ast.AnnAssign(annotation=annotation, value=value):
+            return _Assigned(value or annotation, scope, is_instance=not value)
+    return None
+
+
+def _is_placeholder(binding: object) -> bool:
+    """`name = None`, as after an import that failed."""
+    return isinstance(binding, _Assigned) and isinstance(binding.value, ast.Constant) and binding.value.value is None
+
+
 class _Reader:
     def __init__(self, text: str, tree: ast.Module) -> None:
         self.text = text
@@ -87,15 +102,9 @@ class _Reader:
                     self.imports.append(imported)
                     scope.bindings[imported.local].append(imported)
             case ast.Name(id=word, ctx=ast.Store() | ast.Del()):
-                match self.parents[node]:
-                    case ast.Assign(value=value) | ast.withitem(context_expr=value):
-                        scope.bindings[word].append(_Assigned(value, scope))
-                    case ast.AnnAssign(annotation=annotation, value=value):
-                        scope.bindings[word].append(_Assigned(value or annotation, scope, is_instance=not value))
-                    case _:
-                        scope.bindings[word].append(None)
+                scope.bindings[word].append(_assigned_by(self.parents[node], scope))
             case ast.arg(arg=word, annotation=annotation):
-                scope.bindings[word].append(annotation and _Assigned(annotation, scope.parent or scope, True))
+                scope.bindings[word].append(_Assigned(annotation, scope.parent or scope, True) if annotation else None)
             case ast.ClassDef(name=word):
                 scope.bindings[word].append(node)
             case ast.Global(names=words) | ast.Nonlocal(names=words):
@@ -118,8 +127,18 @@ class _Reader:
                 return self._look_up(word, scope, depth)
             case ast.Attribute(value=owner, attr=word) if name := self._meaning(owner, scope, depth):
                 return (*name, word)
+            case ast.Call(func=ast.Name(id="super")) if depth < _LONGEST_CHAIN:
+                return self._base_around(node, depth + 1)
             case ast.Call(func=callee) if name := self._meaning(callee, scope, depth):
                 return (*name, CALLED)
+        return ()
+
+    def _base_around(self, node: ast.AST, depth: int) -> Name:
+        while not isinstance(node, ast.ClassDef) and node in self.parents:
+            node = self.parents[node]
+        match node:
+            case ast.ClassDef(bases=[base]):
+                return self._meaning(base, self.scopes[node], depth)
         return ()
 
     def _look_up(self, word: str, scope: _Scope, depth: int = 0) -> Name:
@@ -128,7 +147,7 @@ class _Reader:
             stars = [each for each in self.imports if each.member == "*"]
             return (*stars[0].name[:-1], word) if len(stars) == 1 and not hasattr(builtins, word) else ()
         meanings: set[Name] = set()
-        for binding in owner.bindings[word]:
+        for binding in filterfalse(_is_placeholder, owner.bindings[word]):
             if isinstance(binding, _Assigned) and depth < _LONGEST_CHAIN:
                 name = self._meaning(binding.value, binding.scope, depth + len(owner.bindings[word]))
                 meanings.add((*name, CALLED) if name and binding.is_instance else name)

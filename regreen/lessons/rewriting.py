@@ -13,7 +13,7 @@ from regreen.lessons.mentions import FileNames, ImportedName, Mention
 from regreen.lessons.python import python_import, python_specifier
 from regreen.records.lessons import Name, RenameRule, is_within
 from regreen.records.messages import ApiName
-from regreen.text.source import SourceFile, Span
+from regreen.text.source import SourceFile, Span, blank
 
 _BYTE_ORDER_MARK = "\ufeff"
 
@@ -89,7 +89,7 @@ class _Renaming:
         self.moved_off: set[Mention] = set()  # which no longer need their import
 
     def edits(self) -> Iterator[_Replacement]:
-        if self._serves_both_versions():
+        if self.rule.old[1:] and self._serves_both_versions():
             return
         settled = {each for each in self.names.imports if self._is_stale(each) and self._repoint(each)}
         for mention in self.names.mentions:
@@ -146,7 +146,7 @@ class _Renaming:
             self.replacements.append(_Replacement(*imported.span, "type " * written.startswith("type ") + specifier))
         else:
             self.dropped.add(imported)
-            self.added[imported.statement].append(wanted)
+            self._add(wanted, imported)
         return True
 
     def _renamed_local(self, imported: ImportedName, word: str) -> str:
@@ -197,9 +197,8 @@ class _Renaming:
         rule = self.rule
         module = tuple(rule.module.split(".")) if self.is_python else (rule.module,)
         for each in self.names.imports:
-            is_global = self.source.text[each.statement[0] - 1 : each.statement[0]] in ("", "\n")
             is_useful = is_within(rule.new, each.name) and is_within(each.path, module) and not each.is_default
-            if is_global and is_useful and each != beside and not self._matches(each.path):
+            if self._is_global(each) and is_useful and each != beside and not self._matches(each.path):
                 return (each.local, *rule.new[len(each.name) :])
         if not (rule.member or self.is_python):
             return ()
@@ -207,12 +206,30 @@ class _Renaming:
         local = rule.member or module[0]
         is_ours = any((each.local, each.name) == (local, (local,)) for each in self.names.imports) and not rule.member
         is_leaving = local == beside.local and self._matches(beside.path) and self.is_python
-        if self._count(local, self.source.code) and not (is_ours or is_leaving):
+        body = blank(self.source.code, sorted(each.statement for each in self.names.imports))
+        is_taken = self._count(local, body) or any(each.local == local for each in self.names.imports)
+        if is_taken and not (is_ours or is_leaving):
             local = re.sub(r"\W+", "_", "_".join(taken) if taken[1:] else f"{local}_module").lstrip("_")
         elif not rule.member:
             taken = module[:1]
-        self.added[beside.statement].append(_NewImport(rule.module, rule.member, local))
+        self._add(_NewImport(rule.module, rule.member, local), beside)
         return (local, *rule.new[len(taken) :])
+
+    def _add(self, wanted: _NewImport, beside: ImportedName) -> None:
+        """A Python name joins a statement that already takes others from its module."""
+        hosts = [
+            each
+            for each in self.names.imports
+            if each.module == wanted.module != beside.module and each.member.isidentifier() and self._is_global(each)
+        ]
+        if not (self.is_python and hosts and wanted.member.isidentifier() and self._is_global(beside)):
+            self.added[beside.statement].append(wanted)
+        elif not any((each.member, each.local) == (wanted.member, wanted.local) for each in hosts):
+            end = hosts[-1].span[1]
+            self.replacements.append(_Replacement(end, end, f", {python_specifier(wanted.member, wanted.local)}"))
+
+    def _is_global(self, imported: ImportedName) -> bool:
+        return self.source.text[imported.statement[0] - 1 : imported.statement[0]] in ("", "\n")
 
     def _edit_statement(self, statement: Span) -> Iterator[_Replacement]:
         text, (start, end) = self.source.text, statement

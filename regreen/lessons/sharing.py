@@ -20,18 +20,28 @@ def words_of(rule: RenameRule) -> set[str]:
     return set(re.findall(r"[\w$]+", text)) - {"builtins", "node"}
 
 
-def forced_by_the_update(rule: RenameRule, removed: Collection[ApiName], failure: str) -> RenameRule | None:
-    """The rule at its widest, unless the old name still works: then the change was that one repository's choice."""
-    gone = {str(name) for name in removed}
+def replaced_words(rule: RenameRule) -> set[str]:
+    if rule.old_keyword:
+        return {rule.old_keyword}
+    return set(rule.old[1:] if rule.ecosystem == "python" else rule.old) - set(rule.new) or {rule.old[-1]}
+
+
+def forced_by_the_update(
+    rule: RenameRule, removed: Collection[ApiName], failure: str, vanished: Collection[str] = ()
+) -> RenameRule | None:
+    """The rule at its widest, unless the old name still works: then the change was that one repository's choice.
+
+    `vanished` are words that the new version's source no longer has.
+    """
+    gone, replaced = {str(name) for name in removed}, replaced_words(rule)
     if rule.old_keyword:
         is_gone = f"{dotted(rule.old)}({rule.old_keyword}=)" in gone or rule.old in rule.siblings
-        return rule if is_gone or _is_complained_of({rule.old_keyword}, failure) else None
-    for each in (*shortened(rule), rule):
-        if any(f"{dotted(each.old)}.".startswith(f"{name}.") for name in gone):
-            return each
-    is_default_export = rule.ecosystem == "node" and len(rule.old) == 1
-    changed = set(rule.old[1:] if rule.ecosystem == "python" else rule.old) - set(rule.new) or {rule.old[-1]}
-    return rule if is_default_export or _is_complained_of(changed, failure) else None
+    else:
+        for each in (*shortened(rule), rule):
+            if any(f"{dotted(each.old)}.".startswith(f"{name}.") for name in gone):
+                return each
+        is_gone = rule.ecosystem == "node" and len(rule.old) == 1  # a default export, which has no word to look for
+    return rule if is_gone or replaced & set(vanished) or _is_complained_of(replaced, failure) else None
 
 
 def _is_complained_of(words: set[str], failure: str) -> bool:

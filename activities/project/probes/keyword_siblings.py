@@ -31,10 +31,17 @@ def keywords_of(function: Any) -> "set[str]":
 
 
 def siblings(callee: "list[str]", old: str, new: str) -> "list[list[str]]":
-    """Beside the callee, in the module that defines it, and at the top of its package."""
-    found = []
-    home = str(getattr(look_up(".".join(callee))[0], "__module__", ""))
-    for place in dict.fromkeys([".".join(callee[:-1]), home if home.split(".")[0] == callee[0] else "", callee[0]]):
+    """The callee by each of its names, and then what is beside it, in the module that defines it, and at the top."""
+    function, package = look_up(".".join(callee))[0], callee[0]
+    modules = {place: module for place, module in list(sys.modules.items()) if place.split(".")[0] == package}
+    found = [
+        [*place.split("."), name]
+        for place, module in modules.items()
+        for name, value in list(vars(module).items())
+        if value is function and [*place.split("."), name] != callee
+    ]
+    home = str(getattr(function, "__module__", ""))
+    for place in dict.fromkeys([".".join(callee[:-1]), home if home in modules else "", package]):
         for name, value in list(vars(look_up(place)[0]).items()) if place else ():
             try:
                 if not name.startswith("_") and keywords_of(value) & {old, new} == {new}:

@@ -51,3 +51,18 @@ def test_a_commonjs_lesson_fixes_a_module(worker, tmp_path):
     rules = rules_from(project("first", "app.js", code), {"app.js": code.replace("safeLoad", "load")})
     second = project("second", "app.mjs", "import parser from 'js-yaml';\nparser.safeLoad('b: 2');\n")
     assert "\n+parser.load('b: 2');\n" in fixed_with(rules, second)
+
+
+@pytest.mark.slow
+def test_a_renamed_keyword_reaches_other_paths_to_the_class_and_is_formatted(worker, tmp_path):
+    def project(name, code):
+        pins = "ruff==0.12.0\nurllib3=={}\n".format
+        steps = ("uv pip install -r requirements.txt", "python app.py", "ruff format --check --line-length 41 .")
+        files = {"requirements.txt": pins("1.26.20"), "app.py": code} | workflow(*steps)
+        made = Project(tmp_path / name, Update(name="urllib3", old="1.26.20", new="2.2.3"), files)
+        return made.bump({"requirements.txt": pins("2.2.3")})
+
+    code = "import urllib3\n\nurllib3.Retry(method_whitelist=[])\n"
+    rules = rules_from(project("first", code), {"app.py": code.replace("method_whitelist", "allowed_methods")})
+    wrapped = 'from urllib3.util import Retry\n\nretry = Retry(\n    1, method_whitelist=["GET"]\n)\n'
+    assert '\n+retry = Retry(1, allowed_methods=["GET"])\n' in fixed_with(rules, project("second", wrapped))

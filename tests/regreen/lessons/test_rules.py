@@ -49,7 +49,11 @@ METHOD = taught("import pandas as pd\nd = pd.DataFrame()\nd.iteritems()\n", "imp
         "from functools import partial\nfrom marshmallow import fields\npartial(fields.String, KEY=1)\n",
         "\ufefffrom marshmallow import fields\r\nfields.String(KEY=1)\r\n",
         "from marshmallow import fields\nclass A:\n    fields = 1\n    def f(self):\n        fields.String(KEY=1)\n",
+        "from marshmallow import fields\nclass A(fields.String):\n    def __init__(self):\n        super().__init__(KEY=1)\n",
+        "try:\n    from marshmallow import fields\nexcept ImportError:\n    fields = None\nfields.String(KEY=1)\n",
         # Namesakes
+        "from marshmallow import fields\nclass A(Own, fields.String):\n    def __init__(self):\n        super().__init__(missing=1)\n",
+        "class A(super()):\n    super().__init__(missing=1)\n",
         "from marshmallow import fields\nfields.String(KEY=lookup(missing=1), metadata=dict(missing=2))\n",
         "from wtforms import fields\nfields.String(missing=1)\n",
         "from marshmallow import fields\ndef f(fields):\n    fields.String(missing=1)\n",
@@ -70,6 +74,7 @@ def test_a_name_is_followed_through_the_repositorys_own_module(statement):
     text = statement + "\nfields.String({}=1)\n"
     found = applied(KEYWORD, text.format("missing"), "src/shop/app.py", re_exports=re_exports)
     assert found == text.format("load_default")
+    assert renames_in([FileChange("src/shop/app.py", text.format("missing"), found)], re_exports) == KEYWORD
 
 
 @pytest.mark.parametrize(
@@ -86,6 +91,7 @@ def test_a_name_is_followed_through_the_repositorys_own_module(statement):
             "def escape(x):\n    return markupsafe_escape(x), jinja2.A\n",
         ),
         (MOVED, "def f():\r\n    from jinja2 import escape, A\r\n", "def f():\r\n    from jinja2 import A\r\n    from markupsafe import escape\r\n"),
+        (MOVED, "from jinja2 import escape\nfrom markupsafe import Markup\n", "from markupsafe import Markup, escape\n"),
         (MOVED, "from html import escape\nescape(1)\n", None),
         (MOVED, "try:\n    from markupsafe import escape\nexcept ImportError:\n    from jinja2 import escape\n", None),
         (RENAMED, "import numpy\nnumpy.float_.max, own.float_\n", "import numpy\nnumpy.float64.max, own.float_\n"),
@@ -142,6 +148,7 @@ OPTION = in_script("import { run } from 'r'\nrun(a, { old: 1 })\n", "import { ru
         (MARKED, "const m = require('marked')\nm.use(m(1))\n", "const m = require('marked')\nm.use(m.marked(1))\n"),
         (MARKED, "var a = 1, marked = require('marked')\nmarked(1)\n", "var a = 1, { marked } = require('marked')\nmarked(1)\n"),
         (MARKED, "import { marked } from 'marked'\nmarked(1)\n", None),
+        (MARKED, "const m = require('marked')\nm(m.marked(1))\n", "const m = require('marked')\nm.marked(m.marked(1))\n"),
         (UUID, "import uuid from 'uuid/v4';\nuuid();\n", "import { v4 as uuid } from 'uuid';\nuuid();\n"),
         (GRACEFUL, "import x from 'nl'\nx.graceful(1)\n", "import { detectGraceful } from 'nl'\ndetectGraceful(1)\n"),
         (TYPE, "import R, { type Ware } from '@k/r'\nlet a: Ware[]\n", "import R, { type RWare } from '@k/r'\nlet a: RWare[]\n"),
@@ -180,6 +187,7 @@ def test_only_what_the_update_forced_is_shared_and_as_widely_as_it_was_removed()
     [rule] = taught("import its\nits.json.dumps(1)\n", "import json\njson.dumps(1)\n")
     assert forced_by_the_update(rule, [], "its.json.dumps(1)\nAssertionError: 1 != 2") is None
     assert forced_by_the_update(rule, [], "DeprecationWarning: 'dumps' is going") == rule
+    assert forced_by_the_update(rule, [], "", vanished={"dumps"}) == rule
     wider = forced_by_the_update(rule, [ApiName(name="its.json")], "")
     assert applied([wider], "from its import json as j\nj.loads(1)\n") == "import json as j\nj.loads(1)\n"
 
@@ -193,6 +201,7 @@ def test_a_rule_reaches_the_same_name_in_another_module_only_if_that_has_gone_to
 _LINES = ["import jinja2", "import jinja2 as j", "from jinja2 import escape, A", "from jinja2 import (A, escape as e,)"]
 _LINES += ["from jinja2 import *", "import os, jinja2; x = 1", "if x: import jinja2", "escape = j.escape", "a = a.b"]
 _LINES += ["jinja2.escape(j.escape(e))", "escape('é')", "def escape(j): return j.escape", "import markupsafe"]
+_LINES += ["from markupsafe import Markup", "from markupsafe import (escape,)"]
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
