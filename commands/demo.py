@@ -1,4 +1,4 @@
-"""`demo`: the whole product on five pull requests, with no account."""
+"""`demo`: the whole product on seven pull requests, with no account."""
 
 import asyncio
 import sys
@@ -25,14 +25,13 @@ from regreen.repair.wording import FREE_TIER_NOTICE
 from regreen.settings.worker import Settings
 from regreen.text.terminal import printable
 from regreen.text.wording import clip, count
-from rehearsal.demo import SCENARIO_FILE, script_the_model, without_a_sandbox
+from rehearsal.demo import LATECOMER, SCENARIO_FILE, script_the_model, without_a_sandbox
 from rehearsal.scenario import read_scenario
 from rehearsal.stand_ins import StandIns, open_stand_ins
 from rehearsal.totals import Totals
 
 WIDEST = 110
 USUAL_UI_PORT = 8233
-_SCAN_TITLES = ("First scan", "Second scan: nothing is done twice")
 _GIT_HEADERS = ("diff --git ", "index ")
 _NEXT = (
     ("regreen triage OWNER/REPO --dry-run", "Try your repository; it writes nothing."),
@@ -116,8 +115,13 @@ class Demo:
 
     async def run(self, rehearsal: Rehearsal) -> None:
         self._section(f"{count(len(rehearsal.pulls), 'pull request')} are open", open_pulls_table(rehearsal.pulls))
-        for title in _SCAN_TITLES:
+        scans = {
+            "First scan": [repo for repo in rehearsal.repos if repo.name != LATECOMER],
+            f"Second scan: nothing is done twice, and {LATECOMER} joins": rehearsal.repos,
+        }
+        for title, repos in scans.items():
             self._section(title)
+            rehearsal.repos = repos
             await Board(rehearsal).follow_scan(self.console)
         for pull, results in rehearsal.repairs.items():
             for result in results.values():

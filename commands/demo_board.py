@@ -120,6 +120,8 @@ def _prose(words: str, style: str = "") -> Text:
 def _attempt_lines(repair: RepairResult, last_line: Text) -> RenderableType:
     attempts = Table.grid(padding=(0, 1))
     attempts.add_column(no_wrap=True)
+    if repair.culprits:
+        attempts.add_row(text("●", "yellow"), _prose(f"The group fails because of {', '.join(repair.culprits)}."))
     for trial in repair.trials:
         sign = text("✓", "green") if is_accepted(trial) else text("✗", "red")
         attempts.add_row(sign, _prose(f"{trial.author.capitalize()}: {trial.change or 'no patch.'}"))

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from rehearsal.gemini import GeminiStandIn
 from rehearsal.replies import edit, finish, give_up, read
-from rehearsal.scenario import CheckSpec, Scenario
+from rehearsal.scenario import CheckSpec, PullSpec, Scenario
 
 SCENARIO_FILE = Path(__file__).with_suffix(".toml")
-_BROKEN = ("acme/orders", "acme/licences")
+LATECOMER = "acme/stock"  # left out of the first scan, so that it is never the one to ask the model
+_BROKEN = ("marshmallow", "itsdangerous", "group")
 
 _RENAME_THE_ARGUMENT = edit("orders.py", 'missing="EUR"', 'load_default="EUR"') + finish(
     "marshmallow 4 removed the `missing` argument of fields.", "Use `load_default` instead of `missing`."
@@ -52,7 +53,10 @@ def without_a_sandbox(scenario: Scenario) -> Scenario:
     """The stand-in's CI runs in the sandbox too, so what it would find is stated."""
     repos = []
     for repo in scenario.repo:
-        checks = (CheckSpec(name="test", conclusion="failure" if repo.name in _BROKEN else "success"),)
-        pulls = tuple(pull.but(checks=checks) for pull in repo.pull)
+        pulls = tuple(pull.but(checks=(_stated_check(pull),)) for pull in repo.pull)
         repos.append(repo.but(ci="pass", pull=pulls, policy=repo.policy | {"sandbox": False}))
     return scenario.but(repo=tuple(repos))
+
+
+def _stated_check(pull: PullSpec) -> CheckSpec:
+    return CheckSpec(name="test", conclusion="failure" if any(word in pull.title for word in _BROKEN) else "success")

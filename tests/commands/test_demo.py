@@ -8,7 +8,7 @@ import pytest
 import starter
 
 
-def test_the_demo_handles_its_five_pull_requests(settings, tmp_path):
+def test_the_demo_handles_its_seven_pull_requests(settings, tmp_path):
     environ = os.environ | {"REGREEN_CACHE_DIR": str(settings.cache_dir)}
     command = [sys.executable, starter.__file__, "demo", "--json"]
     ran = subprocess.run(command, cwd=tmp_path, env=environ, capture_output=True, text=True)
@@ -22,7 +22,12 @@ def test_the_demo_handles_its_five_pull_requests(settings, tmp_path):
         "acme/links#3": {},
         "acme/orders#1": {"pushes": 1, "repairs": 1, "attempts": 1, "model_calls": 3},
         "acme/licences#1": {"repairs": 1, "attempts": 3, "model_calls": 9},
+        "acme/stock#1": {"pushes": 1, "repairs": 1},
+        "acme/stock#2": {},
     }
+    assert "The group fails because of marshmallow." in ran.stderr
+    assert "By reuse" in ran.stderr
+    assert "min_release_age" in pulls["acme/stock#2"]["reason"]
     assert "waits for your review" in pulls["acme/orders#1"]["reason"]
     assert "A stand-in" in ran.stderr
     assert "Scripted" in ran.stderr
