@@ -20,7 +20,7 @@ from activities.github import (
     scanning,
 )
 from activities.github import lessons as owner_lessons
-from activities.repair import attempt, generated, lessons, reproduce, review, verify
+from activities.repair import attempt, ci_only, generated, lessons, reproduce, review, verify
 from activities.repair.remedies import find
 from activities.temporal import owner, pause, reset, triggers
 from regreen.names import Kind
@@ -51,5 +51,5 @@ ACTIVITIES = {
         clearance,
         owner_lessons,
     ),
-    Kind.REPAIR: _defined_in(checkout, delivery, reproduce, find, verify, generated, attempt, review, lessons),
+    Kind.REPAIR: _defined_in(checkout, delivery, reproduce, ci_only, find, verify, generated, attempt, review, lessons),
 }

@@ -1,4 +1,4 @@
-"""Turns a verified patch into commits and pushes them, and turns our commits back into a patch."""
+"""Turns a verified patch into commits and pushes them, takes them off again, or turns them back into a patch."""
 
 from collections.abc import Collection
 from itertools import dropwhile
@@ -35,6 +35,15 @@ class Push(Frozen):
     must_be_signed: bool = False
 
 
+class Restoration(Frozen):
+    permit: Permit
+    source: Source
+    branch: str
+    lease: str
+    to: str
+    ours: tuple[str, ...]  # the only commits that may go
+
+
 class Recovery(Frozen):
     source: Source
     commits: tuple[str, ...]  # ours, oldest first
@@ -60,13 +69,21 @@ def push(request: Push) -> str:
             return commit
         if request.lease and not (request.branch.startswith(OUR_BRANCH_PREFIX) or git.contains(commit, request.lease)):
             raise Refused(f"The fix does not build on {request.lease[:7]}, so pushing it would drop commits.")
-        pass_gate(settings, request.permit)
-        try:
-            remote.push(git, commit, request.branch, request.lease)
-        except (GitError, Refused):
-            if not _has_arrived(git, remote, request, commit):
-                raise
+        _move(git, remote, request, commit)
     return commit
+
+
+@activity.defn
+def restore_branch(request: Restoration) -> None:
+    settings = current_settings()
+    with scratch_repository(settings, request.source, also=[request.lease]) as git:
+        remote = remote_of(settings, request.source)
+        if _has_arrived(git, remote, request, request.to):
+            return
+        dropped = git.line("rev-list", "--first-parent", f"{request.to}..{request.lease}").split()
+        if not git.contains(request.lease, request.to) or not set(dropped) <= set(request.ours):
+            raise Refused(f"Going back to {request.to[:7]} would drop commits that are not ours.")
+        _move(git, remote, request, request.to)
 
 
 @activity.defn
@@ -157,11 +174,20 @@ def _push_signed(settings: Settings, git: Git, remote: Remote, request: Push, co
     return commit_signed(GitHub(settings, request.permit.repo), git, commit, parent, request.branch)
 
 
-def _moved(request: Push, tip: str) -> Superseded:
+def _move(git: Git, remote: Remote, request: Push | Restoration, commit: str) -> None:
+    pass_gate(current_settings(), request.permit)
+    try:
+        remote.push(git, commit, request.branch, request.lease)
+    except (GitError, Refused):
+        if not _has_arrived(git, remote, request, commit):
+            raise
+
+
+def _moved(request: Push | Restoration, tip: str) -> Superseded:
     return Superseded(f"{request.branch} {f'has moved to {tip[:7]}' if tip else 'was deleted'}.")
 
 
-def _has_arrived(git: Git, remote: Remote, request: Push, commit: str) -> bool:
+def _has_arrived(git: Git, remote: Remote, request: Push | Restoration, commit: str) -> bool:
     tip = remote.tip(git, request.branch)
     if tip not in (commit, request.lease):
         raise _moved(request, tip)

@@ -18,6 +18,7 @@ from regreen.digest.cleaning import lines_of
 from regreen.digest.log import digest, digest_text
 from regreen.records.messages import CiFailure
 from regreen.text.redaction import redact
+from regreen.triage.failure_kinds import kind_of_failure
 from regreen.triage.snapshot import Check
 from regreen.triage.withheld import what_to_configure
 from regreen.triage.workflow_jobs import jobs_behind
@@ -45,7 +46,7 @@ def fetch_logs(failed: FailedChecks) -> tuple[CiFailure, ...]:
         advice = what_to_configure(digests) and what_to_configure(digests, _secrets_of(github, checks))
     digests += [""] * (len(checks) - len(digests))
     return tuple(
-        CiFailure(name=check.name, workflow=check.workflow, digest=text, advice=advice)
+        CiFailure(name=check.name, workflow=check.workflow, digest=text, advice=advice, kind=kind_of_failure(text))
         for check, text in zip(checks, digests, strict=True)
     )
 

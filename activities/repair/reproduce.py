@@ -154,7 +154,7 @@ def _compare(
         base = settled(base_bench, base_bench.install_and_check(), run.flaky)
         if refusal := blame(plan, base, run):
             return refusal.but(on_update=run.tally), None
-        baseline = _with_versions(baseline_from(base, run), bench, run)
+        baseline = with_versions(baseline_from(base, run), bench, run)
         breakage = _Breakage(own_failure(base, run), remarks(plan, base), bench, base_bench)
     baseline = baseline.but(has_stale_files=bool(run.failed_steps and rewritten_by_run(bench)))
     failure = "\n\n".join([breakage.run.failure, *breakage.remarks])
@@ -169,7 +169,7 @@ def _conflict(case: Case) -> CheckRun:
     return CheckRun(ok=False, failure=failure, is_installed=False)
 
 
-def _with_versions(baseline: Baseline, bench: Workbench, run: CheckRun) -> Baseline:
+def with_versions(baseline: Baseline, bench: Workbench, run: CheckRun) -> Baseline:
     """What a failed install left behind is not what the update asks for."""
     sightings = bench.installed_versions(run) if run.is_installed else {}
     return baseline.but(

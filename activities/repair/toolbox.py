@@ -22,6 +22,7 @@ from regreen.packages.ecosystems import ECOSYSTEMS
 from regreen.packages.interface import package_key
 from regreen.packages.updates import Update
 from regreen.records.messages import Assignment
+from regreen.repair.ci_only import ONLY_CI_CAN_TELL
 from regreen.text import editing
 from regreen.text.redaction import MASK, redact
 from regreen.text.terminal import printable
@@ -49,6 +50,7 @@ class Toolbox:
         self.evidence = talk.evidence
         self._brief = assignment.brief
         self._checks = Checks(assignment.problem, bench, self.draft, open_base)
+        self._when_green = ONLY_CI_CAN_TELL if assignment.problem.ci_only else "The checks pass."
         self._has_installed = False
         self._last_check = ("", False)  # the patch, and whether it passed
 
@@ -163,7 +165,7 @@ class Toolbox:
         self.draft.look()
         tainted = [path for path in self.bench.checkout.files() if self.draft.is_tainted(path)]
         return _lines(
-            verdict.failure or "The checks pass.",
+            verdict.failure or self._when_green,
             *(f"The gates would reject this: {violation}" for violation in verdict.violations[:10]),
             *(f"A person would have to review this: {concern}" for concern in verdict.concerns[:10]),
             _listing("The install or the checks changed these, which are not in the patch", tainted),

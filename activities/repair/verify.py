@@ -18,6 +18,7 @@ from regreen.guard.patch import inspect_patch
 from regreen.packages.files import is_test
 from regreen.records.messages import Baseline, Candidate, Case, Verdict
 from regreen.remedy.locking import left_behind
+from regreen.repair.ci_only import as_judged_without_the_job
 from regreen.verification.baseline import listed
 from regreen.verification.proof import (
     UNLISTED,
@@ -36,9 +37,10 @@ _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 @activity.defn
 def verify(candidate: Candidate) -> Verdict:
     try:
-        return _verify(candidate)
+        verdict = _verify(candidate)
     except BadPatch as error:
         return Verdict(violations=(str(error),))
+    return as_judged_without_the_job(verdict, candidate.problem) if candidate.problem.ci_only else verdict
 
 
 def _verify(candidate: Candidate) -> Verdict:

@@ -48,6 +48,7 @@ _CLASS_AT_FAULT = re.compile(r"'(\w+)' object has no attribute|type object '(\w+
 _EXPECTATION = re.compile(r"\bassert\b|^\s*expect\(|AssertionError|^\W{0,3}E {2,}[-+?]")
 _JARGON = re.compile(r"(?<![\w/.-])[A-Za-z]{2,20}+(?:[-_/][A-Za-z]{2,20}+){1,3}+(?![\w/]|\.\w)")
 _PACKAGE_FOLDER = re.compile(r"(?:site-packages|node_modules)/((?:@[\w.-]+/)?[A-Za-z][\w-]*)")
+_WINDOWS_PATH = re.compile(r"(?<![\w@.+\\-])(?:[\w@.+-]{1,200}+:?\\{1,2}){1,40}+[\w@.+-]{1,200}\.[A-Za-z]")
 _EVERYDAY = {*keyword.kwlist, "str", "int", "bytes", "list", "dict", "tuple", "bool", "float", "NoneType", "object"}
 _EVERYDAY |= {"string", "number", "boolean", "undefined", "null", "any", "self", "this", "type", "__init__"}
 
@@ -55,6 +56,11 @@ _EVERYDAY |= {"string", "number", "boolean", "undefined", "null", "any", "self",
 class Place(NamedTuple):
     path: str
     line: int = 0  # 0 for the file as a whole
+
+
+def with_forward_slashes(failure: str) -> str:
+    """A log from Windows, with its paths as git spells them."""
+    return _WINDOWS_PATH.sub(lambda path: re.sub(r"\\+", "/", path[0]), failure)
 
 
 def without_warnings(failure: str) -> str:

@@ -54,6 +54,10 @@ def is_network_fault(log: str) -> bool:
     return bool(_NETWORK_FAULT.search(tail)) and not _DEPENDENCY_CONFLICT.search(tail) and not access_denied(tail)
 
 
+def is_about_the_network(line: str) -> bool:
+    return bool(_NETWORK_FAULT.search(line) or _UNREACHABLE.search(line))
+
+
 def access_denied(log: str) -> str:
     """Why a download will never work as things are, and what to do; empty if nothing says so."""
     tail = log[-_TAIL_CHARS:]

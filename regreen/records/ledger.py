@@ -92,6 +92,7 @@ class Record(Frozen):
     commits: tuple[str, ...] = ()  # ours, recorded before they are pushed
     concerns: tuple[str, ...] = ()  # about those commits
     fixes: tuple[Fix, ...] = ()
+    restore_to: str = ""  # the head before commits that only CI can prove, until it has
     held: HeldFix | None = None
     approvals: tuple[Approval, ...] = ()
     rebase: Request | None = None
@@ -116,7 +117,8 @@ class Record(Frozen):
         return self.outcome not in _WAITS_FOR_SETTINGS or without_key(self.circumstances) == without_key(circumstances)
 
     def opened(self, source: Source, circumstances: str) -> Self:
-        return self.not_waiting().but(
+        record = self if source.head in self.commits else self.but(restore_to="")
+        return record.not_waiting().but(
             head=source.head,
             base=source.base,
             circumstances=circumstances,
@@ -149,6 +151,14 @@ class Record(Frozen):
     def without_fixes(self) -> Self:
         """For a branch that no longer carries them. Their commits stay known, so that they can be recovered."""
         return self.but(fixes=(), concerns=())
+
+    def restored(self) -> Self:
+        """The commits that were taken off are forgotten, or the next repair would recover them."""
+        back = self.but(head=self.restore_to, restore_to="")
+        if back.head not in self.commits:
+            return back.without_fixes().but(commits=())
+        kept = self.commits.index(back.head) + 1
+        return back.but(commits=self.commits[:kept], fixes=self.fixes[: kept - len(self.commits)])
 
     def closed(self, outcome: Outcome, reason: str, now: datetime) -> Self:
         """What may be mended unseen is tried again, after twice as long each time, so a lasting fault costs little."""

@@ -48,6 +48,16 @@ class Source(Frozen):
         return self.repo.startswith("/")
 
 
+class FailureKind(StrEnum):
+    """What a failed job's log shows. The most telling comes first."""
+
+    CODE = "code"  # an error that is the same at every run, such as a compiler's
+    TEST = "test"  # a failure that may be flaky
+    CHANCE = "chance"  # a time-out, a race or an outage
+    SECRET = "secret"
+    UNKNOWN = "unknown"
+
+
 class CiFailure(Frozen):
     """One failed check, as CI reported it."""
 
@@ -55,6 +65,7 @@ class CiFailure(Frozen):
     workflow: str = ""
     digest: str = ""
     advice: str | None = None  # what to configure, when no change of code can help; None in a history of 0.1.0
+    kind: FailureKind = FailureKind.UNKNOWN
 
 
 class Case(Frozen):
@@ -169,6 +180,7 @@ class Problem(Frozen):
     case: Case
     recipe: Recipe
     baseline: Baseline
+    ci_only: bool = False  # it is known only from CI's log, and the recipe is whatever else runs here
 
 
 class Obstacle(StrEnum):
@@ -366,7 +378,7 @@ class RepairResult(Frozen):
     head: str = ""  # as the repair found it
     outcome: Outcome | None = None
     reason: str = ""  # while it runs, what it is doing
-    failure: str = ""  # as reproduced
+    failure: str = ""  # as reproduced, or else as CI reported it
     culprits: tuple[str, ...] = ()  # the members of a group that cause it
     on_base: Tally | None = None
     on_update: Tally | None = None

@@ -1,6 +1,7 @@
 """Which findings end a repair, and with what outcome."""
 
 from regreen.records.messages import Outcome
+from regreen.text.wording import listing
 from regreen.triage.ci import Ci, Light
 from regreen.values import Frozen
 
@@ -28,6 +29,7 @@ class PullStatus(Frozen):
     ci: Ci
     recorded_commits: tuple[str, ...]
     base_fails_alike: bool = False
+    passed: tuple[str, ...] = ()  # the names of those checks, once CI is green
 
     def stop_unless_safe_to_push(self) -> None:
         if self.merges_itself:
@@ -46,6 +48,13 @@ class PullStatus(Frozen):
             raise Stop(Outcome.FIXED, f"CI has not judged the fix. {self.ci.reason}")
         if self.base_fails_alike and not fixes_base:
             raise Stop(Outcome.FIXED, f"CI has not judged the fix. {self.ci.reason} The same fails on the base.")
+
+    def stop_unless_passed(self, names: tuple[str, ...]) -> None:
+        """A filter on paths or on the actor can keep a job from running for our push."""
+        if absent := [name for name in names if name not in self.passed]:
+            raise Stop(
+                Outcome.FIXED, f"CI has not judged the fix: {listing(absent)} did not run on it. Run that by hand."
+            )
 
 
 class Found(Frozen):

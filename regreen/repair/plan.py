@@ -36,6 +36,7 @@ class Plan(Frozen):
     awaits_ci: bool = False  # the head is a fix of ours that CI has not failed
     message: str  # of the commit
     own_pull: OwnPull | None = None
+    may_prove_in_ci: bool = False  # should the sandbox be unable to run what fails
     can_rerun: bool = False  # the failing checks, should they pass in the sandbox
     obstacle: tuple[Outcome, str] | None = None  # why no repair may start
     raises_alerts: bool = False  # `notify` is set

@@ -6,7 +6,7 @@ from regreen.diff.updates import updates_to_repair
 from regreen.packages.ecosystems import lock_format
 from regreen.records.messages import Outcome, Purpose
 from regreen.repair.plan import Plan, plan_for_base, plan_for_update
-from regreen.triage.ci import Light, judge_ci, latest
+from regreen.triage.ci import Light, is_inherited, judge_ci, latest
 from regreen.triage.releases import before_installing
 from regreen.triage.report import MERGES, Action, Cause
 from regreen.triage.rules import decide, leave_alone
@@ -27,6 +27,8 @@ def plan_for(view: PullView, purpose: Purpose, *, is_fresh: bool = False) -> Pla
         plan = plan_for_base(view, tuple(check for name, check in failed.items() if name in blocking))
     else:
         plan = _by_the_diff(plan_for_update(view, purpose, ci.checks if ci.light == Light.RED else ()), view, purpose)
+        is_the_updates = bool(plan.failing) and not is_inherited(view, ci)
+        plan = plan.but(may_prove_in_ci=view.policy.prove_in_ci and is_the_updates)
     return plan.but(obstacle=_obstacle(view, is_fresh=is_fresh) or _release_obstacle(view, plan))
 
 

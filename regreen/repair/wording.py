@@ -44,7 +44,7 @@ def ledger_story(record: Record, budget: Budget, max_attempts: int, result: Repa
     parts.append("" if record.fixes else _blamed(result.culprits))
     parts += _explanation(record)
     if record.outcome not in _NEEDS_NO_RETRY and result.failure:
-        parts.append(_folded("The failure, as reproduced", block(clip(result.failure, 3_000))))
+        parts.append(_folded("The failure", block(clip(result.failure, 3_000))))
     failed = [trial for trial in result.trials if not is_accepted(trial)]
     parts += map(_failed_trial, failed[-_SHOWN_TRIALS:])
     if budget.attempts or budget.usage.calls:

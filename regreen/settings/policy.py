@@ -118,6 +118,7 @@ class Policy(Frozen):
     working_directory: Annotated[str, AfterValidator(_inside_repository)] = ""
     jobs_time_budget: Duration = timedelta(minutes=15)
     exposable_secrets: Names = ()
+    prove_in_ci: bool = True
     auto_merge: bool = False
     standalone_fix: bool = False
     fix_base: bool = False

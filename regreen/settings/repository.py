@@ -92,6 +92,7 @@ COMBINED: dict[str, Callable[[Any, Any], Any]] = {
     "test_command": _unless_set,
     "working_directory": _unless_set,
     "exposable_secrets": _exposable_by_both,
+    "prove_in_ci": min,
     "auto_merge": min,
     "fix_base": min,
     "review_bots": _in_both,

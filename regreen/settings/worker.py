@@ -41,6 +41,8 @@ def _history_key(secret: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[0-9]{10}(\.[0-9]+)?-[0-9a-f]{64}", key):
         raise ValueError(f"must be a whole history key; {HOW_TO_MAKE_A_KEY}")
     return SecretStr(key)
+
+
 def _notify_address(secret: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*://\S*", secret.get_secret_value()):
         raise ValueError(

@@ -38,6 +38,11 @@ def what_to_configure(digests: Iterable[str], secrets: Iterable[str] = ()) -> st
     return advice[0] if advice and all(advice) else ""
 
 
+def is_about_a_secret(line: str) -> bool:
+    """Or about a permission that the job's token lacks."""
+    return any(sign.search(line) for sign in _ADVICE)
+
+
 def _advice(digest: str, missing: str) -> str:
     if _STARTED_BY_DEPENDABOT not in digest:
         return ""

@@ -1,7 +1,8 @@
 """Really runs a workflow's jobs, in the sandbox.
 
 It reads workflow files by itself rather than through `regreen.recipe`, so that the two do not share their mistakes.
-It knows `run` steps, `env` and `working-directory`; `uses` steps are passed over.
+It knows `run` steps, `env` and `working-directory`; `uses` steps are passed over. Of a Windows runner it has only the
+variable `OS`.
 """
 
 import subprocess
@@ -59,7 +60,8 @@ def _jobs_in(path: str, text: bytes, event: str) -> list[RunnerJob]:
 
 def _steps_of(workflow: dict[str, Any], job: dict[str, Any]) -> tuple[RunnerStep, ...]:
     defaults = workflow.get("defaults", {}).get("run", {}) | job.get("defaults", {}).get("run", {})
-    env = workflow.get("env", {}) | job.get("env", {})
+    system = {"OS": "Windows_NT"} if "windows" in str(job.get("runs-on")) else {}
+    env = system | workflow.get("env", {}) | job.get("env", {})
     return tuple(
         RunnerStep(step["run"], (defaults | step).get("working-directory", "."), env | step.get("env", {}))
         for step in job["steps"]

@@ -97,7 +97,7 @@ class Deployment:
 
         judged = (write for write in github.writes if write.kind != "edit_comment")
         made = Counter(("rebase" if write.asks_rebase else write.kind, write.number) for write in judged)
-        wanted = {(kind, number): 1 for kind, numbers in writes.items() for number in numbers}
+        wanted = Counter((kind, number) for kind, numbers in writes.items() for number in numbers)
         assert made == wanted
         budgets = read_comment(pull.comments[0].body).budgets.values()
         assert sum(budget.attempts for budget in budgets) == attempts

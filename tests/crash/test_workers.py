@@ -23,7 +23,13 @@ from tests.support.broken_update import (
 )
 from tests.support.receiver import SECRET, Receiver
 from tests.support.schedules import watch_owner
-from tests.support.workloads import a_bit_of_everything, a_flaky_check, a_group_that_no_fix_holds_for, a_standalone_fix
+from tests.support.workloads import (
+    a_bit_of_everything,
+    a_failure_on_windows_that_no_fix_holds_for,
+    a_flaky_check,
+    a_group_that_no_fix_holds_for,
+    a_standalone_fix,
+)
 
 STORY_OF = {
     **dict.fromkeys(
@@ -38,6 +44,7 @@ STORY_OF = {
         ["reserve_tokens", "settle_tokens", "find_own_pull", "open_own_pull", "read_remarks"], a_standalone_fix
     ),
     "rerun_failed": a_flaky_check,
+    **dict.fromkeys(["prepare_ci_test", "restore_branch"], a_failure_on_windows_that_no_fix_holds_for),
 }
 OF_DRY_RUNS = ["recall_dry_run", "remember_dry_run"]
 ONLY_READ = ["recall_patch", "recover_patch", "check_pause", "assign_turns"]

@@ -113,6 +113,7 @@ class FakeRepair:
         """A reply for `read_pull_status`."""
         ci = Ci(light=light, reason=f"It is {light}.", checks=RED if light == Light.RED else ())
         usual = {"is_open": True, "is_merged": False, "has_conflict": False, "merges_itself": False}
+        usual["passed"] = ("test",) if light == Light.GREEN else ()
         return lambda _: PullStatus(**usual | {"head": self.tip, "ci": ci, "recorded_commits": ()} | changes)
 
     async def _execute(self, activity, argument, **options):
@@ -149,6 +150,7 @@ class FakeRepair:
         on_update=Tally(passed=1, failed=1),
     )
     find_lessons, apply_lessons, draw_lessons, end_turn = LessonsFound(), None, (), None
+    prepare_ci_test = Reproduction(recipe=Recipe(install=(), check=(), origin="job linux"), failure="What CI printed.")
     verify = PASSES
     review_patch = review()
     read_remarks = ()
@@ -179,6 +181,9 @@ class FakeRepair:
     def push(self, order):
         [self.tip] = self.make_commits(order.delivery)
         return self.tip
+
+    def restore_branch(self, order):
+        self.tip = order.to
 
     def read_pull_status(self, pull):
         return self.status()(pull)

@@ -14,6 +14,7 @@ from tests.support.broken_update import (
     right,
     wrong,
 )
+from tests.support.windows import add_update_broken_on_windows, wrong_on_windows
 
 
 def a_bit_of_everything(stand_ins):
@@ -43,6 +44,13 @@ def a_group_that_no_fix_holds_for(stand_ins):
     stand_ins.set_policy(max_attempts=1)
     stand_ins.gemini.script(attempts=[wrong()])
     return {"outcome": Outcome.GAVE_UP, "attempts": 1, "push": [0], "open": [2], "comment": [1]}
+
+
+def a_failure_on_windows_that_no_fix_holds_for(stand_ins):
+    add_update_broken_on_windows(stand_ins)
+    stand_ins.set_policy(max_attempts=1)
+    stand_ins.gemini.script(attempts=[wrong_on_windows()])
+    return {"outcome": Outcome.GAVE_UP, "attempts": 1, "push": [1, 1], "comment": [1]}
 
 
 def a_flaky_check(stand_ins):

@@ -6,6 +6,7 @@ from activities.github.logs import FailedChecks, fetch_logs
 from activities.github.pull_status import read_pull_status
 from activities.github.reviews import ReviewsWanted, read_remarks
 from regreen.records.messages import Outcome
+from regreen.repair.ci_only import NOT_THE_CODE, WHY_NOT, main_kind
 from regreen.repair.endings import Stop
 from regreen.settings.policy import Policy
 from regreen.text.wording import spell_duration
@@ -17,8 +18,9 @@ from workflows.calls import growing_delays, quick
 class CiWait:
     """Whatever is not a verdict on the fix ends the repair as fixed, and is left to the next scan."""
 
-    def __init__(self, pull: PullRef, policy: Policy, *, fixes_base: bool = False) -> None:
-        self.pull, self.policy, self.fixes_base = pull, policy, fixes_base
+    def __init__(self, pull: PullRef, policy: Policy, *, fixes_base: bool = False, proof: tuple[str, ...] = ()) -> None:
+        """`proof` names the checks that are the only test of the fix, if there are such."""
+        self.pull, self.policy, self.fixes_base, self.proof = pull, policy, fixes_base, proof
         self._heard: tuple[str, ...] = ()
 
     async def ci_failures(self, commit: str, earlier: tuple[str, ...] = ()) -> tuple[str, ...]:
@@ -28,12 +30,15 @@ class CiWait:
             if status.head == commit or status.head not in earlier:  # GitHub can show an earlier head for a moment
                 status.stop_if_overtaken(commit)
                 if status.ci.light == Light.GREEN:
+                    status.stop_unless_passed(self.proof)
                     return ()
                 if status.ci.light != Light.PENDING:
                     status.stop_unless_fix_failed(fixes_base=self.fixes_base)
                     logs = await quick(
                         fetch_logs, FailedChecks(repo=self.pull.repo, checks=status.ci.checks), "Fetch logs"
                     )
+                    if self.proof and (kind := main_kind(logs)) in NOT_THE_CODE:
+                        raise Stop(Outcome.FIXED, f"CI has not judged the fix. {status.ci.reason} {WHY_NOT[kind]}")
                     return tuple(f"After this patch was pushed, {log.name} failed in CI.\n{log.digest}" for log in logs)
             await workflow.sleep(delay, summary="Wait for CI")
         raise Stop(Outcome.FIXED, f"CI has not judged the fix within {spell_duration(self.policy.ci_timeout)}.")

@@ -8,7 +8,7 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
 from activities.faults import Refused
-from activities.git.delivery import Push, make_commits, push
+from activities.git.delivery import Push, Restoration, make_commits, push, restore_branch
 from activities.github.acting import merge_pull, rerun_failed
 from activities.github.ledger import write_ledger
 from activities.github.pull_status import read_pull_status
@@ -98,6 +98,19 @@ class GitHubWrites:
             entry = self._entry(self.record.but(reason=_UNJUDGED), budget, progress)
             await self._write(write_ledger, entry.but(permit=entry.permit.but(head="")), "Write the ledger")
         return self.tip
+
+    async def restore(self) -> None:
+        """It needs no approval: the update's code has already run with all that a push of ours gives it."""
+        order = Restoration(
+            permit=self._permit,
+            source=self.plan.source,
+            branch=self.view.pull.branch,
+            lease=self.tip,
+            to=self.record.restore_to,
+            ours=self.record.commits,
+        )
+        await self.pause.around(lambda: heavy(restore_branch, order, self.pull.repo, "Take our commits off"))
+        self.tip, self.record = order.to, self.record.restored()
 
     async def rerun_once(self) -> str:
         """Says what became of it."""

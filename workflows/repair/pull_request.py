@@ -17,6 +17,7 @@ from regreen.records.lessons import FixOrigin
 from regreen.records.messages import Approval, Outcome, Problem, Purpose, Remedy, RepairRequest, RepairResult, Trial
 from regreen.records.owner import DryRun
 from regreen.repair.approval import awaiting
+from regreen.repair.ci_only import HANDS_OVER, is_beyond_the_sandbox
 from regreen.repair.endings import Overtaken, Stop
 from regreen.repair.plan import Plan, PlanRequest, case_for, dry_run_key
 from regreen.repair.trials import REST_OF_GROUP
@@ -28,6 +29,7 @@ from workflows.alerts import alert_about
 from workflows.calls import failed_with, quick
 from workflows.repair.approval import Approvals
 from workflows.repair.attempts import fix_with_the_model
+from workflows.repair.ci_only import problem_from_the_log, take_back
 from workflows.repair.ci_wait import CiWait
 from workflows.repair.github_writes import GitHubWrites
 from workflows.repair.lessons import fix_with_lessons
@@ -151,6 +153,7 @@ class RepairPullRequest(Repair):
             self.result = self.result.but(commit=self.github.tip, concerns=self.github.record.concerns)
             await self.step("Waiting for CI.")
             if not await CiWait(self.pull, self.view.policy).ci_failures(self.github.tip):
+                self.github.record = self.github.record.but(restore_to="")
                 return Stop(Outcome.FIXED, "CI is green on the fix, which waits for your review.")
             await self._begin()
         if not self.plan.is_broken:
@@ -165,11 +168,13 @@ class RepairPullRequest(Repair):
             problem,
             await self._held_fix(problem)
             or await self._overwritten_fix(problem)
-            or await self.fix_without_the_model(problem)
+            or (None if problem.ci_only else await self.fix_without_the_model(problem))  # remedies need the failure
             or await self._reuse_or_ask(problem),
         )
         watched = self.pull.but(number=await self.github.propose(own_pull)) if own_pull else self.pull
-        return await self._follow_up(problem, CiWait(watched, self.view.policy, fixes_base=self.plan.fixes_base))
+        proof = tuple(failure.name for failure in problem.case.failures if problem.ci_only)
+        watch = CiWait(watched, self.view.policy, fixes_base=self.plan.fixes_base, proof=proof)
+        return await self._follow_up(problem, watch)
 
     async def _reproduced(self) -> Problem | None:
         await self.step("Fetching the logs of the failed checks.")
@@ -179,12 +184,14 @@ class RepairPullRequest(Repair):
         try:
             return await self.reproduce(case_for(self.view, self.plan, failures))
         except Stop as stop:
-            if stop.outcome != Outcome.NOT_REPRODUCED:
+            if stop.outcome == Outcome.NOT_REPRODUCED:
+                return None
+            if not (self.plan.may_prove_in_ci and is_beyond_the_sandbox(self.reproduction)) or self.case.conflicts:
                 raise
-            return None
+        return await problem_from_the_log(self, self.github)
 
     async def _reuse_or_ask(self, problem: Problem) -> Trial:
-        if not (self.plan.uses_lessons and self.plan.failing) or problem.case.conflicts:
+        if not (self.plan.uses_lessons and self.plan.failing) or problem.case.conflicts or problem.ci_only:
             return await self._ask_the_model(problem)
         branch = self.plan.own_pull.branch if self.plan.own_pull else ""
         origin = FixOrigin(repo=self.pull.repo, number=self.pull.number, branch=branch)
@@ -221,7 +228,10 @@ class RepairPullRequest(Repair):
     async def _push(self, problem: Problem, fix: Trial) -> None:
         self.result = self.result.but(patch=fix.patch, generated=fix.generated, concerns=fix.concerns)
         if self.view.policy.dry_run:
-            raise Stop(Outcome.FIXED, f"The patch ({fix.author}) passes every gate. A dry run does not push it.")
+            merit = "can be proved by CI only" if problem.ci_only else "passes every gate"
+            raise Stop(Outcome.FIXED, f"The patch ({fix.author}) {merit}. A dry run does not push it.")
+        if problem.ci_only and not self.plan.own_pull:
+            self.github.record = self.github.record.but(restore_to=self.github.record.restore_to or self.github.tip)
         await self.step("Pushing the fix.")
         commit = await self.github.push(account_of(fix, problem.recipe, self.result), self.budget, self.progress())
         reason = f"The fix is pushed. Waiting for CI{' and review comments' if self.view.policy.review_wait else ''}."
@@ -239,9 +249,11 @@ class RepairPullRequest(Repair):
             ):
                 await self._improve(problem, failures, f"CI is red on {the_fix}.")
                 continue
+            self.github.record = self.github.record.but(restore_to="")
             await self.step("Waiting for review comments.")
             if not (comments := await watch.review_comments(self.github.record.commits)):
-                return Stop(Outcome.FIXED, f"CI is green on {the_fix}, which waits for your review.")
+                caveat = " It is proved by CI only." if problem.ci_only else ""
+                return Stop(Outcome.FIXED, f"CI is green on {the_fix}, which waits for your review.{caveat}")
             try:
                 await self._improve(problem, comments, f"CI is green on {the_fix}, but a review comment is still open.")
             except Stop as stop:
@@ -264,6 +276,8 @@ class RepairPullRequest(Repair):
                 dry_run = DryRun(**dict(dry_run_key(self.view, self.plan)), result=self.result)
                 await quick(remember_dry_run, dry_run, "Remember this dry run")
             return
+        if outcome in HANDS_OVER and self.github.record.restore_to not in ("", self.github.tip):
+            self._add_to_reason(await take_back(self, self.github))
         await self.github.close_ledger(outcome, self.budget, self.progress())
         may_merge_fix = policy.auto_merge and policy.max_merges > 0 and not self.plan.own_pull
         if outcome == Outcome.VERIFIED or (outcome == Outcome.FIXED and may_merge_fix):

@@ -59,6 +59,7 @@ class Repair:
     """A workflow that extends this says what a step waits for, and where the budget is recorded."""
 
     tries = HEAVY_TRIES
+    case: Case  # known once it has been cloned
 
     def __init__(self, result: RepairResult) -> None:
         self.result = result
@@ -86,16 +87,18 @@ class Repair:
         """Stops unless the failure shows here too."""
         await self.step("Cloning the head, merged with its base.")
         cloned = await self.work(clone, case.source, "Clone")
-        case = case.but(changed_files=cloned.changed_files, conflicts=cloned.conflicts)
+        self.case = case.but(changed_files=cloned.changed_files, conflicts=cloned.conflicts)
         await self.step("Reproducing the failure.")
-        found = await self.work(reproduce, case, "Reproduce the failure")
+        return self.take_up(await self.work(reproduce, self.case, "Reproduce the failure"))
+
+    def take_up(self, found: Reproduction) -> Problem:
         self.result = self.result.but(
             brief=found.brief, failure=found.failure, on_base=found.on_base, on_update=found.on_update
         )
         self.result, self.reproduction = self.result.but(culprits=found.culprits), found
         if found.outcome or not found.recipe:
             raise Stop(found.outcome or Outcome.CANNOT_RUN, found.reason)
-        return Problem(case=case.but(culprits=found.culprits), recipe=found.recipe, baseline=found.baseline)
+        return Problem(case=self.case.but(culprits=found.culprits), recipe=found.recipe, baseline=found.baseline)
 
     async def fix_without_the_model(self, problem: Problem) -> Trial | None:
         await self.step("Looking for a fix that needs no model.")

@@ -13,7 +13,7 @@ from activities.context import activity_context
 from activities.faults import DryRunBegan, Paused, Refused, Superseded
 from activities.git.checkout import clone
 from activities.git.commands import GitError
-from activities.git.delivery import Push, Recovery, make_commits, push, recover_patch
+from activities.git.delivery import Push, Recovery, Restoration, make_commits, push, recover_patch, restore_branch
 from activities.github import gate
 from regreen.fleet.fleet import OwnerEntry
 from regreen.fleet.mode import Controls
@@ -156,3 +156,37 @@ def test_the_token_is_in_no_command_line_and_no_file(stand_ins, github, fix):
     token = stand_ins.settings.github_token.get_secret_value().encode()
     assert any(b"--force-with-lease" in content for content in seen)
     assert not any(token in content or base64.b64encode(b"x-access-token:" + token) in content for content in seen)
+
+
+@pytest.fixture
+def restoration(pull, fix):
+    ours = push(fix)
+    permit, source = fix.permit.but(head=ours), fix.delivery.source
+    return Restoration(permit=permit, source=source, branch=pull.branch, lease=ours, to=fix.lease, ours=(ours,))
+
+
+def test_the_bots_head_is_restored_once_although_the_reply_is_lost(github, pull, restoration):
+    github.faults.fail(RECEIVE, 502, after=True)
+    restore_branch(restoration)
+    restore_branch(restoration)
+    assert (pull.head, len(github.written("push", pull))) == (restoration.to, 2)
+
+
+def test_restoring_never_overwrites_a_commit_that_arrives_after_the_gate(github, repo, pull, restoration):
+    github.faults.before(RECEIVE, lambda: github.push(pull, {"theirs.py": "x"}))
+    with pytest.raises(Superseded, match="has moved"):
+        restore_branch(restoration)
+    assert repo.read("theirs.py", pull.head) == "x"
+
+
+def test_restoring_drops_only_our_commits(github, pull, restoration):
+    theirs = github.push(pull, {"theirs.py": "x"})
+    with pytest.raises(Refused, match="not ours"):
+        restore_branch(restoration.but(lease=theirs, permit=restoration.permit.but(head=theirs)))
+    assert pull.head == theirs
+
+
+def test_a_dry_run_restores_nothing(pull, restoration):
+    with pytest.raises(DryRunBegan):
+        restore_branch(restoration.but(permit=restoration.permit.but(policy=Policy(dry_run=True))))
+    assert pull.head != restoration.to

@@ -2,7 +2,7 @@
 
 import pytest
 
-from regreen.brief.failure import Place, names_in, packages_in, places_in
+from regreen.brief.failure import Place, names_in, packages_in, places_in, with_forward_slashes
 from regreen.brief.reading import by_suspicion, reading_order
 from regreen.packages.updates import Update
 
@@ -65,3 +65,9 @@ def test_files_that_the_failure_names_are_read_first_and_secrets_never():
 
     assert order[:2] == ["tests/util.py", "pyproject.toml"]
     assert not {".env", "uv.lock"} & set(order)
+
+
+def test_a_path_from_windows_is_found_and_other_backslashes_stay():
+    log = with_forward_slashes('File "D:\\a\\api\\api\\src\\app.py", line 9\ntests\\test_app.py:4: in f\nE  "a\\nb"')
+    assert set(places_in(log, ["src/app.py", "tests/test_app.py"])) == {("src/app.py", 9), ("tests/test_app.py", 4)}
+    assert log.endswith('"a\\nb"')

@@ -22,7 +22,7 @@ SETTABLE = {
     "merge_window": st.sampled_from(["", "Mon-Fri UTC", "9-17 Asia/Tokyo"]),
     "exposable_secrets": NAMES,
     "merge_up_to": st.sampled_from(["patch", "minor", "major"]),
-    **dict.fromkeys(["bypass_rules", "fresh_checks"], st.booleans()),
+    **dict.fromkeys(["bypass_rules", "fresh_checks", "prove_in_ci"], st.booleans()),
 }
 SETTINGS = st.fixed_dictionaries({}, optional=SETTABLE)
 
