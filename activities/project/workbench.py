@@ -100,6 +100,12 @@ class Workbench:
         ran = self._run_script(command_script(step, self._places, prologue), timeout)
         return replace(ran, output=self._as_in_ci(ran.output))
 
+    def commit(self, paths: Collection[str]) -> str:
+        """So that a check for uncommitted changes finds none there. Returns all that is committed, as a patch."""
+        patch = self.checkout.commit(paths)
+        self.job.copy_git_folder()
+        return patch
+
     def installed(self, name: str) -> Installed | None:
         return next(iter(self.copies(name)), None)
 

@@ -39,7 +39,7 @@ class Checks:
         case, checkout = self.problem.case, self.bench.checkout
         changes = [change for change in checkout.changes() if change.path in self.draft.paths]
         findings = inspect_patch(changes, case.updates, len(self.draft.patch.encode()), checkout.files())
-        checkout.commit(self.draft.paths)  # or a check for uncommitted changes would take offence at the patch
+        self.bench.commit(self.draft.paths)
         verdict, brief = self._run_job(self.bench, self.problem.baseline, findings, said)
         verdict = combine(Verdict(violations=findings.violations, concerns=findings.concerns), verdict)
         if not verdict.failure:

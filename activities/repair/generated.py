@@ -49,7 +49,7 @@ def check_regenerated(case: Case, baseline: Baseline, bench: Workbench, first: C
     if not first.failed_steps or is_no_worse(baseline, first) or not (changes := rewritten_by_run(bench)):
         return first, Verdict()
     paths = {change.path for change in changes}
-    patch = bench.checkout.commit(paths)
+    patch = bench.commit(paths)
     run = bench.check()
     if any(change.path in paths for change in rewritten_by_run(bench)):
         return first, Verdict()  # they come out differently every time

@@ -77,6 +77,7 @@ class Job:
         write_etc(self.private / "etc", self.home, self._host_names)
         own_etc = (self.private / "etc").iterdir()
         self._binds = [word for file in own_etc for word in ("--ro-bind", str(file), f"/etc/{file.name}")]
+        self._git_binds: list[str] = []
         rules = srt_settings(settings, self._programs, registries.hosts)
         self.env = self._view.env | registries.env | self._own_variables([*registries.hosts, *settings.sandbox_domains])
         self._broker = Broker(self._programs, rules, self.private)
@@ -100,7 +101,9 @@ class Job:
             launcher.flush()
             with self._placeholder(self.repo / ".env"):
                 rules = self._file_rules(readable, writable)
-                line = self._broker.wrap(shlex.join(["exec", "bash", launcher.name]), rules, self._binds)
+                line = self._broker.wrap(
+                    shlex.join(["exec", "bash", launcher.name]), rules, self._binds + self._git_binds
+                )
                 exit_code, ended = self._execute(line, stdin, seconds)
         output = redact(ended.output.text(), self.settings.secrets())
         if ended.exceeded:
@@ -114,13 +117,14 @@ class Job:
         return RunResult(exit_code, output)
 
     def copy_git_folder(self) -> None:
-        """From now on commands get a .git of their own, for `git add` and the like. The worker never reads it."""
-        real, copy, objects = self.repo / ".git", self.private / "git", self._shown / ".objects"
+        """From now on commands get a new .git of their own, for `git add` and the like. The worker never reads it."""
+        real, objects = self.repo / ".git", self._shown / ".objects"
+        copy = Path(tempfile.mkdtemp(dir=self.private)) / "git"
         shutil.copytree(real, copy, ignore=lambda folder, _: ["objects"] if Path(folder) == real else [])
         (copy / "objects" / "info").mkdir(parents=True)
         (copy / "objects" / "info" / "alternates").write_text(f"{objects}\n")
-        objects.mkdir()
-        self._binds += ["--ro-bind", str(real / "objects"), str(objects), "--bind", str(copy), str(real)]
+        objects.mkdir(exist_ok=True)
+        self._git_binds = ["--ro-bind", str(real / "objects"), str(objects), "--bind", str(copy), str(real)]
 
     def close(self) -> None:
         self._broker.close()
