@@ -21,7 +21,9 @@ def notice_due(view: PullView, decision: Decision) -> str | None:
 
 def _wanted(view: PullView, decision: Decision) -> str:
     record = record_of(view)
-    if decision.action == Action.WAIT and decision.cause != Cause.MERGEABILITY_UNKNOWN:
+    if decision.cause == Cause.MERGEABILITY_UNKNOWN:  # GitHub is slow, which says nothing about this pull request
+        return record.notice
+    if decision.action == Action.WAIT:
         return ""
     if decision.action != Action.HOLD:  # whatever acts on it rewrites the comment
         return record.notice

@@ -53,6 +53,7 @@ def test_a_wait_gets_no_comment_and_ends_a_notice_unless_github_is_only_slow():
     assert due(checks=RUNNING) is None
     assert due(checks=RUNNING, ledger=told) == ""
     assert due(mergeable="UNKNOWN", opened_at=NOW, policy={"settle_time": "0"}, ledger=told) is None
+    assert due(mergeable="UNKNOWN") is None
     assert due(labels=["regreen:hold"], ledger=told) is None
 
 
