@@ -11,6 +11,7 @@ from activities.temporal.schedules import read_outbox
 from regreen.names import Kind, Queues
 from regreen.triage.report import TriageRequest
 from regreen.values import UserError
+from tests.support.histories import opened_history
 from tests.support.receiver import SECRET, Receiver
 from worker import running_workers
 
@@ -52,7 +53,7 @@ async def test_a_stopped_fleet_is_told_once_at_each_address(temporal, stand_ins,
         run = (await sender.describe()).run_id
         await passes("c")
         assert (await sender.describe()).run_id == run
-        history = await sender.fetch_history()
+        stored = await opened_history(temporal, sender)
 
     for receiver in receivers:
         [message] = receiver.messages
@@ -62,9 +63,8 @@ async def test_a_stopped_fleet_is_told_once_at_each_address(temporal, stand_ins,
     assert SECRET not in caplog.text
     [entry] = (await read_outbox(temporal, "halted")).entries.values()
     assert (entry.sent_to, entry.alert) == ((0, 1), None)
-    stored = b"".join(event.SerializeToString() for event in history.events)
-    assert b"gathers_for" in stored
-    assert SECRET.encode() not in stored
+    assert "gathers_for" in stored
+    assert SECRET not in stored
 
 
 def test_a_command_with_its_own_worker_sends_as_it_ends(fleet, regreen, inline, receivers):

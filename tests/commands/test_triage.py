@@ -14,12 +14,12 @@ def workflow_ids(client, prefix):
 
 
 def test_a_pass_reports_each_pull_and_status_keeps_it(fleet, regreen, inline, eventually):
-    hostile = "Bump [bold]x[/bold] from 1.0.0 to 1.0.1 \x1b]0;title\x07"
+    hostile = "Bump x from 1.0.0 to 1.0.1 [bold]x[/bold] \x1b]0;title\x07"
     repo = fleet.stand_ins.github.add("daily/api", pull=[{"title": hostile}, {"files": ["app.py"]}])
     ran = regreen("triage", "daily/api", "--check")
     merged, held = ran.out.splitlines()[1:]
     assert ran.code == 3
-    assert merged.startswith("  #1  merged  Bump [bold]x[/bold] from")
+    assert merged.startswith("  #1  merged  Bump x from 1.0.0 to 1.0.1 [bold]x[/bold]")
     assert held.startswith("  #2  held")
     assert "\x1b" not in ran.out
     assert [pull.merged for pull in repo.pulls.values()] == [True, False]

@@ -9,8 +9,10 @@ import pytest
 from activities.queues import ACTIVITIES
 from activities.repair.conversation import Conversation
 from activities.temporal.schedules import read_breakages
-from regreen.fleet.fleet import OwnerWatch
-from regreen.names import repair_id
+from activities.temporal.triggers import request_run
+from regreen.fleet.fleet import OwnerWatch, Watch
+from regreen.fleet.targets import parse_target
+from regreen.names import repair_id, trigger_id
 from regreen.records.messages import Outcome, RepairResult
 from tests.support.broken_update import (
     FIXED_APP,
@@ -22,12 +24,13 @@ from tests.support.broken_update import (
     right,
 )
 from tests.support.receiver import SECRET, Receiver
-from tests.support.schedules import watch_owner
+from tests.support.schedules import watch_owner, watch_repository
 from tests.support.workloads import (
     a_bit_of_everything,
     a_failure_on_windows_that_no_fix_holds_for,
     a_flaky_check,
     a_group_that_no_fix_holds_for,
+    a_stale_bundle,
     a_standalone_fix,
 )
 
@@ -37,17 +40,20 @@ STORY_OF = {
             *("scan_repository", "merge_pull", "reassess_pulls", "request_rebase", "rerun_interrupted", "was_reset"),
             *("read_pull", "fetch_logs", "clone", "reproduce", "find_remedy", "write_ledger"),
             *("attempt_fix", "verify", "review_patch", "glance_at", "clear_push", "make_commits", "push"),
+            *("find_lessons", "draw_lessons", "end_turn"),
         ],
         a_bit_of_everything,
     ),
     **dict.fromkeys(
         ["reserve_tokens", "settle_tokens", "find_own_pull", "open_own_pull", "read_remarks"], a_standalone_fix
     ),
+    **dict.fromkeys(["rebuild_and_commit", "rebuild_and_push"], a_stale_bundle),
     "rerun_failed": a_flaky_check,
     **dict.fromkeys(["prepare_ci_test", "restore_branch"], a_failure_on_windows_that_no_fix_holds_for),
 }
 OF_DRY_RUNS = ["recall_dry_run", "remember_dry_run"]
 ONLY_READ = ["recall_patch", "recover_patch", "check_pause", "assign_turns"]
+WITH_A_TEST_OF_THEIR_OWN = ["apply_lessons", "trigger_schedule"]
 AFTER_A_MERGE = ["see_merge_through"]
 OF_TELLING = ["update_notice", "post_alerts", "send_alerts"]
 OF_DISCOVERY = ["select_repositories", "reconcile_schedules"]
@@ -65,7 +71,8 @@ def stored_name(activity):
 
 def test_the_matrix_has_every_activity():
     hosted = {stored_name(activity) for activities in ACTIVITIES.values() for activity in activities}
-    assert hosted == {*STORY_OF, *AFTER_A_MERGE, *OF_DRY_RUNS, *OF_TELLING, *OF_DISCOVERY, *ONLY_READ}
+    killed = {*STORY_OF, *AFTER_A_MERGE, *OF_DRY_RUNS, *OF_TELLING, *OF_DISCOVERY, *WITH_A_TEST_OF_THEIR_OWN}
+    assert hosted == {*killed, *ONLY_READ}
 
 
 async def test_killed_in_mid_attempt_it_goes_on_from_the_checkpoint_and_then_outlives_an_unanswered_push(
@@ -226,6 +233,34 @@ async def test_killed_in_discovery(deployment, stand_ins, activity):
     await watch_owner(deployment.client, watch)
     await outlive(deployment, activity)
     await deployment.ends_with(**ending)
+
+
+@pytest.mark.crash
+async def test_killed_as_it_runs_a_schedule_early(deployment, stand_ins):
+    pull = stand_ins.github.add(REPO, pull=[{}]).pulls[1]
+    await watch_repository(deployment.client, REPO, Watch(every=timedelta(days=300)))
+    await request_run(deployment.client, parse_target(REPO))
+    await outlive(deployment, "trigger_schedule")
+    await deployment.client.get_workflow_handle(trigger_id(REPO)).result()
+    await deployment.until(lambda: pull.merged)
+    assert [write.kind for write in stand_ins.github.writes] == ["merge"]
+
+
+@pytest.mark.crash
+async def test_killed_as_it_applies_a_lesson(deployment, stand_ins):
+    first = add_broken_update(stand_ins, "acme/first")
+    add_broken_update(stand_ins)
+    stand_ins.gemini.script("acme/first", attempts=[right()])
+    crashing = deployment.start_worker(dies_after="apply_lessons")
+    await watch_repository(deployment.client, "acme/first", Watch(every=timedelta(seconds=5)))
+    await deployment.until(lambda: first.comments and ledger_of(first).outcome == Outcome.FIXED)
+    stand_ins.github.writes.clear()
+    stand_ins.gemini.calls.clear()
+    await deployment.watch()
+    assert await deployment.until(crashing.poll) == -signal.SIGKILL
+    deployment.start_worker()
+
+    await deployment.ends_with(Outcome.FIXED, attempts=0, push=[1], comment=[1])
 
 
 @pytest.mark.crash

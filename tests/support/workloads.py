@@ -14,6 +14,7 @@ from tests.support.broken_update import (
     right,
     wrong,
 )
+from tests.support.bundles import STALE, bundling_the_version
 from tests.support.windows import add_update_broken_on_windows, wrong_on_windows
 
 
@@ -51,6 +52,11 @@ def a_failure_on_windows_that_no_fix_holds_for(stand_ins):
     stand_ins.set_policy(max_attempts=1)
     stand_ins.gemini.script(attempts=[wrong_on_windows()])
     return {"outcome": Outcome.GAVE_UP, "attempts": 1, "push": [1, 1], "comment": [1]}
+
+
+def a_stale_bundle(stand_ins):
+    add_broken_update(stand_ins, contents=bundling_the_version(), pull={"checks": STALE})
+    return {"outcome": Outcome.FIXED, "attempts": 0, "push": [1], "comment": [1]}
 
 
 def a_flaky_check(stand_ins):

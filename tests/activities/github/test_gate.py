@@ -26,7 +26,7 @@ from tests.support.schedules import watch_repository
 
 GATES = {"may_write", "_may_write", "pass_gate"}
 WRITING = {"POST", "PUT", "PATCH", "DELETE", "enqueue", "push"}  # HTTP verbs, our one mutation, and git's command
-ONLY_READ = {"partial_graphql", "_new_installation_token"}  # with POST
+NO_WRITE_TO_A_REPOSITORY = {"partial_graphql", "_new_installation_token", "convert_manifest"}  # though with POST
 
 
 def calls_in(function):
@@ -41,7 +41,7 @@ def writes_ungated(function, writers):
         if name in GATES:
             return False
         if name in writers or (literals & WRITING and name != "get"):
-            return function.name not in ONLY_READ
+            return function.name not in NO_WRITE_TO_A_REPOSITORY
     return False
 
 

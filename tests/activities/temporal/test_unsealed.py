@@ -160,7 +160,7 @@ def test_a_handler_that_takes_no_argument_is_open_to_all_so_each_is_known_to_be_
         if all(each.default is not each.empty for each in list(inspect.signature(function).parameters.values())[1:])
     }
     assert "pause" in open_to_all
-    assert open_to_all <= {"pause", "resume", "look_again", "request"}  # the last is a Trigger
+    assert open_to_all <= {"pause", "resume", "look_again", "posted", "request"}  # the last is a Trigger
 
 
 async def test_an_unsealed_request_starts_nothing(temporal, stranger, stand_ins, queues):

@@ -32,12 +32,12 @@ def as_another_account(program, *arguments):
 def test_another_account_reads_nothing_and_can_only_pause(regreen, inline, embedded, stand_ins, settings, monkeypatch):
     monkeypatch.delenv("REGREEN_HISTORY_KEY")
     regreen.environ |= stand_ins.environ
-    pull = stand_ins.github.add("acme/api", pull=[{}]).pulls[1]
+    pull = stand_ins.github.add("acme/api", pull=[{"labels": ["regreen:hold"]}]).pulls[1]
     port, key = free_port(), embedded / "history.key"
     serving = regreen.start("serve", "--no-sandbox", f"--port={port}", f"--ui-port={free_port()}").says(
         "Worker started"
     )
-    assert inline("triage", "acme/api", "--dry-run").code == 0
+    assert inline("triage", "acme/api").code == 0
     assert key.stat().st_mode & 0o077 == 0
     assert bool(as_another_account("/bin/cat", str(key)).stdout) == (os.geteuid() != 0)
 
@@ -45,9 +45,9 @@ def test_another_account_reads_nothing_and_can_only_pause(regreen, inline, embed
         return as_another_account(ensure_temporal(settings), *arguments, f"--address={LOOPBACK}:{port}")
 
     shown = ("workflow", "show", f"--workflow-id={PASS}", "--output=json")
-    history = temporal(*shown).stdout
-    assert "Read and judge the open pull requests" in history
-    assert pull.title not in history
+    history = b"".join(map(base64.b64decode, re.findall(r'"data": "(.*)"', temporal(*shown).stdout)))
+    assert b"Read and judge the open pull requests" in history
+    assert pull.title.encode() not in history
 
     ui, secret = re.search(r"(http://\S+)/unlock#(\S+)", serving.out.read_text()).groups()
     assert secret not in requests.get(f"{ui}/unlock", timeout=30).text + inline("status", "--json").out
@@ -59,13 +59,14 @@ def test_another_account_reads_nothing_and_can_only_pause(regreen, inline, embed
     [opened] = requests.post(f"{ui}/codec/{secret}/decode", json=result, timeout=30).json()["payloads"]
     assert pull.title in base64.b64decode(opened["data"]).decode()
 
+    pull.labels.clear()
     request = json.dumps({"repo": "acme/api"})
     start = ("workflow", "execute", f"--workflow-id={PASS}", "--type=TriageRepository", "--task-queue=regreen-triage")
     assert "FAILED" in temporal(*start, f"--input={request}").stdout
     assert not pull.merged
     assert inline("watch", "acme/api", "--dry-run").code == 0
     assert temporal("schedule", "toggle", f"--schedule-id={PASS}", "--pause", "--reason=Freeze").returncode == 0
-    assert "Freeze" in inline("triage", "acme/api").out
+    assert "Freeze" in inline("explain", "acme/api").out
 
     regreen.environ["REGREEN_HISTORY_KEY"] = new_key().get_secret_value()
     refused = inline("status")
