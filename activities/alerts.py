@@ -12,7 +12,7 @@ from temporalio import activity
 from temporalio.client import Client
 
 from activities.context import current_settings
-from activities.temporal.schedules import change_outbox, read_outbox
+from activities.temporal.owner_records import change_record, read_record
 from regreen.fleet.alerts import message_of
 from regreen.names import PRIVATE_PREFIX, Queues, alerts_id
 from regreen.records.alerts import Outbox, Posting, Sending
@@ -33,7 +33,7 @@ async def post_alerts(posting: Posting) -> None:
     client, now, queue = activity.client(), datetime.now(UTC), activity.info().task_queue
     if not (places := len(current_settings().notify)):
         return
-    before = await change_outbox(client, posting.owner, lambda outbox: outbox.posting(posting.alerts, now))
+    before = await change_record(client, Outbox, posting.owner, lambda outbox: outbox.posting(posting.alerts, now))
     after = before.posting(posting.alerts, now)
     has_news = after != before or activity.info().attempt > 1
     # A command with a worker of its own sends them as it ends.
@@ -55,15 +55,15 @@ async def send_alerts(owner: str) -> bool:
 
 async def empty_outbox(client: Client, settings: Settings, owner: str) -> bool:
     """One message to each address. False if one of them did not take it."""
-    outbox, is_empty = await read_outbox(client, owner), True
+    outbox, is_empty = await read_record(client, Outbox, owner), True
     for place, address in enumerate(settings.notify):
         if not (due := outbox.due_at(place, datetime.now(UTC))):
             continue
         safe = [alert.but(reason=redact(alert.reason, settings.secrets())) for alert in due]
         if await asyncio.to_thread(_deliver, address, *message_of(owner, safe)):
             keys = {alert.key for alert in due}
-            await change_outbox(
-                client, owner, partial(Outbox.sent, keys=keys, place=place, places=len(settings.notify))
+            await change_record(
+                client, Outbox, owner, partial(Outbox.sent, keys=keys, place=place, places=len(settings.notify))
             )
         else:
             log.warning("An address in notify did not take the alerts", address_number=place + 1, alerts=len(due))

@@ -6,8 +6,8 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from activities.faults import Wait
 from activities.temporal.attributes import are_registered, first_labels
 from activities.temporal.mode import read_controls
+from activities.temporal.owner_records import change_record, read_record
 from activities.temporal.runs import REPAIR, awaited_patch, message_of, unless_ended
-from activities.temporal.schedules import change_breakages, read_breakages
 from commands.runtime.connection import open_temporal
 from commands.runtime.session import Session
 from commands.runtime.workers import RepairHandle, Workers, workers_for
@@ -16,6 +16,7 @@ from commands.terminal.reports import print_repair
 from regreen.fleet.mode import Mode, mode_of
 from regreen.fleet.targets import Target
 from regreen.names import repair_id
+from regreen.records.breakages import Breakages
 from regreen.records.messages import Outcome, RepairRequest, RepairResult
 from regreen.settings.policy import Flags
 from regreen.text.wording import listing
@@ -45,10 +46,12 @@ async def retry(session: Session, pull: Target, flags: Flags, *, as_json: bool) 
 async def release_versions(client: Client, pull: Target, mode: Mode) -> RepairResult | None:
     """A result if it is a merge that broke its base, of which nothing is left to repair."""
     name, is_dry = str(pull).lower(), mode.policy.dry_run
-    before = await read_breakages(client, pull.owner)
+    before = await read_record(client, Breakages, pull.owner)
     merge = next((each for each in before.merges if each.pull == name), None)
     if not is_dry:
-        await change_breakages(client, pull.owner, lambda held: held.without(name) if merge else held.sparing(name))
+        await change_record(
+            client, Breakages, pull.owner, lambda held: held.without(name) if merge else held.sparing(name)
+        )
     if merge is None:
         return None
     versions = listing(f"{each.name} {each.new}" for each in merge.versions) or "its update"

@@ -14,9 +14,9 @@ from activities.github.reading import read_ledger, read_view, tightened
 from activities.github.renames import identify
 from activities.github.transport import Unavailable, giving_up_on_outage
 from activities.temporal.mode import mode_now
-from activities.temporal.schedules import change_breakages
+from activities.temporal.owner_records import change_record
 from regreen.names import owner_of, revert_branch
-from regreen.records.breakages import Breakage, versions_to_hold
+from regreen.records.breakages import Breakage, Breakages, versions_to_hold
 from regreen.records.ledger import Record
 from regreen.text.markdown import inline
 from regreen.text.wording import listing, shorten
@@ -80,7 +80,9 @@ def _hold_versions(github: GitHub, merge: MergeView) -> None:
         branch=merge.branch,
         versions=versions_to_hold(offered(as_offered.pull)),
     )
-    ask_temporal(lambda client: change_breakages(client, owner_of(github.target), lambda all_: all_.adding(breakage)))
+    ask_temporal(
+        lambda client: change_record(client, Breakages, owner_of(github.target), lambda all_: all_.adding(breakage))
+    )
 
 
 def _revert(github: GitHub, merge: MergeView, verdict: Verdict) -> MergeView:

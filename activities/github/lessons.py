@@ -10,8 +10,8 @@ from activities.context import ask_temporal
 from activities.faults import Refused
 from activities.github.client import GitHub, Json, connect
 from activities.github.documents import document
+from activities.temporal.owner_records import change_record, read_record
 from activities.temporal.pause import is_running
-from activities.temporal.schedules import change_lessons, read_lessons
 from regreen.lessons.sharing import is_reverted
 from regreen.names import owner_of, revert_branch
 from regreen.records.lessons import FixOrigin, Lesson, Lessons, LessonsFound, LessonsWanted, ModelTurn, TurnEnded
@@ -23,7 +23,7 @@ MAX_CHECKED = 10  # lessons for one repair, each of which costs a request or two
 def find_lessons(wanted: LessonsWanted) -> LessonsFound:
     """With nothing new to try, the repair takes its turn with the model unless another has it."""
     owner = owner_of(wanted.asker.repo)
-    kept = ask_temporal(lambda client: read_lessons(client, owner))
+    kept = ask_temporal(lambda client: read_record(client, Lessons, owner))
     unseen = _unseen(kept, wanted)
     wanted = wanted.but(seen=(*wanted.seen, *(lesson.id for lesson in unseen)))
     if rules := tuple(rule for lesson in _still_standing(owner, unseen[-MAX_CHECKED:]) for rule in lesson.rules):
@@ -34,7 +34,9 @@ def find_lessons(wanted: LessonsWanted) -> LessonsFound:
 @activity.defn
 async def end_turn(ended: TurnEnded) -> None:
     repair_id = str(activity.info().workflow_id)
-    await change_lessons(activity.client(), owner_of(ended.repo), lambda now: now.ending_turn(repair_id, ended.learnt))
+    await change_record(
+        activity.client(), Lessons, owner_of(ended.repo), lambda now: now.ending_turn(repair_id, ended.learnt)
+    )
 
 
 def _unseen(kept: Lessons, wanted: LessonsWanted) -> list[Lesson]:
@@ -57,8 +59,8 @@ async def _take_turn(client: Client, kept: Lessons, wanted: LessonsWanted) -> bo
             return lessons
         return lessons.without_turns_of(ended).taking_turn(wanted.updates, turn, now)
 
-    await change_lessons(client, owner, take)
-    kept = await read_lessons(client, owner)
+    await change_record(client, Lessons, owner, take)
+    kept = await read_record(client, Lessons, owner)
     leaders = kept.leaders(wanted.updates, now)
     return turn.repair_id in leaders or not (leaders or _unseen(kept, wanted))
 
@@ -70,7 +72,7 @@ def _still_standing(owner: str, lessons: list[Lesson]) -> list[Lesson]:
         with suppress(Refused), connect(origin.repo) as github:
             is_rejected[origin] = _was_rejected(github, origin)
     if rejected := {origin for origin, verdict in is_rejected.items() if verdict}:
-        ask_temporal(lambda client: change_lessons(client, owner, lambda kept: kept.dropping(rejected)))
+        ask_temporal(lambda client: change_record(client, Lessons, owner, lambda kept: kept.dropping(rejected)))
     return [lesson for lesson in lessons if is_rejected.get(lesson.origin) is False]
 
 

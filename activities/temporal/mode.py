@@ -6,11 +6,12 @@ from temporalio import activity
 from temporalio.client import Client
 
 from activities.context import ask_temporal, has_temporal
+from activities.temporal.owner_records import read_record
 from activities.temporal.runs import worker_identities
-from activities.temporal.schedules import read_breakages, read_owner, read_repository
+from activities.temporal.schedules import read_owner, read_repository
 from regreen.fleet.mode import Controls, Mode, mode_of
 from regreen.names import PRIVATE_PREFIX, Queues, owner_of
-from regreen.records.breakages import Breakage
+from regreen.records.breakages import Breakage, Breakages
 from regreen.settings.layers import BRAKES, brakes_in
 from regreen.settings.policy import Flags
 from regreen.settings.worker import Settings
@@ -27,7 +28,7 @@ def controls_now(repo: str) -> Controls:
 
 
 def breakages_now(repo: str) -> tuple[Breakage, ...]:
-    return ask_temporal(lambda client: read_breakages(client, owner_of(repo))).merges if has_temporal() else ()
+    return ask_temporal(lambda client: read_record(client, Breakages, owner_of(repo))).merges if has_temporal() else ()
 
 
 async def read_controls(client: Client, repo: str, *, beside_fleet: bool = False) -> Controls:

@@ -6,9 +6,10 @@ import pytest
 from pydantic import SecretStr
 
 from activities import alerts
+from activities.temporal.owner_records import read_record
 from activities.temporal.runs import start_pass
-from activities.temporal.schedules import read_outbox
 from regreen.names import Kind, Queues
+from regreen.records.alerts import Outbox
 from regreen.triage.report import TriageRequest
 from regreen.values import UserError
 from tests.support.histories import opened_history
@@ -61,7 +62,7 @@ async def test_a_stopped_fleet_is_told_once_at_each_address(temporal, stand_ins,
         assert "!channel" in message
         assert "<" not in message
     assert SECRET not in caplog.text
-    [entry] = (await read_outbox(temporal, "halted")).entries.values()
+    [entry] = (await read_record(temporal, Outbox, "halted")).entries.values()
     assert (entry.sent_to, entry.alert) == ((0, 1), None)
     assert "gathers_for" in stored
     assert SECRET not in stored

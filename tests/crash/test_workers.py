@@ -8,11 +8,12 @@ import pytest
 
 from activities.queues import ACTIVITIES
 from activities.repair.conversation import Conversation
-from activities.temporal.schedules import read_breakages
+from activities.temporal.owner_records import read_record
 from activities.temporal.triggers import request_run
 from regreen.fleet.fleet import OwnerWatch, Watch
 from regreen.fleet.targets import parse_target
 from regreen.names import repair_id, trigger_id
+from regreen.records.breakages import Breakages
 from regreen.records.messages import Outcome, RepairResult
 from tests.support.broken_update import (
     FIXED_APP,
@@ -172,7 +173,7 @@ async def ends_reverted(deployment, github):
         "rerun",
         "revert",
     ]
-    assert [each.pull for each in (await read_breakages(deployment.client, "acme")).merges] == [f"{REPO}#1"]
+    assert [each.pull for each in (await read_record(deployment.client, Breakages, "acme")).merges] == [f"{REPO}#1"]
 
 
 @pytest.mark.crash

@@ -5,10 +5,11 @@ from datetime import timedelta
 
 import pytest
 
-from activities.temporal.schedules import read_breakages
+from activities.temporal.owner_records import read_record
 from commands.retry import release_versions
 from regreen.fleet.mode import Mode
 from regreen.fleet.targets import parse_target
+from regreen.records.breakages import Breakages
 from regreen.settings.policy import Policy
 from rehearsal.github.state import TOKEN_USER
 from tests.activities.github.harness import apart, check
@@ -68,7 +69,7 @@ async def test_with_no_verdict_on_the_parent_it_stops_and_reverts_nothing(github
     assert kinds(github) == ["merge", "rerun"]
     assert stop.needs_person
     assert "no verdict" in stop.reason
-    assert not (await read_breakages(temporal, owner)).merges
+    assert not (await read_record(temporal, Breakages, owner)).merges
 
 
 async def test_a_merge_by_the_queue_is_watched_and_a_persons_is_not(github, triage, owner):

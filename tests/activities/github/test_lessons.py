@@ -9,7 +9,7 @@ from temporalio.testing import ActivityEnvironment
 
 from activities.context import activity_context
 from activities.github.lessons import find_lessons
-from activities.temporal.schedules import change_lessons, read_lessons
+from activities.temporal.owner_records import change_record, read_record
 from regreen.records.lessons import FixOrigin, Lessons, LessonsWanted
 from rehearsal.github.state import TOKEN_USER
 from tests.support.lessons import RULE, UPDATE, lesson
@@ -29,7 +29,7 @@ def find(temporal, stand_ins):
 
 
 async def keep(temporal, *lessons):
-    await change_lessons(temporal, "acme", lambda _: Lessons(lessons=lessons))
+    await change_record(temporal, Lessons, "acme", lambda _: Lessons(lessons=lessons))
 
 
 async def test_a_lesson_is_dropped_once_its_fix_is_closed_unmerged_or_reverted(find, github, temporal):
@@ -45,7 +45,7 @@ async def test_a_lesson_is_dropped_once_its_fix_is_closed_unmerged_or_reverted(f
     await keep(temporal, *(lesson(f"acme/{fate}", rules=(RULE.but(old_keyword=fate),)) for fate in (*fates, "gone")))
 
     assert tuple(rule.old_keyword for rule in (await find("acme/next")).rules) == fates[:3]
-    kept = (await read_lessons(temporal, "acme")).lessons
+    kept = (await read_record(temporal, Lessons, "acme")).lessons
     assert [each.origin.repo.removeprefix("acme/") for each in kept] == [*fates[:3], "gone"]
 
 
