@@ -235,9 +235,11 @@ def _is_root(tree: Tree, folder: str) -> bool:
 
 
 def _pins(tree: Tree, folder: str) -> Versions:
-    poetry = re.match(r"#.{0,60} by Poetry (\d+\.\d+)", tree.text(folder, "poetry.lock"))
+    locked_by = re.match(r"#.{0,60} by Poetry (\d+\.\d+)", tree.text(folder, "poetry.lock"))
+    # The last Poetry 1 reads the lock files of all before it, which find no packages on some mirrors.
+    poetry = re.sub(r"^1\.\d+", "1.8", locked_by[1]) if locked_by else ""
     python = version_in_file(tree.text(folder, ".python-version"), "python") or _required_python(tree, folder)
-    return {"python": python, "poetry": poetry[1] if poetry else ""}
+    return {"python": python, "poetry": poetry}
 
 
 def _required_python(tree: Tree, folder: str) -> str:
