@@ -91,13 +91,13 @@ class _JobRunner:
             if self.survey.results and not plan.blocker and time.monotonic() - self.started > budget:
                 self.survey.out_of_time += [] if plan.is_guess else [plan]
             else:
-                self._record(plan, self._follow(plan))
+                self._record(*self._run_job(plan))
 
     def run_tests(self, plan: RecipeCandidate) -> None:
         """Whatever the time. With `--job` they count only if they pass, since no other job was asked for."""
         if self.survey.wants(plan):
             self.survey.out_of_time = [other for other in self.survey.out_of_time if other.recipe != plan.recipe]
-            found = self._follow(plan)
+            plan, found = self._run_job(plan)
             if found.outcome or not self.survey.case.job:
                 self._record(plan, found)
             else:
@@ -106,6 +106,15 @@ class _JobRunner:
     def _record(self, plan: RecipeCandidate, found: Reproduction) -> None:
         log.info("recipe run", origin=plan.recipe.origin, outcome=found.outcome or "reproduced")
         self.survey.results.append((plan, found.but(recipe=plan.recipe)))
+
+    def _run_job(self, plan: RecipeCandidate) -> tuple[RecipeCandidate, Reproduction]:
+        """Tests that fail even without the update get another chance, with no proxy in sight."""
+        found = self._follow(plan)
+        if found.outcome is Outcome.CANNOT_RUN and found.on_base and found.on_base.failed:
+            again = self._follow(direct := plan.without_proxy())
+            if again.outcome is not Outcome.CANNOT_RUN:
+                return direct, again
+        return plan, found
 
     def _follow(self, plan: RecipeCandidate) -> Reproduction:
         if plan.blocker:

@@ -15,6 +15,9 @@ from regreen.text.wording import clip, listing
 
 MAX_RECIPE_CHARS = 30_000  # a recipe travels in workflow history
 
+_NO_PROXIES = {
+    spell(f"{kind}_PROXY"): "" for kind in ("HTTP", "HTTPS", "ALL", "FTP", "NO") for spell in (str.upper, str.lower)
+}
 _OUTSIDE_ENVIRONMENT = re.compile(r"(\bpip3? [^\n]{0,500}?) --(?:system|user)(?!\S)")
 _POETRY_WITHOUT_ENVIRONMENT = re.compile(r"poetry config (?:--local )?virtualenvs\.create false(?: --local)?")
 _NEEDS_NEW_PIP = re.compile(r"pip3? install .*--group\b")
@@ -36,6 +39,11 @@ class RecipeCandidate:
     @property
     def runs_tests(self) -> bool:
         return Role.TEST in roles_in(self.recipe.check)
+
+    def without_proxy(self) -> "RecipeCandidate":
+        """A runner has none, and code that finds one may bypass its tests' mocks. The checks lose the network."""
+        check = tuple(step.but(env=_NO_PROXIES | step.env) for step in self.recipe.check)
+        return replace(self, recipe=self.recipe.but(check=check))
 
 
 def plan_job(job: CiJob, tree: Tree) -> RecipeCandidate:

@@ -28,6 +28,15 @@ def test_what_fails_only_here_is_quoted_and_never_called_a_red_base(folder):
 
 
 @slow
+def test_tests_that_a_proxy_upsets_run_without_it(folder):
+    upset = "import urllib.request\nassert not urllib.request.getproxies()\n"
+    project = python_project(folder, files={"test_app.py": upset + TEST_APP_PY})
+    found = project.reproduce(job="test")
+    assert (found.outcome, found.on_base) == (None, Tally(passed=2))
+    assert project.verify({"app.py": FIXED_APP_PY}).passed
+
+
+@slow
 def test_a_base_that_is_red_only_here_is_borne_with_but_raises_a_concern(folder):
     project = python_project(folder, files=ALWAYS_RED)
     found = project.reproduce()
