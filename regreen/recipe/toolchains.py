@@ -110,7 +110,8 @@ def following_update(wanted: Mapping[str, str], before: Tree, after: Tree) -> di
     moved: dict[str, str] = {}
     for folder in sorted({folder_of(path) for path in after.paths})[:10]:
         old, new = pinned_in(before, folder), pinned_in(after, folder)
-        moved |= {name: new[name] for name in new if name in old and wanted.get(name) in (old[name], old[name][2:])}
+        changed = [name for name in new if old.get(name, new[name]) != new[name]]
+        moved |= {name: new[name] for name in changed if wanted.get(name) in (old[name], old[name].removeprefix(">="))}
     return {**wanted, **moved}
 
 
