@@ -101,3 +101,12 @@ def test_an_update_of_a_version_file_moves_the_version_only_where_the_job_took_i
     before, after = tree({".nvmrc": "20.1.0"}), tree({".nvmrc": "24.0.0"})
     assert toolchains.following_update({"node": "20.1.0"}, before, after) == {"node": "24.0.0"}
     assert toolchains.following_update({"node": "18"}, before, after) == {"node": "18"}
+
+
+def test_an_update_that_leaves_requires_python_alone_leaves_the_jobs_python():
+    def requiring(python, ruff):
+        return tree({"pyproject.toml": f'[project]\nrequires-python = "{python}"\ndependencies = ["ruff=={ruff}"]'})
+
+    before, wanted = requiring(">=3.8", "0.2"), {"python": "3.8"}
+    assert toolchains.following_update(wanted, before, requiring(">=3.8", "0.3")) == wanted
+    assert toolchains.following_update(wanted, before, requiring(">=3.9", "0.2")) == {"python": ">=3.9"}
