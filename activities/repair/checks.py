@@ -57,7 +57,7 @@ class Checks:
         if not installing.ok:
             return Checked(Verdict(failure=f"The install fails.\n{condense(installing.output)}"))
         run, regenerated = check_regenerated(self.problem.case, baseline, bench, bench.check())
-        if baseline.flaky:
+        if baseline.flaky or _is_new(run, said):
             run = settled(bench, run, baseline.flaky, is_edited=True)
         edits_tests = any(map(is_test, self.draft.paths))
         verdict = combine(regenerated, judge_tests(baseline, run, findings, edits_tests=edits_tests))
@@ -67,8 +67,12 @@ class Checks:
         return Checked(verdict.but(failure=brief or f"The checks fail.\n{condense(run.log)}"), brief)
 
     def _brief_if_new(self, run: CheckRun, bench: Workbench, said: str) -> str:
-        if causes_in(condense(run.log)) <= causes_in(said):
+        if not _is_new(run, said):
             return ""
         case = self.problem.case
         base = self._base() if case.updates and case.source.head != case.source.base else None
         return write_follow_up(case, run, bench, base, said)
+
+
+def _is_new(run: CheckRun, said: str) -> bool:
+    return not run.ok and not causes_in(condense(run.log)) <= causes_in(said)

@@ -172,6 +172,7 @@ def _notes(failure: str, evidence: Sequence[Evidence]) -> list[str]:
     for item in evidence:
         passages = changelog.passages(item.documents, item.update)
         is_explained = any(change.relevance <= Relevance.BROKEN for change in item.changes)
-        listed = [] if is_explained else notes.breaking(passages)[: notes.MAX_PASSAGES]
-        found += map(str, dict.fromkeys([*notes.select(passages, notes.topics(failure, item)), *listed]))
+        on_the_names = notes.select(passages, notes.topics(failure, item))
+        listed = [] if is_explained and on_the_names else notes.breaking(passages)[: notes.MAX_PASSAGES]
+        found += map(str, dict.fromkeys([*on_the_names, *listed]))
     return found or (["None were found. Behaviour may have changed all the same."] if evidence else [])

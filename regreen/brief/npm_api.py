@@ -1,5 +1,6 @@
 """The part of the difference between two versions of an npm package that a repository touches."""
 
+import difflib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -14,7 +15,9 @@ from regreen.values import Frozen
 _ITSELF = "the module itself"
 _DEPRECATED = re.compile(r"@deprecated((?:(?!\*/).){0,600}+)\*/\s*(.{0,100})", re.DOTALL)
 _LOADS = re.compile(r"import .* from ['\"]|(?:const|let|var) .*= require\(")
+_SUBPATH = re.compile(r'"\./[^"]+"')
 _MOST_DEFAULTS = 2
+_MOST_EXPORTS, _MOST_ADDED = 60, 8
 _NAMES = ("identifier", "type_identifier", "shorthand_property_identifier")
 _DECLARATIONS = """
     function_signature function_declaration class_declaration abstract_class_declaration interface_declaration
@@ -57,25 +60,43 @@ def npm_changes(
     changes, was, now = [], _declarations(old), _declarations(new)
     for name, places in uses.items():
         is_gone = name in old.exports and bool(new.exports) and old.exports[name] != new.exports.get(name)
-        if lines := [*(_export_change(name, old, new) if is_gone else ()), *_declared_change(was[name], now[name])]:
+        lines = [*(_export_change(name, old, new) if is_gone else ()), *_declared_change(was[name], now[name])]
+        # A word of the failure may be new by chance, and which default export is the module's own is unsure.
+        if lines and (is_gone or ((places or was[name]) and (name or now[name]))):
             is_blamed = name in blamed or any(place in failing for place in places)
             relevance = Relevance.BLAMED if is_blamed else Relevance.BROKEN if is_gone else Relevance.CHANGED
             description = "\n  ".join([f"{name or _ITSELF}:", *lines, *(_deprecation(name, old) if is_gone else ())])
             changes.append(ApiChange(name, relevance, description, tuple(places), is_gone and name not in new.exports))
     fails_to_load = any(not use.name and use.is_at(failing) for use in references)
     if new.exports and (fails_to_load or any(change.relevance <= Relevance.BROKEN for change in changes)):
-        changes.append(ApiChange("", Relevance.BROKEN, f"exports now: {', '.join(filter(None, new.exports))[:500]}"))
-        if examples := [line for line in _examples(new) if line not in old.readme][:3]:
-            changes.append(ApiChange("", Relevance.BROKEN, "\n  ".join(["its README now has:", *examples])))
+        changes += [ApiChange("", Relevance.BROKEN, text) for text in _what_is_offered(old, new, now)]
     if old.entry_points != new.entry_points:
         description = f"how it loads, and what it requires:\n  was {old.entry_points}\n  now {new.entry_points}"
-        changes.append(ApiChange("", Relevance.CHANGED, description))
+        has_lost_paths = set(_SUBPATH.findall(old.entry_points)) - set(_SUBPATH.findall(new.entry_points))
+        if has_lost_paths and any(use.is_at(failing) for use in references):
+            changes.insert(0, ApiChange("", Relevance.BLAMED, description))
+        else:
+            changes.append(ApiChange("", Relevance.CHANGED, description))
     return sorted(changes, key=lambda change: change.relevance)
+
+
+def _what_is_offered(old: Surface, new: Surface, declared: Mapping[str, list[str]]) -> Iterator[str]:
+    """A replacement is most likely among the exports that are new."""
+    names = list(filter(None, new.exports))
+    if len(names) <= _MOST_EXPORTS:
+        yield f"its main module exports now: {', '.join(names)}"
+    added = [text[:160] for name in names if old.exports and name not in old.exports for text in declared[name][:1]]
+    if added:
+        yield "\n  ".join(["new exports, as declared:", *added[:_MOST_ADDED]])
+    if examples := [line for line in _examples(new) if line not in old.readme][:3]:
+        yield "\n  ".join(["its README now has:", *examples])
 
 
 def _export_change(name: str, old: Surface, new: Surface) -> Iterator[str]:
     yield f"was {old.exports[name]}"
     yield f"now {new.exports.get(name, 'not exported')}"
+    if name not in new.exports and len(new.exports) > _MOST_EXPORTS:  # or they are all listed
+        yield f"similar names now: {', '.join(difflib.get_close_matches(name, new.exports, n=6, cutoff=0.4))}"
 
 
 def _deprecation(name: str, old: Surface) -> list[str]:
@@ -105,6 +126,7 @@ def _declared_change(before: list[str], after: list[str]) -> Iterator[str]:
     was, now = ({re.sub(r"[\s,;]", "", line): line for line in lines} for lines in (before, after))
     yield from [f"was declared: {line}" for key, line in was.items() if key not in now][:3]
     yield from [f"now declared: {line}" for key, line in now.items() if key not in was][:3]
+    yield from ["no longer declared"] if was and not now else []
 
 
 def _declarations(surface: Surface) -> defaultdict[str, list[str]]:

@@ -60,7 +60,7 @@ class ApiComparison:
         members = _by_name(usage.members, also=set(self.blamed) - {keyword for _, keyword in self.refused})
         order = sorted(named, key=lambda name: not any(use.is_at(failing) for use in named[name]))
         subjects = [self._named(name, named[name]) for name in order]
-        classes = [subject.name for subject in subjects if isinstance(subject.old, griffe.Class)]
+        classes = [each.name for each in subjects if griffe.Class in (type(each.old), type(each.new))]
         classes += [made.path for item in subjects if isinstance(made := self.new.result_of(item.new), griffe.Class)]
         classes += [path for name in classes_in(self.failure) for path in self.old.homes_of(name)[:1]]
         subjects += [subject for name in dict.fromkeys(classes) for subject in self._members(name, members)]
@@ -78,7 +78,7 @@ class ApiComparison:
         return _Subject(name, self.old.find(name), self.new.find(name), self.new.find(parent), uses)
 
     def _members(self, name: str, members: dict[str, list[Reference]]) -> Iterator[_Subject]:
-        old, new = self.old.find(name), self.new.find(name)
+        old, new = _wherever_in(self.old, name), _wherever_in(self.new, name)
         if isinstance(old, griffe.Class) and isinstance(new, griffe.Class):
             for member in self.old.names_of(old):
                 if member in members and (member not in _BUILT_IN or member in self.blamed):
@@ -125,7 +125,7 @@ class ApiComparison:
             description = f"{subject.name}: still served by `__getattr__`, which says: {notice}"
             return ApiChange(name, Relevance.CHANGED, description, _places(subject.uses)) if notice else None
         public = [item for item in present if not item.startswith("_" if is_top_level else "__")]
-        body = hints.body_of(definition)
+        body, similar = hints.body_of(definition), difflib.get_close_matches(name, public, n=4, cutoff=0.75)
         facts = {
             "was": signatures.spell(old) if isinstance(old, griffe.Function) else "",
             "the old version said:": warning,
@@ -133,11 +133,11 @@ class ApiComparison:
             "its old code:": body.replace("\n", "\n    "),
             "which imports": ", ".join(hints.imports_in(body, old)),
             "now defined as": ", ".join(self.new.homes_of(name, top_level=True)[:3]) if is_top_level else "",
-            "similar names now:": ", ".join(difflib.get_close_matches(name, public, n=4, cutoff=0.75)),
+            "similar names now:": ", ".join(similar),
             "beside it now:": ", ".join(public) if is_named and len(public) <= _MOST_NAMES and not warning else "",
         }
         lines = [f"{subject.name}: removed", *(f"{label} {fact}" for label, fact in facts.items() if fact)]
-        lines += self._replacements(f"{warning} {notice}", subject)
+        lines += self._replacements(f"{warning} {notice}", subject) or self._replacements(" ".join(similar), subject)
         return ApiChange(name, Relevance.BROKEN, "\n  ".join(lines), _places(subject.uses), True, subject.owner_name)
 
     def _may_be_served(self, name: str, owner: Found, *, was_deprecated: bool) -> bool:
@@ -200,6 +200,13 @@ class ApiComparison:
         text = item.docstring.value if isinstance(item, griffe.Class | griffe.Function) and item.docstring else ""
         notes = (found[0] for found in _VERSION_NOTE.finditer(text) if brings_in(self.update, found[2]))
         return [on_one_line(without_markup(note), 240) for note in notes]
+
+
+def _wherever_in(package: PythonPackage, name: str) -> Found:
+    """A class that has moved is the one that is left of its name."""
+    found = package.find(name)
+    homes = package.homes_of(name.rpartition(".")[2], top_level=True) if found is Absent.MISSING else []
+    return package.find(homes[0]) if len(homes) == 1 else found
 
 
 def _clashes(

@@ -125,7 +125,7 @@ def installs_alike(one: Recipe, other: Recipe) -> bool:
 def also_broken(recipe: Recipe) -> str:
     """For the model, whose environment is that of the first broken job."""
     commands = clip(" && ".join(step.command for step in recipe.install + recipe.check), 600)
-    return f"The update also breaks {recipe.origin}, which a fix must pass too. That job runs: {commands}"
+    return f"The update also breaks {recipe.origin}, which a fix must pass too. finish runs it: {commands}"
 
 
 def _has_tests(plan: RecipeCandidate, found: Reproduction) -> bool:

@@ -160,7 +160,7 @@ def test_an_npm_export_that_is_gone_is_traced_to_its_use(code):
 
     assert gone.description == "safeLoad:\n  was a function\n  now not exported"
     assert Place("a.ts", 2) in gone.uses
-    assert listing.description == "exports now: load"
+    assert listing.description == "its main module exports now: load"
 
 
 def test_a_changed_type_declaration_is_shown_both_ways():
@@ -184,3 +184,34 @@ def test_comments_and_strings_are_no_uses_of_a_package():
     code = "import { parse } from 'md'\n// parse(text)\nlog('parse(text)')\n// require('md').render"
 
     assert {(use.name, use.place.line) for use in npm_references({"a.js": code}, "md")} == {("", 1), ("parse", 1)}
+
+
+@pytest.mark.parametrize("module", ["paint.core", "paint.surfaces"])
+def test_the_methods_of_a_class_that_has_moved_are_compared_too(module):
+    new = {"paint/__init__.py": "", "paint/core.py": "", "paint/surfaces.py": NEW["paint/core.py"]}
+    changes = python_changes({"app.py": f"from {module} import Canvas\nCanvas().draw_outline()"}, versions=(OLD, new))
+
+    [method] = [change for change in changes if change.name == "draw_outline"]
+    assert method.description.endswith("similar names now: draw_outlines\n  draw_outlines takes ()")
+
+
+def test_new_exports_are_shown_as_declared_and_a_long_list_only_by_its_likely_names():
+    others = {f"other{number}": "a function" for number in range(100)}
+    old = Surface(exports=others | {"sandbox": "a function"})
+    new = Surface(exports=others | {"newSandbox": "a function"}, declarations="export function newSandbox(): Mock")
+
+    gone, added = npm_changes(old, new, npm_references({"a.js": "require('mock').sandbox()"}, "mock"), (), ())
+
+    assert gone.description.endswith("similar names now: newSandbox")
+    assert added.description == "new exports, as declared:\n  export function newSandbox(): Mock"
+
+
+def test_a_path_that_can_no_longer_be_imported_comes_first_and_a_word_that_is_new_by_chance_not_at_all():
+    old = Surface(entry_points='{"paths":["./dist/decode.js"]}', declarations="export function decode(): A")
+    new = Surface(entry_points='{"paths":["./decode"]}', declarations="export function json(): any")
+    references = npm_references({"a.ts": "import { decode } from 'html/dist/decode.js'"}, "html")
+
+    paths, decode = npm_changes(old, new, references, ["json"], [Place("a.ts", 1)])
+
+    assert "./decode" in paths.description
+    assert decode.description.endswith("no longer declared")
