@@ -149,7 +149,9 @@ def test_losing_the_settings_file_stops_writes_shows_in_status_and_still_lets_on
     shared, regreen.folder = regreen.folder, regreen.folder / op.owner  # a terminal that never saw the file
     regreen.folder.mkdir()
     assert not op.gets_written_to(repo)
-    assert "regreen.toml" in op.eventually(lambda: op.needs(repo.name).get("failed"))["reason"]
+    reason = op.eventually(lambda: op.needs(repo.name).get("failed"))["reason"]
+    assert "regreen.toml" in reason
+    assert "UserError" not in reason
     regreen.folder = shared
     assert op.run("pause", repo.name).code == 0
 
