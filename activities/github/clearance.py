@@ -64,7 +64,8 @@ def clear_push(request: PushRequest) -> Clearance:
 def _reasons(github: GitHub, view: PullView, request: PushRequest, configs: dict[str, str]) -> tuple[str, ...]:
     plan, pull = request.plan, view.pull
     is_behind = not plan.fixes_base and pull.fork_point != plan.source.base
-    push = our_push(view, github.login, request.paths, may_merge_base=is_behind)
+    default_branch = github.rest("GET", f"/repos/{github.target}")["default_branch"]
+    push = our_push(view, github.login, request.paths, default_branch=default_branch, may_merge_base=is_behind)
     if own := plan.own_pull:
         push = to_own_pull(push, own.branch, own.title, is_new=request.parent == plan.source.head)
     on_branch, changed = read_workflows(github, request.parent), {file.path for file in pull.files}

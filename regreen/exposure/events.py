@@ -9,11 +9,14 @@ from regreen.recipe.expressions import Context, PartlyKnown, Unknown, as_text, e
 from regreen.recipe.triggers import events_of, passes, patterns_of
 from regreen.recipe.workflow_files import as_list
 from regreen.triage.accounts import DEPENDABOT
+from regreen.triage.snapshot import Check, State
 
-ON_THE_BRANCH = ("create", "push", "pull_request")  # these check out the update unasked
+_OF_THE_PUSH = ("create", "push", "pull_request")
+ON_THE_BRANCH = (*_OF_THE_PUSH, "deployment_status")  # these check out the update unasked
 _WRAPPED = re.compile(r"\$\{\{((?:(?!\$\{\{).)*)\}\}", re.DOTALL)
-_OF_THE_RUN = ("env", "inputs", "job", "matrix", "needs", "runner", "secrets", "steps", "strategy", "vars")
-_UNFORESEEN = ("failure", "cancelled", "hashFiles", "format", "case")
+_OF_THE_RUN = ("env", "job", "matrix", "needs", "runner", "secrets", "steps", "strategy", "vars")
+_UNFORESEEN = ("success", "failure", "cancelled", "hashFiles")
+_UNKNOWN = Unknown()
 
 
 @dataclass(frozen=True)
@@ -25,11 +28,13 @@ class BranchPush:
     author: str  # of the pull request
     branch: str
     base_branch: str
+    default_branch: str = ""  # empty if it is not known
     title: str = ""
     labels: tuple[str, ...] = ()
     actions: tuple[str, ...] = ("synchronize",)  # what happens to the pull request
     pushed_paths: tuple[str, ...] | None = None  # None when it may be any
     pull_paths: tuple[str, ...] | None = None
+    checks: tuple[Check, ...] = ()  # what came of it, if it has been made
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Event:
     push: BranchPush
     action: str = ""
     after: str = ""  # for `workflow_run`, the name of the workflow that ran
+    after_event: str = ""  # and what started that
 
     @property
     def is_restricted(self) -> bool:
@@ -62,19 +68,32 @@ class Event:
             return is_followed and passes(branches, push.branch)
         return True
 
-    def rules_out(self, condition: object) -> bool:
-        """Whether an `if:` is sure to be false. One that cannot be read is not."""
-        text = as_text(condition).strip()
-        expression = wrapped[1] if (wrapped := _WRAPPED.fullmatch(text)) else text
-        return "${{" not in expression and evaluate(f"!({expression or 'true'})", self._context()) is True
+    def rules_out(self, condition: object, inputs: object = _UNKNOWN) -> bool:
+        """Whether an `if:` is sure to be false. One that cannot be read is not.
 
-    def _context(self) -> Context:
+        Any text outside the braces makes it true, even the line's end that `if: >` leaves.
+        """
+        text = as_text(condition)
+        expression = wrapped[1] if (wrapped := _WRAPPED.fullmatch(text)) else text
+        negated = f"!({expression.strip() or 'true'})"
+        return "${{" not in expression and evaluate(negated, self._context(inputs), guesses=False) is True
+
+    def value_of(self, written: object, inputs: object) -> object:
+        """Of an input to a called workflow."""
+        if "${{" not in (text := as_text(written)):
+            return written
+        wrapped = _WRAPPED.fullmatch(text)
+        value = evaluate(wrapped[1], self._context(inputs), guesses=False) if wrapped else None
+        return Unknown() if value is None else value
+
+    def _context(self, inputs: object) -> Context:
         push, owner = self.push, self.push.repo.partition("/")[0]
         repository = PartlyKnown({"full_name": push.repo, "owner": PartlyKnown({"login": owner})})
+        repository["default_branch"] = push.default_branch or Unknown()
         sender = PartlyKnown({"login": push.actor})
         github: dict[str, object] = {"event_name": self.name, "repository": push.repo, "repository_owner": owner}
-        payload: dict[str, object] = {"repository": repository}
-        if self.name in (*ON_THE_BRANCH, "pull_request_target", "workflow_run"):
+        payload: dict[str, object] = {"repository": repository, "inputs": None}
+        if self.name in (*_OF_THE_PUSH, "pull_request_target", "workflow_run"):
             github |= {"actor": push.actor, "triggering_actor": push.actor}
             payload |= {"sender": sender}
         if self.name in ("create", "push"):
@@ -89,9 +108,11 @@ class Event:
             payload |= {"action": self.action, "pull_request": self._pull(repository), "label": None}
         elif self.name == "workflow_run":
             run = {"head_branch": push.branch, "actor": sender, "name": self.after, "head_repository": repository}
-            payload |= {"workflow_run": PartlyKnown(run)}
-        functions = dict.fromkeys(_UNFORESEEN, lambda *_: Unknown()) | {"success": lambda: Unknown()}
-        known = {"github": PartlyKnown(github | {"event": PartlyKnown(payload)})}
+            has_failed = any(check.workflow == self.after and check.state == State.FAILED for check in push.checks)
+            ending = {"event": self.after_event, "conclusion": "failure" if has_failed else Unknown()}
+            payload |= {"workflow_run": PartlyKnown({**run, **ending})}
+        functions = dict.fromkeys(_UNFORESEEN, lambda *_: Unknown())
+        known = {"github": PartlyKnown(github | {"event": PartlyKnown(payload)}), "inputs": inputs}
         return dict.fromkeys(_OF_THE_RUN, Unknown()) | functions | known
 
     def _pull(self, repository: PartlyKnown) -> PartlyKnown:
@@ -110,9 +131,10 @@ class Event:
 
 
 def first_events(push: BranchPush) -> list[Event]:
-    """Those that no other workflow sets off. Other CI's reports on the new commit are among them."""
+    """Those that no other workflow sets off. Other services' reports on the new commit, and on its preview, are too."""
     of_the_pull = [Event(name, push, each) for name in ("pull_request", "pull_request_target") for each in push.actions]
-    names = ["push", "check_suite", "check_run", "status", *(["create"] if "opened" in push.actions else [])]
+    names = ["push", "check_suite", "check_run", "status", "deployment_status"]
+    names += ["create"] if "opened" in push.actions else []
     return [*(Event(name, push) for name in names), *of_the_pull]
 
 

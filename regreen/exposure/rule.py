@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
 from regreen.exposure.events import BranchPush
 from regreen.exposure.grants import Grant, new_grants
@@ -20,6 +21,7 @@ from regreen.exposure.runs import (
 )
 from regreen.text.patterns import matches
 from regreen.text.wording import listing
+from regreen.triage.ci import latest
 from regreen.triage.snapshot import Check, PullView, State, WorkflowFile
 from regreen.triage.workflow_jobs import jobs_behind
 
@@ -36,7 +38,7 @@ class PushSetting:
     is_default_token_writable: Callable[[], bool | None]  # costs requests, so it is asked only where it matters
 
 
-def bots_push(view: PullView) -> BranchPush:
+def bots_push(view: PullView, default_branch: str) -> BranchPush:
     pull, paths = view.pull, tuple(file.path for file in view.pull.files)
     return BranchPush(
         repo=view.repo,
@@ -44,20 +46,24 @@ def bots_push(view: PullView) -> BranchPush:
         author=pull.author.login,
         branch=pull.branch,
         base_branch=pull.base_branch,
+        default_branch=default_branch,
         title=pull.title,
         labels=pull.labels,
         actions=("opened",),
         pushed_paths=paths,
         pull_paths=paths,
+        checks=tuple(latest(pull.checks)),
     )
 
 
-def our_push(view: PullView, actor: str, paths: tuple[str, ...] | None, *, may_merge_base: bool) -> BranchPush:
+def our_push(
+    view: PullView, actor: str, paths: tuple[str, ...] | None, *, default_branch: str, may_merge_base: bool
+) -> BranchPush:
     """To the bot's branch. `paths` are the fix's; None if they are not known."""
-    bots = bots_push(view)
+    bots = bots_push(view, default_branch)
     in_pull = None if paths is None else (*(bots.pull_paths or ()), *paths)
     pushed = None if may_merge_base else paths
-    return replace(bots, actor=actor, actions=("synchronize",), pushed_paths=pushed, pull_paths=in_pull)
+    return replace(bots, actor=actor, actions=("synchronize",), pushed_paths=pushed, pull_paths=in_pull, checks=())
 
 
 def to_own_pull(push: BranchPush, branch: str, title: str, *, is_new: bool) -> BranchPush:
@@ -69,7 +75,7 @@ def reasons_to_ask(view: PullView, push: BranchPush, setting: PushSetting) -> tu
     """Empty when the push may go ahead."""
     workflows, jobs = setting.workflows, started_jobs(push, setting.workflows)
     merging = mergers(push, [*jobs, *scheduled_jobs(push, workflows)], setting.merger_configs, view.pull.needs_review)
-    reasons = [*_exposures(view, jobs, setting)]
+    reasons = [*_exposures(view, bots_push(view, push.default_branch), jobs, setting)]
     reasons += [f"It could be merged unreviewed by {_whole(merging)}."] if merging else []
     if (unread := unreadable(workflows)) and EVERY_SECRET not in view.policy.exposable_secrets:
         reasons.append(f"{_whole(unread)} could not be read, so what the push would start is not known.")
@@ -93,16 +99,14 @@ def is_token_writable(log_start: str) -> bool | None:
     return ": write" in listed[1] if listed and "Secret source: Actions" in log_start else None
 
 
-def _exposures(view: PullView, jobs: list[StartedJob], setting: PushSetting) -> Iterator[str]:
-    updated = [update.name for update in view.pull.updates]
-    bots = started_jobs(bots_push(view), setting.bots_workflows)
-    bots = [job for job in bots if not _was_skipped(job, view.pull.checks)]
-    exposable = view.policy.exposable_secrets
-    new = {grant: job for grant, job in new_grants(jobs, bots, updated).items() if not matches(grant.name, exposable)}
+def _exposures(view: PullView, bots: BranchPush, jobs: list[StartedJob], setting: PushSetting) -> Iterator[str]:
+    updated, is_default_writable = [each.name for each in view.pull.updates], cache(setting.is_default_token_writable)
+    found = new_grants(jobs, started_jobs(bots, setting.bots_workflows), updated, is_default_writable)
+    new = {grant: job for grant, job in found.items() if not matches(grant.name, view.policy.exposable_secrets)}
     if secrets := {grant: job for grant, job in new.items() if grant.name != TOKEN}:
         names = listing(map(_spelt, secrets), limit=8)
         yield f"{_places(secrets.values())} would get {names}, which the bot's own run did not have."
-    is_writable = setting.is_default_token_writable() if any(grant.is_default for grant in new) else False
+    is_writable = is_default_writable() if any(grant.is_default for grant in new) else False
     tokens = [
         job for grant, job in new.items() if grant.name == TOKEN and not (grant.is_default and is_writable is False)
     ]
@@ -110,12 +114,6 @@ def _exposures(view: PullView, jobs: list[StartedJob], setting: PushSetting) -> 
         yield f"{_places(tokens)} may get a writable token: the repository's default could not be read."
     elif tokens:
         yield f"{_places(tokens)} would get a writable token, which the bot's own run did not have."
-
-
-def _was_skipped(job: StartedJob, checks: Iterable[Check]) -> bool:
-    title = re.sub(r"\$\{\{.*?\}\}", "*", job.title)
-    states = {check.state for check in checks if matches(check.name, (title, f"{title} (*", f"{title} / *"))}
-    return bool(states) and states <= {State.SKIPPED, State.NEEDS_APPROVAL}
 
 
 def _spelt(grant: Grant) -> str:

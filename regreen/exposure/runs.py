@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
-from regreen.exposure.events import BranchPush, Event, first_events
+from regreen.exposure.events import ON_THE_BRANCH, BranchPush, Event, first_events
 from regreen.packages.tree import join, mapping, normalised
-from regreen.recipe.expressions import as_text
+from regreen.recipe.expressions import Unknown, as_text
+from regreen.recipe.triggers import events_of
 from regreen.recipe.workflow_files import MAX_NESTING, as_list, read_document
-from regreen.triage.snapshot import WorkflowFile
+from regreen.text.patterns import matches
+from regreen.triage.snapshot import State, WorkflowFile
 
 EVERY_SECRET = "*"
 TOKEN = "GITHUB_TOKEN"
@@ -39,14 +41,16 @@ class Workflows:
     read_foreign: ReadForeign = lambda *_: None
 
     def for_event(self, name: str) -> Sequence[WorkflowFile]:
-        return self.on_branch if name in ("push", "create") else self.merged if name == "pull_request" else self.default
+        return self.merged if name == "pull_request" else self.on_branch if name in ON_THE_BRANCH else self.default
 
 
 @dataclass(frozen=True)
 class StartedJob:
     event: Event
     path: str  # of the workflow that the event starts
-    title: str = ""  # as written, so with its expressions
+    workflow: str = ""  # its name
+    check_names: tuple[str, ...] = ()  # as patterns
+    environment: str = ""
     key: str = ""
     steps: tuple[Document, ...] = ()
     unread: str = ""  # a workflow that it calls, and that could not be read
@@ -57,6 +61,13 @@ class StartedJob:
     @property
     def place(self) -> str:
         return f"job {self.key} of {self.path}"
+
+    @property
+    def states(self) -> set[State]:
+        """Of its checks, and of those of the jobs that it calls. Two workflows can name a job alike."""
+        checks, names = self.event.push.checks, (*self.check_names, *(f"{name} / *" for name in self.check_names))
+        own = [check for check in checks if check.workflow == self.workflow]
+        return {check.state for check in own or checks if matches(check.name, names)}
 
     @cached_property
     def live_steps(self) -> list[Document]:
@@ -70,16 +81,16 @@ def started_jobs(push: BranchPush, workflows: Workflows) -> list[StartedJob]:
     for _ in range(1 + _MAX_CHAIN):
         started = [(event, *each) for event in events for each in _started_by(event, workflows)]
         for event, path, document in started:
-            jobs += islice(_Reader(workflows, event).jobs(StartedJob(event, path), document), MAX_JOBS)
-        names = {as_text(document.get("name")).strip() or path for _, path, document in started}
-        events = [Event("workflow_run", push, after=name) for name in sorted(names)]
+            jobs += _jobs_of(event, path, document, workflows)
+        ran = {(_name_of(path, document), event.name) for event, path, document in started}
+        events = [Event("workflow_run", push, after=name, after_event=cause) for name, cause in sorted(ran)]
     return jobs
 
 
 def scheduled_jobs(push: BranchPush, workflows: Workflows) -> Iterator[StartedJob]:
     event = Event("schedule", push)
     for path, document in _started_by(event, workflows):
-        yield from islice(_Reader(workflows, event).jobs(StartedJob(event, path), document), MAX_JOBS)
+        yield from _jobs_of(event, path, document, workflows)
 
 
 def unreadable(workflows: Workflows) -> list[str]:
@@ -116,6 +127,23 @@ def _started_by(event: Event, workflows: Workflows) -> Iterator[tuple[str, Docum
             yield file.path, parsed(file.text)
 
 
+def _name_of(path: str, document: Document) -> str:
+    return as_text(document.get("name")).strip() or path
+
+
+def _jobs_of(event: Event, path: str, document: Document, workflows: Workflows) -> Iterator[StartedJob]:
+    caller = StartedJob(event, path, _name_of(path, document))
+    return islice(_Reader(workflows, event).jobs(caller, document), MAX_JOBS)
+
+
+def _named(caller: StartedJob, key: str, body: Document) -> StartedJob:
+    """A matrix adds its values in brackets, and a caller's name comes first."""
+    title = re.sub(r"\$\{\{.*?\}\}", "*", as_text(body.get("name") or key))
+    starts = [f"{name} / " for name in caller.check_names] or [""]
+    names = tuple(start + title + end for start in starts for end in ("", " (*"))
+    return replace(caller, key=caller.key or key, check_names=names)
+
+
 @dataclass(frozen=True)
 class _Reader:
     """Reads the jobs of one workflow file, and through them those of the files that it calls."""
@@ -124,17 +152,16 @@ class _Reader:
     event: Event
     home: tuple[str, str] | None = None  # the repository and the ref, for a file that is another's
     passed: dict[str, frozenset[str]] | None = None  # what the caller's `secrets:` stand for; None inherits all
+    inputs: Document = field(default_factory=dict)
     depth: int = 0
 
     def jobs(self, caller: StartedJob, document: Document) -> Iterator[StartedJob]:
         written = {as_text(key): mapping(body) for key, body in mapping(document.get("jobs")).items()}
-        skipped = self._skipped(written)
+        skipped = self._skipped(caller, written)
         for key, body in written.items():
             own = body.get("permissions", document.get("permissions"))
             job = replace(
-                caller,
-                key=caller.key or key,
-                title=caller.title or as_text(body.get("name") or key),
+                _named(caller, key, body),
                 permissions=caller.permissions if own is None else own,
                 has_default_token=caller.has_default_token and (own is None or self.depth > 0),
             )
@@ -145,14 +172,18 @@ class _Reader:
             else:
                 # The runner is sent every secret that a job names, those of skipped steps too.
                 named = secrets_in([document.get("env"), body])
-                secrets = self._traced(named) | (named if "environment" in body else frozenset())
-                yield replace(job, secrets=secrets, steps=tuple(self._steps(body, depth=0)))
+                environment = as_text(mapping(body.get("environment")).get("name", body.get("environment")))
+                secrets = self._traced(named) | (named if environment else frozenset())
+                yield replace(job, secrets=secrets, environment=environment, steps=tuple(self._steps(body, depth=0)))
 
-    def _skipped(self, jobs: dict[str, Document]) -> set[str]:
-        skipped = {key for key, body in jobs.items() if self.event.rules_out(body.get("if"))}
+    def _skipped(self, caller: StartedJob, jobs: dict[str, Document]) -> set[str]:
+        states = {key: _named(caller, key, body).states for key, body in jobs.items()}
+        skipped = {key for key, body in jobs.items() if self.event.rules_out(body.get("if"), self.inputs)}
+        skipped |= {key for key, seen in states.items() if seen and seen <= {State.SKIPPED, State.NEEDS_APPROVAL}}
+        failed = {key for key, seen in states.items() if State.FAILED in seen and "continue-on-error" not in jobs[key]}
         waiting = {key: body for key, body in jobs.items() if not _OVERRIDES_NEEDS.search(as_text(body.get("if")))}
         needs = {key: set(map(as_text, as_list(body.get("needs")))) for key, body in waiting.items()}
-        while more := {key for key in needs.keys() - skipped if needs[key] & skipped}:
+        while more := {key for key in needs.keys() - skipped if needs[key] & (skipped | failed)}:
             skipped |= more
         return skipped
 
@@ -167,9 +198,19 @@ class _Reader:
             parts = name.split("/")
             callee, path = replace(callee, home=("/".join(parts[:2]), ref)), "/".join(parts[2:])
         if document := (callee._load(path) if self.depth < MAX_NESTING else None):
-            yield from callee.jobs(job, document)
+            yield from replace(callee, inputs=self._inputs(body, document)).jobs(job, document)
         else:
             yield replace(job, unread=uses, secrets=callee._traced(frozenset({EVERY_SECRET})))
+
+    def _inputs(self, call: Document, called: Document) -> Document:
+        given = {as_text(name).lower(): value for name, value in mapping(call.get("with")).items()}
+        inputs: Document = {}
+        for name, declared in mapping(mapping(events_of(called).get("workflow_call")).get("inputs")).items():
+            kind, default = mapping(declared).get("type"), mapping(declared).get("default")
+            value = self.event.value_of(given.get(as_text(name).lower(), default), self.inputs)
+            is_known = kind in ("string", "boolean") and not isinstance(value, Unknown)
+            inputs[name] = Unknown() if not is_known else as_text(value) if kind == "string" else value
+        return inputs
 
     def _traced(self, names: frozenset[str]) -> frozenset[str]:
         """The repository's secrets behind the names that this file uses."""

@@ -156,7 +156,8 @@ def _member(owner: object, key: object) -> Any:
 
 
 class _Parser:
-    def __init__(self, tokens: list[str], context: Context) -> None:
+    def __init__(self, tokens: list[str], context: Context, guesses: bool) -> None:
+        self.guesses = guesses
         self.ahead = ["", *reversed(tokens)]
         self.context = dict(context)
 
@@ -165,7 +166,9 @@ class _Parser:
             return self.operand()
         value = self.expression(level + 1)
         while self.ahead[-1] in _OPERATORS[level]:
-            value = _OPERATORS[level][self.ahead.pop()](value, self.expression(level + 1))
+            sign, right = self.ahead.pop(), self.expression(level + 1)
+            is_open = sign == "||" and isinstance(value, Unknown) and right is not True and not self.guesses
+            value = Unknown() if is_open else _OPERATORS[level][sign](value, right)
         return value
 
     def operand(self) -> Any:
@@ -190,7 +193,8 @@ class _Parser:
 
     def call(self, name: str, values: list[Any]) -> Any:
         """The context may supply `hashFiles`, which depends on the repository."""
-        if name not in ("format", "case") and any(isinstance(value, Unknown) for value in values):
+        is_guessed = self.guesses and name in ("format", "case")
+        if not is_guessed and any(isinstance(value, Unknown) for value in values):
             return Unknown()
         return (_member(self.context, name) or _FUNCTIONS[name])(*values)
 
@@ -205,11 +209,14 @@ class _Parser:
         return self.ahead[-1] == token and bool(self.ahead.pop())
 
 
-def evaluate(expression: str, context: Context) -> Any:
-    """The expression's value; null if it is malformed or longer than MAX_TOKENS."""
+def evaluate(expression: str, context: Context, *, guesses: bool = True) -> Any:
+    """The expression's value; null if it is malformed or longer than MAX_TOKENS.
+
+    With `guesses`, what is unknown gives way to its fallback, as in `vars.PYTHON || '3.12'`.
+    """
     tokens = _TOKEN.findall(expression)
     try:
-        return _Parser(tokens, context).expression() if len(tokens) <= MAX_TOKENS else None
+        return _Parser(tokens, context, guesses).expression() if len(tokens) <= MAX_TOKENS else None
     except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
         return None
 

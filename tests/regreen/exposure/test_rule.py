@@ -26,6 +26,7 @@ CHECKOUT, TEST = {"uses": "actions/checkout@v4"}, {"run": "pytest"}
 HEAD_CHECKOUT = CHECKOUT | {"with": {"ref": "${{ github.event.pull_request.head.sha }}"}}
 KEY = {"KEY": "${{ secrets.DEPLOY_KEY }}"}
 MERGE = {"run": 'gh pr merge --auto --squash "$PR_URL"'}
+DEFAULT_BRANCH = "github.event.repository.default_branch"
 CALLED = "./.github/workflows/1.yml"
 
 
@@ -41,6 +42,14 @@ def calling(uses=CALLED, **keys):
     return {"name": "CI", "on": "pull_request", "jobs": {"test": {"uses": uses, **keys}}}
 
 
+def following(**keys):
+    return workflow({"workflow_run": {"workflows": ["CI"]}}, top={"name": "Preview"}, env=KEY, **keys)
+
+
+def with_input(default, if_="inputs.deploy", kind="boolean"):
+    return workflow({"workflow_call": {"inputs": {"deploy": {"default": default, "type": kind}}}}, env=KEY, if_=if_)
+
+
 def files_of(*documents):
     texts = (each if isinstance(each, str) else yaml.safe_dump(each) for each in documents)
     return tuple(WorkflowFile(path=f".github/workflows/{at}.yml", text=text) for at, text in enumerate(texts))
@@ -48,7 +57,7 @@ def files_of(*documents):
 
 def reasons(*documents, default=False, configs=None, foreign=None, policy=None, own=False, old=None, **pull):
     seen = view(policy, **{"branch": "dependabot/pip/attrs-23.1.1"} | pull)
-    push = our_push(seen, "regreen[bot]", ("app.py",), may_merge_base=False)
+    push = our_push(seen, "regreen[bot]", ("app.py",), default_branch="main", may_merge_base=False)
     push = to_own_pull(push, "regreen/pr-1", "Bump attrs", is_new=True) if own else push
     files = files_of(*documents)
     workflows = Workflows(files, files, files, lambda *_: foreign and yaml.safe_dump(foreign))
@@ -80,6 +89,29 @@ ASKS_FOR_THE_KEY = {
     "on failure": [workflow(env=KEY, if_="${{ failure() }}")],
     "by an output": [workflow(env=KEY, if_="needs.changes.outputs.python == 'true'")],
     "by a new function": [workflow(env=KEY, if_="brandNew(github.ref)")],
+    "by a variable with a fallback": [workflow(env=KEY, if_="(vars.RUN_E2E || 'false') == 'true'")],
+    "by a choice": [workflow(env=KEY, if_="(needs.a.outputs.b && 'full' || 'quick') == 'full'")],
+    "by a formatted output": [workflow(env=KEY, if_="format('{0}!', needs.a.outputs.b) == 'yes!'")],
+    "by a condition that a line's end makes true": [workflow(env=KEY, if_="${{ github.ref == 'refs/heads/main' }}\n")],
+    "by an input's default": [calling(secrets="inherit"), with_input(True)],
+    "by an input that is text": [calling(secrets="inherit"), with_input(True, "inputs.deploy == 'true'", "string")],
+    "by an input that is not known": [
+        calling(secrets="inherit", **{"with": {"deploy": "${{ brandNew() }}"}}),
+        with_input(False),
+    ],
+    "once a preview is deployed": [workflow("deployment_status", env=KEY)],
+    "that the bot's run had beside a cache": [
+        workflow(env=KEY),
+        workflow("pull_request_target", env=KEY, steps=[CHECKOUT, {"uses": "actions/cache@v4"}, {"run": "git fetch"}]),
+    ],
+    "that the bot's run had beside another repository's code": [
+        workflow(env=KEY),
+        workflow("pull_request_target", env=KEY, steps=[CHECKOUT | {"with": {"repository": "a/b", "ref": "v1"}}]),
+    ],
+    "that the bot's run passed to the unknown": [
+        workflow(env=KEY),
+        calling("a/b/.github/workflows/label.yml@v1", secrets="inherit") | {"on": "pull_request_target"},
+    ],
     "inherited": [calling(secrets="inherit"), workflow("workflow_call", env=KEY)],
     "passed on": [calling(secrets={"a": KEY["KEY"]}), workflow("workflow_call", env={"A": "${{ secrets.a }}"})],
     "passed to the unknown": [calling("a/b/.github/workflows/c.yml@v1", secrets=KEY)],
@@ -111,6 +143,21 @@ PUSHES = {
     "on closing": [workflow({"pull_request": {"types": ["closed", "opened"]}}, env=KEY)],
     "if main": [workflow(env=KEY, if_="github.event_name == 'push' && github.ref == 'refs/heads/main'")],
     "if a tag": [workflow(env=KEY, if_="${{ success() && startsWith(github.ref, 'refs/tags/') }}")],
+    "if the default branch": [workflow(env=KEY, if_="github.ref_name == github.event.repository.default_branch")],
+    "if its ref": [workflow(env=KEY, if_=f"github.ref == format('refs/heads/{{0}}', {DEFAULT_BRANCH})")],
+    "if asked by hand": [workflow(env=KEY, if_="inputs.publish || github.event.inputs.publish == 'true'")],
+    "not by an input's default": [calling(secrets="inherit"), with_input(False)],
+    "not by the input given": [
+        calling(secrets="inherit", **{"with": {"deploy": "${{ github.event_name == 'push' }}"}}),
+        with_input(True),
+    ],
+    "the bot's run had it in another job": [
+        workflow(env=KEY),
+        workflow("pull_request_target", env=KEY, steps=[HEAD_CHECKOUT]),
+    ],
+    "the bot's run passed it to the same unknown": [
+        calling("a/b/.github/workflows/label.yml@v1", secrets="inherit") | {"on": "pull_request_target"}
+    ],
     "unless the author": [
         workflow("pull_request", env=KEY, if_="github.event.pull_request.user.login != 'dependabot[bot]'")
     ],
@@ -180,6 +227,53 @@ def test_renovates_run_had_everything_that_a_job_which_it_started_gets():
     assert "DEPLOY_KEY" in reasons(workflow(env=KEY), checks=[check(state=State.SKIPPED)], **RENOVATE)
     assert "DEPLOY_KEY" in reasons(workflow({"pull_request": {"paths": ["*.py"]}}, env=KEY), **RENOVATE)
     assert "writable token" in reasons(workflow(permissions={"id-token": "write"}, if_=not_for_it), **RENOVATE)
+
+
+ON_SUCCESS = "github.event.workflow_run.conclusion == 'success'"
+RED, SKIPPED = check("test", State.FAILED), check("preview", State.SKIPPED)
+
+
+def after_the_test(**keys):
+    return workflow(top={"jobs": {"test": job(), "preview": job(needs="test", **keys)}})
+
+
+@pytest.mark.parametrize(
+    ("condition", "checks", "asks"),
+    [
+        (ON_SUCCESS, [RED], True),
+        (ON_SUCCESS, [check(), check(state=State.FAILED, workflow="B")], False),
+        (f"{ON_SUCCESS} && github.event.workflow_run.event == 'push'", [RED], False),
+        (None, [RED], False),
+    ],
+)
+def test_a_run_that_follows_only_success_did_not_follow_the_bots_failure(condition, checks, asks):
+    said = reasons(workflow("pull_request"), following(if_=condition, steps=[HEAD_CHECKOUT]), checks=checks)
+    assert ("DEPLOY_KEY" in said) == asks
+
+
+def test_a_skipped_job_is_told_from_its_namesakes_and_its_neighbours():
+    elsewhere = check("preview", workflow="Docs")
+    assert "DEPLOY_KEY" in reasons(after_the_test(env=KEY), checks=[RED, SKIPPED, elsewhere], **RENOVATE)
+    assert "DEPLOY_KEY" in reasons(after_the_test(env=KEY, name="${{ matrix.a }}"), checks=[RED], **RENOVATE)
+    called = (calling(secrets="inherit"), after_the_test(env=KEY) | {"on": "workflow_call"})
+    nested = [check("test (3.12) / test", State.FAILED), check("test (3.12) / preview", State.SKIPPED)]
+    assert "DEPLOY_KEY" in reasons(*called, checks=nested, **RENOVATE)
+    assert reasons(*called, checks=[each.but(state=State.PASSED) for each in nested], **RENOVATE) == ""
+
+
+@pytest.mark.parametrize(
+    ("scope", "default", "asks"),
+    [("contents", False, True), ("contents", None, True), ("contents", True, False), ("id-token", True, True)],
+)
+def test_the_bots_run_had_no_more_of_the_default_token_than_the_default_gives(scope, default, asks):
+    said = reasons(after_the_test(permissions={scope: "write"}), checks=[RED, SKIPPED], default=default, **RENOVATE)
+    assert ("writable token" in said) == asks
+
+
+def test_an_environments_secret_is_not_its_namesake():
+    document = after_the_test(environment={"name": "production"}) | {"env": KEY}
+    assert "DEPLOY_KEY" in reasons(document, checks=[RED, SKIPPED], **RENOVATE)
+    assert reasons(document, checks=[check(), check("preview")], **RENOVATE) == ""
 
 
 @pytest.mark.parametrize("case", ["not the bot's branches", "on closing", "unless the author"])
