@@ -179,7 +179,7 @@ def _evidence(merge: MergeView, checks: tuple[Check, ...]) -> list[Check]:
         for check in latest(checks)
         if check.state != State.SKIPPED
         and check.event in _OF_THE_BRANCH
-        and is_evidence(check, merge.workflows, merge.policy, merge.merged_by)
+        and is_evidence(check, merge.workflows, merge.policy, merge.merged_by, merge.branch)
         and not any(job.may_fail for job in jobs_behind(check, merge.workflows))
     ]
 

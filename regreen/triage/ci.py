@@ -198,8 +198,8 @@ def _missing(view: PullView, checks: list[Check]) -> Ci | None:
 
 def _green(view: PullView, checks: list[Check]) -> Ci:
     passed = _having(State.PASSED, checks)
-    bot = view.pull.author.login
-    evidence = tuple(check for check in passed if is_evidence(check, view.base.workflows, view.policy, bot))
+    bot, branch = view.pull.author.login, view.pull.branch
+    evidence = tuple(check for check in passed if is_evidence(check, view.base.workflows, view.policy, bot, branch))
     if not evidence and is_verified(view):
         return Ci(light=Light.GREEN, reason="Green in the sandbox, and no check fails.")
     if not evidence:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from regreen.recipe.expressions import holds
 from regreen.settings.policy import Policy
 from regreen.text.patterns import matches
 from regreen.triage import proving
+from regreen.triage.conditions import Trigger, may_hold
 from regreen.triage.snapshot import Check, WorkflowFile
 from regreen.triage.workflow_jobs import WorkflowJob, jobs_behind, jobs_in
 
@@ -19,13 +19,10 @@ _CI_SERVICE = re.compile(
           | hercules-ci | harness | evergreen | buildbuddy | codeship )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-# All else in a step's `if:` is known only to the run, and is taken to hold.
-_KNOWN_BEFOREHAND = re.compile(r"github\.(?:event_name|(?:triggering_)?actor|event\.pull_request\.user\.login)\b")
-_CONTEXT = re.compile(r"\b(?:github|steps|needs|matrix|env|vars|inputs|runner|secrets|job|strategy)[.\[]")
 
 
-def is_evidence(check: Check, files: tuple[WorkflowFile, ...], policy: Policy, actor: str = "") -> bool:
-    """Whatever its result. `files` are the base branch's, and `actor` is the login of whoever started it."""
+def is_evidence(check: Check, files: tuple[WorkflowFile, ...], policy: Policy, actor: str = "", branch: str = "") -> bool:
+    """Whatever its result. `files` are the base branch's, and `actor` is the login that started it on `branch`."""
     if is_bots_own(check):
         return False
     if is_named(check, policy.required_checks):
@@ -36,7 +33,7 @@ def is_evidence(check: Check, files: tuple[WorkflowFile, ...], policy: Policy, a
         source = check.app or f"{check.name}\n{check.url.partition('//')[2].partition('/')[0]}"
         return any(map(_CI_SERVICE.search, source.split("\n"))) and proving.may_be_a_build(check.name)
     jobs = jobs_behind(check, files)
-    return bool(jobs) and all(_proves(job, check, actor) for job in jobs)
+    return bool(jobs) and all(_proves(job, check, Trigger(check.event, actor, branch)) for job in jobs)
 
 
 def is_deployment(check: Check, files: tuple[WorkflowFile, ...]) -> bool:
@@ -64,24 +61,16 @@ def _ships(job: WorkflowJob) -> bool:
     return job.has_environment or job.ships or any(map(proving.is_shipping, names))
 
 
-def _proves(job: WorkflowJob, check: Check, actor: str) -> bool:
+def _proves(job: WorkflowJob, check: Check, trigger: Trigger) -> bool:
     names = check.name.split(" / ")
     is_in_a_chore = proving.is_chore(job.workflow) and not proving.tells_of_a_build(job.workflow)
     if proving.is_chore(names[-1].partition(" (")[0]) or (is_in_a_chore and not proving.tells_of_tests(check.name)):
         return False
-    if not job.checks_out_the_update(check.event):
+    if not job.checks_out_the_update(trigger):
         return False
     if job.foreign:
         called = job.foreign.rpartition("/")[2]
         is_a_build = any(map(proving.tells_of_a_build, (job.workflow, called, *names)))
         return is_a_build and proving.may_be_a_build(called) and proving.may_be_a_build(names[-1])
-    return any(_may_hold(condition, check.event, actor) for condition in job.proofs)
-
-
-def _may_hold(condition: str, event: str, actor: str) -> bool:
-    """Projects skip their tests for a bot that lacks secrets, and the job still passes."""
-    if not condition or _CONTEXT.search(_KNOWN_BEFOREHAND.sub("", condition)):
-        return True
-    pull = {"pull_request": {"user": {"login": actor}}}
-    github = {"event_name": event or "pull_request", "actor": actor, "triggering_actor": actor, "event": pull}
-    return holds(condition, {"github": github})
+    # Projects skip their tests for a bot that lacks secrets, and the job still passes.
+    return any(may_hold(condition, trigger) for condition in job.proofs)

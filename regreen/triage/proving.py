@@ -12,7 +12,7 @@ def _words(listed: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{'|'.join(listed.split())})(?![a-z])", re.IGNORECASE)
 
 
-_TESTING = _words(r"\w{0,8}tests? testing testsuite r?specs? e2e")
+_TESTING = _words(r"(?!latest|attest)\w{0,8}tests? testing testsuite r?specs? e2e")
 _BUILDING = _words("build(?:s|ing)? compile ci")
 _CHORES = _words(r"""
     (?:auto)?label\w* triage (?:auto)?assign\w* cla(?:assistant)? dco sign.?off stale greet\w* welcome milestone
@@ -21,7 +21,7 @@ _CHORES = _words(r"""
     autofix auto.?merge\w* mergify
     actionlint markdown\w* yamllint spell\w* c(?:ode)?spell typos vale lychee links? licen[sc]\w* reuse
     codeql security \w*scan\w* audit \w*vuln\w* snyk trivy semgrep sonar\w* zizmor scorecard gitleaks trufflehog bandit
-    grype osv fossa gosec checkov tfsec brakeman safety deny sbom codecov coveralls codacy
+    grype osv fossa gosec checkov tfsec brakeman safety deny sbom owasp cyclonedx codecov coveralls codacy
 """)
 _SHIPPING = _words(r"releas\w* deploy\w* publish\w* upload\w* preview")
 _SHIPPING_ACTION = re.compile(r"releas|deploy|publish|gh-pages|changesets/|wrangler|vercel|netlify|(?:tofu|form)-apply")
@@ -50,14 +50,17 @@ _PROJECT_TOOLS = re.compile(
     | tsc | eslint | biome | oxlint | vite | next | webpack | playwright | cypress | mypy | pyright | ruff | flake8
     | pylint | build | maturin | cibuildwheel | rspec | rubocop | phpunit | pest | phpstan | psalm | golangci-lint
     | staticcheck | gotestsum | molecule | ansible-playbook | ansible-lint | ct | tflint | bats | julia | R | Rscript
+    | ginkgo | behave | prove | busted | Invoke-Pester | (?:ng|astro|nuxt|gatsby|docusaurus)\ build
     | hugo | jekyll | mkdocs | sphinx-build | nix-build
     | (?:uv|poetry|pdm|pipenv|pixi|rye|mise|conda)\ (?:run|build) | bundle\ exec | dotnet\ (?:cake|make|nuke|fake)
     | composer\ (?!install|update|req)\w
-    | (?:npm|pnpm|yarn|bun|deno)(?:\ -\S+(?:\ [^\s-]\S*(?=\ ))?)*\ (?:run|run-script|exec|task|build|lint|check|typ)
+    | (?:npm|pnpm|yarn|bun|deno)(?:\ -\S+(?:\ [^\s-]\S*(?=\ ))?)*
+      \ (?:run|run-script|exec|task|build|lint|check|typ|verify|validate)
     | (?:cargo|cross|go|dotnet|mix|dart|flutter|swift|cabal|stack|zig|nix|dune|gleam)(?:\ [+-]\S+)*
       \ (?:hack\ |flake\ )? (?:build|check|vet|clippy|run|compile|analyze|pack|bench|nextest|llvm-cov|tarpaulin|xtask)
     | (?:docker|podman)(?:[\ -]compose|\ buildx)?(?:\ -\S+(?:\ \S+)?)*\ (?:build|bake|up) | docker[\ -]compose\ .*run
-    | (?:terraform|tofu|terragrunt)(?:\ -\S+)*\ (?:validate|plan) | helm\ (?:lint|template) | kustomize\ build
+    | (?:terraform|tofu|terragrunt)(?:\ -\S+)*\ (?:validate|plan) | helm\ (?:lint|template|unittest)
+    | kustomize\ build
     )(?:\.exe|\.bat|\.cmd)?(?:(?<=\ \w)|(?<=typ)|(?![\w.-]))""",
     re.VERBOSE,
 )
@@ -69,9 +72,14 @@ _PROJECT_SCRIPT = re.compile(
 )
 _OPTION = re.compile(r"\s-\S*")
 _ASKS_ABOUT_ITSELF = re.compile(r"\s--?(?:version|help)(?:\s|$)")
-_PREPARES = _words("install setup bootstrap deps dependencies clean update download fmt format prettier outdated")
+_PREPARES = _words("install setup bootstrap deps dependencies clean update download fmt format prettier outdated help")
+_ONLY_REPORTS = re.compile(
+    r"(?i)(?:mvnw?|gradlew?)(?: clean| \S*dependenc\S*)+$|\bcoverage (?:report|combine|xml|html)\b|test-reporter"
+)
+_NEXT_WORD = re.compile(r"(?<=[a-z])(?=[A-Z])")  # in camel case
 _CHECKS = _words("build check verify lint mvnw? gradlew?")  # Maven's and Gradle's `install` builds and tests
 _FAILURE_IGNORED = re.compile(r"\|\|\s*(?:true|:|exit 0|echo\b[^\n;&]*)\s*$")
+_ALL_FAILURES_IGNORED = re.compile(r"\bset \+e\b(?!.*\b(?:set -e|exit [^0])).*\bexit 0\s*$", re.DOTALL)
 _BUILD_ACTIONS = re.compile(
     r"""^(?: docker/(?:build-push|bake)-action | actions-rs/(?:cargo|clippy-check) | cypress-io/github-action
     | pre-commit/action | j178/prek-action | pypa/cibuildwheel | pyo3/maturin-action | goreleaser/goreleaser-action
@@ -133,12 +141,14 @@ def is_build_action(name: str) -> bool:
 
 
 def _commands(script: str) -> list[str]:
-    return [command for command in split(_EXPRESSION.sub("x", script)) if not _FAILURE_IGNORED.search(command)]
+    binding = _ALL_FAILURES_IGNORED.sub("", _EXPRESSION.sub("x", script))
+    return [command for command in split(binding) if not _FAILURE_IGNORED.search(command)]
 
 
 def _is_projects_own(command: str) -> bool:
     scripts = (found[0] for found in _PROJECT_SCRIPT.finditer(command))
-    calls = (call for call in invocations(command) if _PROJECT_TOOLS.match(call) or role_of(call) is Role.TEST)
+    as_anyone = (call.removeprefix("sudo ") for call in invocations(command))
+    calls = (call for call in as_anyone if _PROJECT_TOOLS.match(call) or role_of(call) is Role.TEST)
     return any(map(_is_a_check, (*scripts, *calls)))
 
 
@@ -146,4 +156,5 @@ def _is_a_check(call: str) -> bool:
     words = _OPTION.sub("", call)
     only_prepares = _PREPARES.search(words) and not (_CHECKS.search(words) or tells_of_tests(words))
     ships = role_of(call) is Role.PUBLISH and not call.startswith(("helm lint", "helm template"))
-    return not (only_prepares or ships or is_chore(words) or _ASKS_ABOUT_ITSELF.search(call))
+    is_other = is_chore(_NEXT_WORD.sub(" ", words)) or _ONLY_REPORTS.search(words) or _ASKS_ABOUT_ITSELF.search(call)
+    return not (only_prepares or ships or is_other)

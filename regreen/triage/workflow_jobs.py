@@ -13,6 +13,7 @@ from regreen.recipe.jobs import MAX_JOBS, MAX_STEPS
 from regreen.recipe.workflow_files import MAX_NESTING, read_document
 from regreen.text.patterns import matches
 from regreen.triage import proving
+from regreen.triage.conditions import Trigger, condition_of
 from regreen.triage.snapshot import Check, WorkflowFile
 
 _Document = dict[str, Any]
@@ -20,8 +21,8 @@ _EXPRESSION = re.compile(r"\$\{\{.{0,2000}?\}\}")
 _SECRET = re.compile(r"\bsecrets\.(?!GITHUB_TOKEN\b)(\w+)", re.IGNORECASE)
 _SCRIPT_INPUTS = ("run", "command", "script", "cmd", "runCmd", "coverageCommand")  # of actions that wrap a command
 _FOREIGN_WORKFLOW = re.compile(r"\w[\w-]*/[\w.-]+/\.github/workflows/[^/]+")
-_OF_THE_PULL = re.compile(r"head|merge|pull/")
-_OF_THE_BASE = re.compile(r"(?:main|master)$|.*(?:base[._]|default_branch)")
+_OF_THE_PULL = re.compile(r"head(?!s/)|merge|pull/")
+_OF_ANOTHER_BRANCH = re.compile(r"[^$]+$|.*(?:base[._]|default_branch)")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class WorkflowJob:
     path: str  # of the workflow that is triggered
     workflow: str
     title: str = ""  # the check's name without matrix values, and with `*` for each expression
-    proofs: tuple[str, ...] = ()  # the `if:` of each step that runs the project's commands
+    proofs: tuple[str, ...] = ()  # the condition of each step that runs the project's commands
     refs: tuple[str, ...] = ()  # what it checks out; an empty one is the event's own commit
     foreign: str = ""  # the workflow of another repository that it calls
     may_fail: bool = False
@@ -41,12 +42,15 @@ class WorkflowJob:
     file: str = ""  # the workflow that holds it, where that is one which `path` calls
     definitions: tuple[tuple[str, str], ...] = ()  # its own and its callers': each one's file, and its text as JSON
 
-    def checks_out_the_update(self, event: str) -> bool:
-        """Events such as `pull_request_target` check out the base unless they are told otherwise."""
+    def checks_out_the_update(self, trigger: Trigger) -> bool:
         if any(map(_OF_THE_PULL.search, self.refs)):
             return True
-        is_base_only = bool(self.refs) and all(map(_OF_THE_BASE.match, self.refs))
-        return event in ("", "pull_request", "push", "merge_group", "workflow_dispatch") and not is_base_only
+        others = [ref for ref in self.refs if _OF_ANOTHER_BRANCH.match(ref) and not _is_branch(ref, trigger.branch)]
+        return trigger.runs_its_own_commit and not (self.refs and len(others) == len(self.refs))
+
+
+def _is_branch(ref: str, branch: str) -> bool:
+    return ref.removeprefix("refs/heads/") == branch
 
 
 def jobs_behind(check: Check, files: tuple[WorkflowFile, ...]) -> tuple[WorkflowJob, ...]:
@@ -128,19 +132,17 @@ def _path_of(uses: str, name: str = ".") -> str:
     return join(uses.removeprefix("$/"), name)
 
 
-def _steps_of(documents: dict[str, _Document], body: _Document, depth: int) -> Iterator[_Document]:
-    """With the steps of the repository's own composite actions in their place."""
+def _steps_of(documents: dict[str, _Document], body: _Document, depth: int, outer: str = "") -> Iterator[_Document]:
+    """With the steps of the repository's own composite actions in their place. Each `if` is the whole condition."""
     written = body.get("steps")
     for step in map(mapping, written if isinstance(written, list) else ()):
         uses = as_text(step.get("uses"))
         found = (documents.get(_path_of(uses, name)) for name in ("action.yml", "action.yaml"))
         action = mapping(next(filter(None, found), {}).get("runs")) if _is_local(uses) else {}
-        if step.get("continue-on-error") is True:
-            continue
         if "steps" in action and depth < MAX_NESTING:
-            yield from ({"if": step.get("if")} | inner for inner in _steps_of(documents, action, depth + 1))
+            yield from _steps_of(documents, action, depth + 1, condition_of(step, outer))
         else:
-            yield step
+            yield step | {"if": condition_of(step, outer)}
 
 
 def _with_steps(job: WorkflowJob, steps: list[_Document]) -> WorkflowJob:

@@ -27,7 +27,7 @@ def job(*steps, **more):
 
 
 def counts(name, *files, **more):
-    return is_evidence(check(name, **{"event": "pull_request"} | more), files, Policy(), BOT.login)
+    return is_evidence(check(name, **{"event": "pull_request"} | more), files, Policy(), BOT.login, "dependabot/pip/oak-2")
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,8 @@ def counts(name, *files, **more):
         "./gradlew clean build", "mvn -B install -Dlicense.skip", "bundle exec rake", "vendor/bin/pest", "make",
         "dotnet build", "./build.ps1", "bash ci/run.sh", "docker build .", "terraform -chdir=infra validate",
         "helm lint charts/app", "cmake --build ${{ runner.temp }}", "docker compose -f ci.yml run app",
+        "sudo make check", "yarn validate", "npx ng build", "helm unittest .", "mvn dependency:go-offline verify",
+        "set +e\npytest\nif [ $? = 1 ]; then exit 1; fi\nexit 0",
     ],
 )  # fmt: skip
 def test_the_projects_own_commands_are_evidence(script):
@@ -52,6 +54,8 @@ def test_the_projects_own_commands_are_evidence(script):
         "python .github/scripts/greet.py", "pytest || true", "npm publish", "actionlint", "cargo fmt --check",
         "test -f README.md", "govulncheck ./...", 'if [ "${{ needs.test.result }}" = failure ]; then exit 1; fi',
         "python scripts/add_labels.py", "curl -d 'tests passed' \"$HOOK\"",
+        "go run x.example/govulncheck@latest", "./gradlew dependencyCheckAnalyze", "mvn -B dependency:tree",
+        "./scripts/verifyDco.sh", "uv run coverage report", "make help", "set +e\npytest\nexit 0",
     ],
 )  # fmt: skip
 def test_other_commands_are_not(script):
@@ -77,6 +81,14 @@ def test_other_commands_are_not(script):
         (TESTS | {"if": False}, False),
         (TESTS | {"if": "github.actor != 'renovate[bot]'"}, True),
         (TESTS | {"if": "matrix.os == 'linux'"}, True),
+        (TESTS | {"if": "matrix.os == 'linux' && github.actor != 'dependabot[bot]'"}, False),
+        (TESTS | {"if": "matrix.os == 'linux' || github.actor != 'dependabot[bot]'"}, True),
+        (TESTS | {"if": "github.ref == 'refs/heads/main'"}, False),
+        (TESTS | {"if": "${{ !startsWith(github.head_ref, 'dependabot/') }}"}, False),
+        (TESTS | {"if": "github.event.pull_request.head.repo.full_name == github.repository"}, True),
+        (TESTS | {"if": "hashFiles('skip') == '' && !cancelled()"}, True),
+        (TESTS | {"continue-on-error": "${{ github.actor == 'dependabot[bot]' }}"}, False),
+        (TESTS | {"continue-on-error": "${{ matrix.experimental }}"}, True),
     ],
 )
 def test_a_step(step, is_proof):
@@ -108,6 +120,16 @@ def test_a_job_must_check_out_the_update():
     assert counts("test", workflow(test=of_pull), event="pull_request_target")
     assert not counts("test", workflow(test=job(TESTS)), event="pull_request_target")
     assert not counts("test", workflow(test=of_base))
+    of_main = {"steps": [CHECKOUT | {"with": {"ref": "refs/heads/main"}}, TESTS]}
+    assert not counts("test", workflow(test=of_main), event="pull_request_target")
+    assert not counts("test", workflow(test=of_main))
+
+
+def test_a_step_of_an_action_runs_only_if_the_action_does():
+    action = file("actions/verify/action.yml", {"runs": {"steps": [TESTS | {"if": "always()"}]}})
+    on_push = workflow(test=job({"uses": "./.github/actions/verify", "if": "github.event_name == 'push'"}))
+    assert counts("test", on_push, action, event="push")
+    assert not counts("test", on_push, action)
 
 
 def test_the_repositorys_own_actions_and_reusable_workflows_are_read():
