@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 from itertools import zip_longest
 
+from regreen.packages.changes import PackageChange
 from regreen.packages.ranges import BOUND
 from regreen.packages.updates import Update
 
@@ -24,13 +25,15 @@ class Size(IntEnum):
 _KINDS = {"patch": Size.PATCH, "minor": Size.MINOR, "major": Size.MAJOR}
 _PRERELEASE = re.compile(
     r"(?<![a-z])(?:alpha|beta|rc|cr|pre|preview|dev|next|canary|nightly|snapshot|insiders|experimental|eap?"
-    r"|milestone|unstable)(?![a-z])|^-\d|^[._-]?[abcm][.-]?\d|^[ab]$"
+    r"|milestone|unstable)(?![a-z])|^[._-]?[abcm][.-]?\d|^[ab]$"
 )
 _SAME_RELEASE = re.compile(
     r"\+.*|\.post\d+|[.-](?:v[0-9a-f_]{8,}|g?(?=\d*[a-f])[0-9a-f]{7,})(?!\w)"
 )  # or a commit's hash
 _STAGES = {"dev": 0, "snapshot": 0, "alpha": 1, "a": 1, "beta": 2, "b": 2, "m": 3, "rc": 4, "cr": 4, "c": 4}
 _DIGEST = re.compile(r"(?:sha\d+:)?[0-9a-f]{7,}")
+_DATE = re.compile(r"20\d\d-?[01]\d-?[0-3]\d")
+_SEMVER_ECOSYSTEMS = ("cargo", "dart", "dotnet", "elixir", "go", "node")  # where any `-label` marks a prerelease
 _BEYOND_ANY = 10**20
 
 
@@ -46,7 +49,18 @@ def size_of(update: Update) -> Size:
     if not target:
         return Size.UNKNOWN if new else said
     is_unstable = said == Size.MINOR and _numbers(target)[0] == 0
-    return max(said, Size.MAJOR) if is_unstable or _PRERELEASE.search(target["suffix"]) else said
+    return max(said, Size.MAJOR) if is_unstable or _is_prerelease(target) else said
+
+
+def crosses_a_major(update: Update) -> bool:
+    """Whatever follows the numbers, which in an image's tag is a flavour or a build. A later date is no major."""
+    old, new = update.old.lower(), update.new.lower()
+    if update.kind == "major":
+        return True
+    if _DIGEST.fullmatch(old) or _DIGEST.fullmatch(new) or not (before := _start(old)) or not (after := _start(new)):
+        return size_of(update) == Size.MAJOR
+    is_dated = all(_DATE.match(bound[0], bound.start("numbers") - bound.start()) for bound in (before, after))
+    return not is_dated and _between_numbers(before, after) == Size.MAJOR
 
 
 def is_downgrade(update: Update) -> bool:
@@ -68,6 +82,8 @@ def leaves_stable(update: Update) -> bool:
     old, new = update.old.lower(), update.new.lower()
     if _DIGEST.fullmatch(old) or _DIGEST.fullmatch(new) or not (before := _start(old)) or not (after := _start(new)):
         return False
+    if isinstance(update, PackageChange) and update.ecosystem in _SEMVER_ECOSYSTEMS:
+        return after["suffix"].startswith("-") and not before["suffix"].startswith("-")
     return _is_prerelease(after) and not _is_prerelease(before)
 
 
@@ -77,7 +93,9 @@ def _start(wanted: str) -> re.Match[str] | None:
 
 
 def _is_prerelease(bound: re.Match[str]) -> bool:
-    return bool(_PRERELEASE.search(_SAME_RELEASE.sub("", bound["suffix"])))
+    """`1.2.3-0` is one, while `9.4-1214` is a build of an image."""
+    suffix = _SAME_RELEASE.sub("", bound["suffix"])
+    return bool(_PRERELEASE.search(suffix) or (re.match(r"-\d", suffix) and bound["numbers"].count(".") == 2))
 
 
 def _is_lower(new: re.Match[str], old: re.Match[str]) -> bool:
@@ -85,7 +103,11 @@ def _is_lower(new: re.Match[str], old: re.Match[str]) -> bool:
     for after, before in zip(_numbers(new), _numbers(old), strict=False):
         if after != before:
             return after < before
-    return _is_prerelease(old) and _is_prerelease(new) and _stage(new) < _stage(old)
+    if _is_prerelease(old) and _is_prerelease(new):
+        return _stage(new) < _stage(old)
+    was, now = (re.split(r"(\d{1,20})", bound["suffix"].partition("+")[0]) for bound in (old, new))
+    is_same_scheme = old["numbers"] == new["numbers"] and was[::2] == now[::2]  # `-r5`, `.post2`, `-alpine3.20`
+    return is_same_scheme and [*map(int, now[1::2])] < [*map(int, was[1::2])]
 
 
 def _stage(bound: re.Match[str]) -> list[int]:
@@ -105,7 +127,7 @@ def _between(old: str, new: str) -> Size:
 
 def _step(old: re.Match[str], new: re.Match[str]) -> Size:
     old_suffix, new_suffix = (_SAME_RELEASE.sub("", bound["suffix"]) for bound in (old, new))
-    if _PRERELEASE.search(old_suffix) or _PRERELEASE.search(new_suffix):
+    if _is_prerelease(old) or _is_prerelease(new):
         return Size.MAJOR
     size = _between_numbers(old, new)
     # Another flavour of an image, or a scheme that is new to us

@@ -1,57 +1,95 @@
 """A major in a workflow, a Dockerfile or a Compose file, which green checks say nothing of unless one runs it."""
 
+import json
 import re
+from collections.abc import Iterator
 
+from regreen.diff.announced import same_package
 from regreen.packages.changes import PackageChange
 from regreen.packages.files import name_of
 from regreen.packages.interface import named
-from regreen.packages.tree import folder_of
+from regreen.packages.tree import folder_of, mapping, normalised
+from regreen.recipe.expressions import as_text
+from regreen.recipe.workflow_files import read_document
 from regreen.triage.ci import latest
+from regreen.triage.conditions import Trigger, condition_of, may_hold
 from regreen.triage.report import Decision, hold
-from regreen.triage.sizes import Size, size_of
+from regreen.triage.sizes import crosses_a_major
 from regreen.triage.snapshot import PullView, State
 from regreen.triage.updates import diff_of
-from regreen.triage.workflow_jobs import jobs_behind
+from regreen.triage.workflow_jobs import jobs_behind, jobs_in
 
 _WORKFLOW = re.compile(r"^\.github/workflows/[^/]+\.ya?ml$")
 _ACTION = re.compile(named("action.yml action.yaml"))
 _DOCKERFILE = re.compile(named("*dockerfile* *containerfile*"))
-_COMPOSE_FILE = re.compile(named("compose*.yml compose*.yaml docker-compose*.yml docker-compose*.yaml"))
+_COMPOSE_FILE = re.compile(named("*compose*.yml *compose*.yaml docker-stack*.yml docker-stack*.yaml"))
 _USUAL_NAME = re.compile(r"(?:Docker|Container)file|(?:docker-)?compose(?:\.override)?\.ya?ml")
 _BUILDS = re.compile(
     r"(?:docker|podman|buildah)(?: buildx| image)? (?:build|bake|bud)\b|(?:build-push|bake)-action|buildah-build|kaniko"
 )
-_COMPOSES = re.compile(r"(?:docker|podman)[ -]compose\b(?:(?!\\n).){0,300}? (?:up|run|build)\b|compose-action")
+_COMPOSES = re.compile(r"(?:docker|podman)[ -]compose\b(?:(?!\\n).){0,300}? (?:up|run)\b|compose-action")
 _FILE_OPTION = r"""(?:build|compose) (?:(?!\\n)[^"&;]){0,200}?(?<![\w-])(?:-f|--file)[ =]"""
-_CHOOSES_A_FILE = re.compile(rf"""{_FILE_OPTION}|"(?:compose-)?(?:file|context)": ?"(?!\.?/?")""")
+_OTHER_CONTEXT = r"""(?:docker|podman)(?: buildx| image)? build\b(?!(?:\\.|[^"\\]){0,1000}? \./?[\s"\\;])"""
+_CHOOSES_A_FILE = re.compile(
+    rf"""{_FILE_OPTION}|{_OTHER_CONTEXT}|"(?:(?:compose-)?file|context|working-directory)": ?"(?!\.?/?")"""
+)
 
 
 def unexercised_major(view: PullView) -> Decision | None:
-    majors = [change for change in diff_of(view.pull).changes if change.is_direct and size_of(change) == Size.MAJOR]
-    ran = _definitions_that_ran(view) if majors else []
+    majors = [change for change in diff_of(view.pull).changes if change.is_direct and _is_major(view, change)]
+    ran = list(dict.fromkeys(_definitions_that_ran(view))) if majors else []
     for change in majors:
-        if path := next((path for path in change.paths if _is_left_out(path, change, ran)), None):
+        if path := next((path for path in change.paths if _is_left_out(view, path, change, ran)), None):
             problem = f"Green, but {change} is a major update in {path}, where no check of this pull request runs it."
             return hold(f"{problem} Review and merge it by hand.")
     return None
 
 
-def _definitions_that_ran(view: PullView) -> list[tuple[str, str]]:
-    """The file and the text of each job that passed, and of the repository's own actions that they use."""
-    passed = (check for check in latest(view.pull.checks) if check.state == State.PASSED)
-    jobs = (job for check in passed for job in jobs_behind(check, view.base.workflows))
-    ran = list(dict.fromkeys(definition for job in jobs for definition in job.definitions))
-    unused = {file.path: file.text for file in view.base.workflows if _ACTION.search(file.path)}
-    for _, text in ran:  # which grows, as one action can use another
-        ran += [(path, unused.pop(path)) for path in list(unused) if _uses(text, path)]
-    return ran
+def _is_major(view: PullView, change: PackageChange) -> bool:
+    """Where a commit or a digest is pinned, only the bot says which release it is."""
+    announced = (update for update in view.pull.updates if same_package(update.name, change.name))
+    return any(map(crosses_a_major, (change, *announced)))
 
 
-def _is_left_out(path: str, change: PackageChange, ran: list[tuple[str, str]]) -> bool:
+def _definitions_that_ran(view: PullView) -> Iterator[tuple[str, str]]:
+    """The file and the JSON of each job that passed, and of the repository's own actions that it uses."""
+    actions = {
+        file.path: read_document(normalised(file.text)) for file in view.base.workflows if _ACTION.search(file.path)
+    }
+    for check in (check for check in latest(view.pull.checks) if check.state == State.PASSED):
+        trigger, unused = Trigger(check.event, view.pull.author.login, view.pull.branch), dict(actions)
+        ran = [
+            (file if trigger.runs_its_own_commit else "", _without_skipped_steps(json.loads(text), trigger))
+            for job in jobs_behind(check, view.base.workflows)
+            if trigger.runs_its_own_commit or job.checks_out_the_update(trigger)
+            for file, text in job.definitions
+        ]
+        for _, text in ran:  # which grows, as one action can use another
+            used = [path for path in unused if _uses(text, path)]
+            ran += [(path, _without_skipped_steps(unused.pop(path).get("runs"), trigger)) for path in used]
+        yield from ran
+
+
+def _without_skipped_steps(body: object, trigger: Trigger) -> str:
+    written = mapping(body).get("steps")
+    steps = map(mapping, written if isinstance(written, list) else ())
+    return as_text(mapping(body) | {"steps": [step for step in steps if may_hold(condition_of(step), trigger)]})
+
+
+def _is_left_out_of_workflow(view: PullView, path: str, change: PackageChange, ran: list[tuple[str, str]]) -> bool:
+    texts = [text for file, text in ran if file == path]
+    if change.ecosystem:
+        reference = re.compile(rf"(?<![\w-]){re.escape(change.name)}(?:/[\w./-]*)?[@:]", re.IGNORECASE)
+        return not any(map(reference.search, texts))
+    # A version in an input or a matrix has no name to look for. One that is in no job is a variable of them all.
+    version = re.compile(rf"(?<![\w.])v?{re.escape(change.old)}(?!\.?\d)")
+    jobs = (text for job in jobs_in(view.base.workflows) for file, text in job.definitions if file == path)
+    return not texts or (any(map(version.search, jobs)) and not any(map(version.search, texts)))
+
+
+def _is_left_out(view: PullView, path: str, change: PackageChange, ran: list[tuple[str, str]]) -> bool:
     if _WORKFLOW.search(path):
-        # A version in a variable or a matrix does not stand beside a name that could be looked for.
-        name = change.name.lower() if change.ecosystem else ""
-        return not any(file == path and name in text.lower() for file, text in ran)
+        return _is_left_out_of_workflow(view, path, change, ran)
     if _ACTION.search(path):
         return not any(_uses(text, path) for _, text in ran)
     if _COMPOSE_FILE.search(path):

@@ -45,6 +45,17 @@ CASES = {
     "earlier-prerelease": (moving("3.0.0-alpha10", "3.0.0-alpha2"), "hold", "downgrade"),
     "later-prerelease": (moving("3.0.0-beta.9", "3.0.0-rc.1"), "merge", ""),
     "prerelease-to-stable": (moving("3.0.0rc1", "3.0.0"), "merge", ""),
+    "any-label-is-a-prerelease-on-npm": (moving("1.2.3", "1.3.0-fix.1", ecosystem="node"), "hold", "prerelease"),
+    "build-of-an-image": (moving("9.4", "9.5-1731", paths=["Dockerfile"]), "merge", ""),
+    "revision-of-an-image": (moving("1.2.3-1", "1.2.4-2", paths=["Dockerfile"]), "merge", ""),
+    "dated-image": (moving("noble-20240211", "noble-20250311", paths=["Dockerfile"]), "merge", ""),
+    "earlier-revision": (moving("1.2.3-r10", "1.2.3-r9"), "hold", "downgrade"),
+    "earlier-post-release": (moving("1.0.post2", "1.0.post1"), "hold", "downgrade"),
+    "major-behind-a-digest": (
+        announcing("Bump oak from 3.0 to 4.1", diff=moving("a1" * 20, "b2" * 20, paths=["Dockerfile"]).pull.diff),
+        "hold",
+        "no check",
+    ),
     "floating-tag": (moving("v4.2.1", "v4"), "merge", ""),
     "wider-range": (moving("~> 3.8", ">= 3.8, < 5.0"), "merge", ""),
     "lower-cap": (moving(">=1,<3", ">=1,<2"), "hold", "downgrade"),
@@ -104,12 +115,22 @@ def test_other_labels_do_not(label):
 
 
 OTHER = ".github/workflows/other.yml"
+OF_OTHER = {"workflow": "Other", "event": "pull_request"}
 
 
 @pytest.mark.parametrize(
     ("path", "step", "is_run"),
     [
         (OTHER, "{uses: acme/oak@v1}", True),
+        (OTHER, "{uses: acme/oak@v1, if: always()}", True),
+        (OTHER, "{uses: acme/oak@v1, if: failure()}", False),
+        (OTHER, "{uses: acme/oak@v1, if: github.event_name == 'release'}", False),
+        (OTHER, """{uses: acme/oak@v1, if: "startsWith(github.ref, 'refs/tags/')"}""", False),
+        (OTHER, "{uses: acme/oak-tree@v1}", False),
+        ("Dockerfile", "{run: docker build -t app ./api}", False),
+        ("Dockerfile", "{run: docker build ., working-directory: api}", False),
+        ("compose.yml", "{run: docker compose build}", False),
+        ("prod.compose.yml", "{run: make}", False),
         (OTHER, "{run: make}", False),  # only its other job has the action
         (".github/actions/setup/action.yml", "{uses: ./.github/actions/setup}", True),
         (".github/actions/setup/action.yml", "{uses: ./.github/actions/setup-more}", False),
@@ -130,10 +151,27 @@ def test_a_major_needs_a_check_that_runs_its_file(path, step, is_run):
     major = PackageChange(name="acme/oak", old="v1", new="v2", ecosystem="actions", paths=[path])
 
     def action(change, state=State.PASSED):
-        checks = [check(), check("build", state, workflow="Other"), check("ship", State.SKIPPED, workflow="Other")]
+        checks = [check(), check("build", state, **OF_OTHER), check("ship", State.SKIPPED, **OF_OTHER)]
         base = {"workflows": [CI, WorkflowFile(path=OTHER, text=text)]}
         return decide(view(base=base, checks=checks, diff=DiffAccount(changes=[change]))).action
 
     assert action(major) == ("merge" if is_run else "hold")
     assert action(major, State.SKIPPED) == "hold"
     assert action(major.but(new="v1.1")) == "merge"
+
+
+@pytest.mark.parametrize(
+    ("old", "event", "action"),
+    [
+        ("18", "pull_request", "merge"),
+        ("18", "pull_request_target", "hold"),  # which runs the base's file
+        ("20", "pull_request", "hold"),
+        ("16", "pull_request", "merge"),
+    ],
+)
+def test_a_major_of_a_tool_must_be_in_a_job_that_ran_as_updated(old, event, action):
+    text = "{name: Other, env: {N: 16}, jobs: {build: {steps: [with: {n: 18}]}, ship: {steps: [with: {n: 20}]}}}"
+    base = {"workflows": [CI, WorkflowFile(path=OTHER, text=text)]}
+    diff = DiffAccount(changes=[PackageChange(name="n", old=old, new="22", paths=[OTHER])])
+    checks = [check(), check("build", workflow="Other", event=event)]
+    assert decide(view(base=base, checks=checks, diff=diff)).action == action
