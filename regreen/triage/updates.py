@@ -20,7 +20,7 @@ _BY_HAND = "Review and merge it by hand."
 # With a space between its words, and none of its punctuation or emoji.
 _STOP_LABEL = re.compile(
     r"\b(?:do ?not|don ?t|no|never) ?(?:auto ?)?(?:merge|land|submit)\b(?! conflicts?| commits?)"
-    r"|^(?:(?:status|state|s|pr|flag) )?(?:dnm|wip|work in progress|hold|on hold|blocked|blocked (?:by|on) .*)$"
+    r"|\b(?:dnm|wip|work in progress|(?:on ?)?hold|blocked|not ready)\b"
 )
 _AUTOMERGED_BEFORE = "a matching PR was automerged previously"
 _SCRIPT_NOTICE = re.compile(r"<summary>\s*Install script changes\s*</summary>(.{0,1000}?)(?:</details>|$)", re.DOTALL)

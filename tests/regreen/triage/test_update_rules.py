@@ -104,7 +104,10 @@ def test_decision(pull, action, words):
     assert (decision.action, words in decision.reason) == (action, True), decision.reason
 
 
-@pytest.mark.parametrize("label", ["⛔ Do Not Merge", "do-not-merge/hold", "don't merge", "DNM", "on_hold", "WIP"])
+@pytest.mark.parametrize(
+    "label",
+    ["⛔ Do Not Merge", "do-not-merge/hold", "don't merge", "DNM: test", "on_hold", "WIP", "merge-blocked", "not ready"],
+)
 def test_the_usual_stop_labels_hold(label):
     assert decide(view(labels=["dependencies", label])).action == "hold"
 
