@@ -16,7 +16,8 @@ from regreen.packages.tree import Tree, folder_of, mapping, table_in, upwards
 
 _NAME = re.compile(r"((?:@[\w.-]++/)?[\w.-]++)(?:@[^/@]*+)?$")
 _SECTIONS = re.compile(r"dependencies|(?:dev|optional|peer)Dependencies|overrides|resolutions")
-_YARN_PACKAGE = re.compile(r'^"?(@?[^@\s"]++)@[^\n]*+\n  version:? "?(\d[^"\s]*+)', re.MULTILINE)
+_YARN_ALIAS = r'@?[^@\s"]++@npm:(?=@?[^@\s",]++@)'
+_YARN_PACKAGE = re.compile(rf'^"?(?:{_YARN_ALIAS})?(@?[^@\s"]++)@[^\n]*+\n  version:? "?(\d[^"\s]*+)', re.MULTILINE)
 _PNPM_PACKAGE = re.compile(r"^  '?/?((?:@[^/@\s]++/)?[^/@\s']++)[@/](\d++\.\d++\.[a-zA-Z\d.+-]++)", re.MULTILINE)
 TARBALL_REGISTRY = re.compile(r"""(https?://[^\s"'@]{1,300}?)(?=/(?:@[\w.-]+(?:/|%2[fF]))?[\w.-]+/-/)""")
 _CODE_NAMES = (
@@ -49,12 +50,15 @@ def _entries(section: object, parent: str = "") -> Iterator[Declaration]:
 
 
 def _in_npm_lock(lock: object) -> Iterator[tuple[str, str]]:
-    packages = mapping(mapping(lock).get("packages"))
-    places = sorted((at for at in packages if "node_modules/" in at), key=lambda at: at.count("node_modules/"))
+    """An alias goes by the package that it installs: its own name may be anyone's on the registry."""
+    packages = {at: mapping(entry) for at, entry in mapping(mapping(lock).get("packages")).items()}
+    places = [at for at in packages if "node_modules/" in at]
+    places.sort(key=lambda at: (at.count("node_modules/"), "name" in packages[at]))
     nested = {} if packages else mapping(mapping(lock).get("dependencies"))  # npm's first format
     for place, entry in [*((place, packages[place]) for place in places), *nested.items()]:
         if isinstance(version := mapping(entry).get("version"), str):
-            yield place.rpartition("node_modules/")[2], version
+            name = str(mapping(entry).get("name") or place.rpartition("node_modules/")[2])
+            yield (alias[1], alias[2]) if (alias := re.fullmatch(r"npm:(.+)@(.+)", version)) else (name, version)
     for entry in nested.values():
         yield from _in_npm_lock(entry)
 
