@@ -17,6 +17,8 @@ from regreen.packages.tree import folder_of, join, normalised, upwards
 _DOWNLOAD_HOST = re.compile(
     r"""(?:"resolved": "|  resolved "|tarball: |registry = "|remote: |source = "\w++\+)[a-z+]++://(?:[^/@\s]++@)?([^/\s"]++)"""
 )
+# What follows a package's name in its own entry. The next entry may well have the same range.
+_REST_OF_ENTRY = r'[^\n}]{0,200}+(?:\n\s*+"?(?:specifier|version)\b[^\n]{0,200})?'
 _OWN_NAME = re.compile(r'^name = "[^"\n]++"$', re.MULTILINE)
 
 
@@ -111,7 +113,7 @@ def _is_behind(path: str, text: str, manifest: FileDiff, change: PackageChange) 
         return False
     pins = {each.name: [version] for each in declared_in(path, text) if (version := exact_version(each.wanted))}
     locked = {package_key(name): versions for name, versions in (pins | locked_in(path, text)).items()}
-    beside_name = re.findall(rf"(?<![\w/.-])(?={re.escape(change.name)}(?![\w/.-])((?s:.{{0,120}})))", text)
+    beside_name = re.findall(rf"(?<![\w/.-])(?={re.escape(change.name)}(?![\w/.-])({_REST_OF_ENTRY}))", text)
     versions = locked.get(package_key(change.name), [])
     if not versions and not beside_name:
         return False

@@ -51,7 +51,11 @@ ECOSYSTEMS = (
                 Declaration, _GRADLE_ARTIFACT.findall(text)
             )
         },
-        locks={"gradle.lockfile": LockFormat(_pairs(r"^([\w.-]++:[\w.-]++):([^=\s]++)="))},
+        locks={
+            "gradle.lockfile": LockFormat(
+                _pairs(r"^([\w.-]++:[\w.-]++):([^=\s]++)="), manifest="build.gradle*", records_ranges=False
+            )
+        },
         generated=(
             Generated(
                 "gradle/wrapper/gradle-wrapper.properties", r"gradlew(?:\.bat)?|gradle/wrapper/gradle-wrapper\.jar"
@@ -146,7 +150,9 @@ ECOSYSTEMS = (
             "Package.resolved": LockFormat(
                 _pairs(r'"(?:identity|package)" ?: "([^"]++)"[^}]*?"version" ?: "([^"]++)"')
             ),
-            "Podfile.lock": LockFormat(_pairs(r'^  - "?([^\s"]++) \((\d[^)]*+)\)')),
+            "Podfile.lock": LockFormat(
+                _pairs(r'^  - "?([^\s"]++) \((\d[^)]*+)\)'), manifest="Podfile", records_ranges=False
+            ),
         },
     ),
     replace(

@@ -238,3 +238,16 @@ def test_no_version_hides_a_new_command(path, start, end, title):
 )
 def test_an_alias_is_the_package_that_it_installs(path, template):
     assert moves(account(OAK, {path: edit(template)})) == ["@acme/elm 1.2.3 → 1.2.4 (indirect)"]
+
+
+@pytest.mark.parametrize(
+    ("manifest", "template", "lock", "text"),
+    [
+        ("package.json", package_json("^§"), "yarn.lock", 'oak@^§:\n  version "§"\n\nelm@^1.2.4:\n  version "1.2.4"'),
+        ("build.gradle", "implementation 'acme:oak:§'", "gradle.lockfile", "acme:oak:§=compileClasspath"),
+        ("Podfile", "pod 'oak', '§'", "Podfile.lock", "PODS:\n  - oak (§)"),
+    ],
+)
+def test_a_lock_file_is_judged_by_the_packages_own_entry(manifest, template, lock, text):
+    found = [account(OAK, {manifest: edit(template)}, {lock: each}).stale_locks for each in edit(text)]
+    assert found == [(lock,), ()]
