@@ -51,7 +51,9 @@ def declared_names(file: FileDiff) -> set[str]:
 def only_declares(blanked_line: str, names: set[str]) -> bool:
     """Whether the line is one of these packages and a range, and so tells nothing that the manifest's reader misses."""
     found = _DECLARATION.fullmatch(blanked_line)
-    return found is not None and package_key(found["name"]) in names
+    name = package_key(found["name"]) if found else ""
+    # A name can hold a blanked version too, so the pattern cannot tell where it ends in `oak==1.0`.
+    return bool(name) and not names.isdisjoint((name, name.removesuffix("\0")))
 
 
 def _declared(path: str, text: str) -> defaultdict[str, Counter[tuple[str, str]]]:

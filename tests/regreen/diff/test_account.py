@@ -251,3 +251,9 @@ def test_an_alias_is_the_package_that_it_installs(path, template):
 def test_a_lock_file_is_judged_by_the_packages_own_entry(manifest, template, lock, text):
     found = [account(OAK, {manifest: edit(template)}, {lock: each}).stale_locks for each in edit(text)]
     assert found == [(lock,), ()]
+
+
+def test_compiled_requirements_may_gain_and_lose_indirect_packages():
+    before, after = "oak==1.2.3\nyew==3.0\n    # via oak\n", "elm==2.0\n    # via oak\noak==1.2.4\n"
+    found = moves(account(OAK, {"requirements.txt": (before, after)}))
+    assert found == ["oak 1.2.3 → 1.2.4", "yew 3.0 → ? (indirect)", "elm ? → 2.0 (indirect)"]
