@@ -27,7 +27,8 @@ class ProjectKey(NamedTuple):
 
 
 def project_of(path: str) -> ProjectKey:
-    if not (language := ecosystem_of(path)):
+    # Terraform reads a folder's files as one, and any of them can ask for a version.
+    if not (language := "terraform" if path.endswith(".tf") else ecosystem_of(path)):
         return ProjectKey("", path)
     folder = folder_of(path)
     return ProjectKey(language, folder_of(folder) if name_of(folder) in _MANIFEST_FOLDERS else folder)

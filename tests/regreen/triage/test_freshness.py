@@ -131,3 +131,8 @@ def test_turns_are_taken_by_project_and_conflicts_take_none():
 def test_the_sandbox_cannot_refresh_an_image():
     decision = stale_evidence(as_app(moved("Dockerfile", files=[ChangedFile(path="Dockerfile")])))
     assert (decision.action, "GITHUB_USER_TOKEN" in decision.reason) == ("hold", True)
+
+
+def test_a_folder_of_terraform_files_is_one_project():
+    changed = ["dns/main.tf", "web/.terraform.lock.hcl", "web/versions.tf"]
+    assert bearing_on(["web/main.tf"], changed) == changed[1:]
