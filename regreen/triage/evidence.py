@@ -21,7 +21,9 @@ _CI_SERVICE = re.compile(
 )
 
 
-def is_evidence(check: Check, files: tuple[WorkflowFile, ...], policy: Policy, actor: str = "", branch: str = "") -> bool:
+def is_evidence(
+    check: Check, files: tuple[WorkflowFile, ...], policy: Policy, actor: str = "", branch: str = ""
+) -> bool:
     """Whatever its result. `files` are the base branch's, and `actor` is the login that started it on `branch`."""
     if is_bots_own(check):
         return False

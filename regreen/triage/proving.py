@@ -36,7 +36,7 @@ _SHIPPING_STEP = re.compile(
 )
 _PLUMBING = _words(r"""
     set.?up prepare pre init matrix changes changed detect filter skip cancel gate status success results? summary
-    green coverage report\w* metadata docs? documentation
+    green tide hold coverage report\w* metadata docs? documentation
 """)
 _STACKS = _words(r"""
     \w*lint\w* checks? verify validate validation qa quality integration unit static tox nox pre-commit phpunit phpstan
@@ -67,7 +67,7 @@ _PROJECT_TOOLS = re.compile(
 # A file of the repository. Those under .github are about GitHub, unless their name says otherwise.
 _PROJECT_SCRIPT = re.compile(
     r"""^\s*(?:\w+=\S*\s+)*(?:(?:bash|sh|pwsh|python[\d.]*|node|ruby|php)\s+(?:-\w+\s+)?(?=[\w./-]+\.\w)
-    | (?=\.[/\\]|\w[\w-]*/))(?!(?:\./)?\.github/)[\w./\\-]+""",
+    | (?=\.[/\\]|\w[\w-]*/))(?!(?:\./)?\.github/|[\w./]*(?:gradlew|mvnw)\s)[\w./\\-]+""",
     re.VERBOSE | re.MULTILINE,
 )
 _OPTION = re.compile(r"\s-\S*")
@@ -76,6 +76,8 @@ _PREPARES = _words("install setup bootstrap deps dependencies clean update downl
 _ONLY_REPORTS = re.compile(
     r"(?i)(?:mvnw?|gradlew?)(?: clean| \S*dependenc\S*)+$|\bcoverage (?:report|combine|xml|html)\b|test-reporter"
 )
+# A build tool takes several goals at once, such as `verify sonar:sonar`.
+_BUILD_GOAL = re.compile(r"(?:g?make|mvnw?|gradlew?)\s(?:.*\s)?(?:build|check|verify|package)(?:\s|$)")
 _NEXT_WORD = re.compile(r"(?<=[a-z])(?=[A-Z])")  # in camel case
 _CHECKS = _words("build check verify lint mvnw? gradlew?")  # Maven's and Gradle's `install` builds and tests
 _FAILURE_IGNORED = re.compile(r"\|\|\s*(?:true|:|exit 0|echo\b[^\n;&]*)\s*$")
@@ -155,6 +157,6 @@ def _is_projects_own(command: str) -> bool:
 def _is_a_check(call: str) -> bool:
     words = _OPTION.sub("", call)
     only_prepares = _PREPARES.search(words) and not (_CHECKS.search(words) or tells_of_tests(words))
-    ships = role_of(call) is Role.PUBLISH and not call.startswith(("helm lint", "helm template"))
+    ships = role_of(call) is Role.PUBLISH and not call.startswith(("helm lint", "helm template", "helm unittest"))
     is_other = is_chore(_NEXT_WORD.sub(" ", words)) or _ONLY_REPORTS.search(words) or _ASKS_ABOUT_ITSELF.search(call)
-    return not (only_prepares or ships or is_other)
+    return bool(_BUILD_GOAL.match(words)) or not (only_prepares or ships or is_other)

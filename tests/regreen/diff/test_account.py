@@ -230,7 +230,7 @@ def test_no_version_hides_a_new_command(path, start, end, title):
 @pytest.mark.parametrize(
     ("path", "template"),
     [
-        ("package-lock.json", npm_lock(alias={"name": "@acme/elm", "version": "§"})),
+        ("package-lock.json", '{"packages": {"node_modules/alias": {"name": "@acme/elm", "version": "§"}}}'),
         ("package-lock.json", '{"dependencies": {"alias": {"version": "npm:@acme/elm@§"}}}'),
         ("yarn.lock", '"alias@npm:@acme/elm@^1":\n  version "§"\n'),
         ("yarn.lock", '"@acme/elm@npm:^1, @acme/elm@npm:^1.2":\n  version: §\n'),

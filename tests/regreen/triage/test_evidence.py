@@ -27,7 +27,9 @@ def job(*steps, **more):
 
 
 def counts(name, *files, **more):
-    return is_evidence(check(name, **{"event": "pull_request"} | more), files, Policy(), BOT.login, "dependabot/pip/oak-2")
+    return is_evidence(
+        check(name, **{"event": "pull_request"} | more), files, Policy(), BOT.login, "dependabot/pip/oak-2"
+    )
 
 
 @pytest.mark.parametrize(
@@ -38,6 +40,7 @@ def counts(name, *files, **more):
         "./gradlew clean build", "mvn -B install -Dlicense.skip", "bundle exec rake", "vendor/bin/pest", "make",
         "dotnet build", "./build.ps1", "bash ci/run.sh", "docker build .", "terraform -chdir=infra validate",
         "helm lint charts/app", "cmake --build ${{ runner.temp }}", "docker compose -f ci.yml run app",
+        "./mvnw verify sonar:sonar", "make licenses build",
         "sudo make check", "yarn validate", "npx ng build", "helm unittest .", "mvn dependency:go-offline verify",
         "set +e\npytest\nif [ $? = 1 ]; then exit 1; fi\nexit 0",
     ],
@@ -55,6 +58,7 @@ def test_the_projects_own_commands_are_evidence(script):
         "test -f README.md", "govulncheck ./...", 'if [ "${{ needs.test.result }}" = failure ]; then exit 1; fi',
         "python scripts/add_labels.py", "curl -d 'tests passed' \"$HOOK\"",
         "go run x.example/govulncheck@latest", "./gradlew dependencyCheckAnalyze", "mvn -B dependency:tree",
+        "./mvnw sonar:sonar", "./gradlew --version",
         "./scripts/verifyDco.sh", "uv run coverage report", "make help", "set +e\npytest\nexit 0",
     ],
 )  # fmt: skip

@@ -106,7 +106,16 @@ def test_decision(pull, action, words):
 
 @pytest.mark.parametrize(
     "label",
-    ["⛔ Do Not Merge", "do-not-merge/hold", "don't merge", "DNM: test", "on_hold", "WIP", "merge-blocked", "not ready"],
+    [
+        "⛔ Do Not Merge",
+        "do-not-merge/hold",
+        "don't merge",
+        "DNM: test",
+        "on_hold",
+        "WIP",
+        "merge-blocked",
+        "not ready",
+    ],
 )
 def test_the_usual_stop_labels_hold(label):
     assert decide(view(labels=["dependencies", label])).action == "hold"
