@@ -24,6 +24,7 @@ jobs:
   test:
     runs-on: ubuntu-latest
     steps:
+      - uses: actions/checkout@v4
       - run: uv pip install -r requirements.txt
       - run: python -m unittest
 """
