@@ -52,11 +52,11 @@ class Planner:
         return comparing[:MAX_COMPARING]
 
     def other_versions(self, plan: RecipeCandidate) -> list[RecipeCandidate]:
-        """The job's newest and oldest entries, since an update may break only those."""
+        """The newest and the oldest of the job's other entries, since an update may break only those."""
         siblings = (self._from_job(job) for job in self._started if plan.job and job.key == plan.job.key)
-        entries = sorted((each for each in siblings if each and not each.blocker), key=self._age)
+        others = (each for each in siblings if each and each.recipe.toolchains != plan.recipe.toolchains)
+        entries = sorted((each for each in others if not each.blocker), key=self._age)
         versions = {str(each.recipe.toolchains): each for each in (*entries[:1], *entries[-1:])}
-        versions.pop(str(plan.recipe.toolchains), None)
         return [replace(each, is_guess=True) for each in versions.values()]
 
     def conventions(self) -> list[RecipeCandidate]:

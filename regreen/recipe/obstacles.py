@@ -22,6 +22,7 @@ _LOGIN = re.compile(
     r"\bE401\b|ENEEDAUTH|FETCH_401|YN0041|401 \(?(?:Unauthorized|Client Error|Error)|\bUser for \S+:"
     r"|could not read Username|Permission denied \(publickey\)|lack of valid authentication credentials"
 )
+_GIT_OVER_SSH = re.compile(r"kex_exchange_identification|ssh_exchange_identification|ssh: Could not resolve hostname")
 _NETWORK_FAULT = re.compile(
     r"ECONNRESET|ETIMEDOUT|ESOCKETTIMEDOUT|ERR_SOCKET_TIMEOUT|socket hang up|code E(?:429|50[0234])"
     r"|FETCH_(?:429|50[0234])|Read timed out|Retry\(total=0|too many (?:429|50\d) error|IncompleteRead"
@@ -61,6 +62,8 @@ def is_about_the_network(line: str) -> bool:
 def access_denied(log: str) -> str:
     """Why a download will never work as things are, and what to do; empty if nothing says so."""
     tail = log[-_TAIL_CHARS:]
+    if _GIT_OVER_SSH.search(tail):
+        return "it fetches a dependency with git over SSH, which the sandbox does not allow. Use a registry or HTTPS"
     if _LOGIN.search(tail):
         return f"a package registry asks for a login, and no credential enters the sandbox. {_THROUGH_A_PROXY}"
     if _REFUSED_HOST.search(tail):

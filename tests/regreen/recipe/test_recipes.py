@@ -21,7 +21,7 @@ NODE = {"package.json": json.dumps({"scripts": {"test": "jest"}}), "package-lock
 PIP = "pip install -r requirements.txt"
 
 
-def plans(files, changed=("requirements.txt",), failed=(), updated=(), **policy):
+def planner(files, changed=("requirements.txt",), failed=(), updated=(), **policy):
     case = Case(
         source=Source(repo="acme/api", head="1", base="0"),
         policy=Policy(**policy),
@@ -29,7 +29,11 @@ def plans(files, changed=("requirements.txt",), failed=(), updated=(), **policy)
         failures=tuple(CiFailure(name=name) for name in failed),
         updates=tuple(Update(name=name) for name in updated),
     )
-    return Planner(Tree(frozenset(files), files.get), case, WORKER).plans()
+    return Planner(Tree(frozenset(files), files.get), case, WORKER)
+
+
+def plans(*arguments, **keys):
+    return planner(*arguments, **keys).plans()
 
 
 def commands(plan):
@@ -261,3 +265,11 @@ def test_a_tool_that_only_a_makefile_calls_comes_at_the_version_that_a_variable_
     fetch = {"run": 'pipx install "hatch==$WANTED" && pipx install tox', "env": {"WANTED": "1.13.0"}}
     found = plans(workflow(fetch, "make test") | PYTHON)[0].recipe.toolchains
     assert found == {"hatch": "1.13.0", "tox": "", "python": "", "make": ""}
+
+
+def test_the_other_versions_of_a_job_are_the_newest_and_the_oldest_of_those_not_yet_run():
+    steps = [{"uses": "actions/setup-node@v4", "with": {"node-version": "${{ matrix.node }}"}}, {"run": "npm test"}]
+    test = job(strategy={"matrix": {"node": [14, 16, 18, 20]}}) | {"steps": steps}
+    planning = planner(NODE | {CI: json.dumps({"on": "pull_request", "jobs": {"test": test}})}, ["package.json"])
+    first = planning.plans()[0]
+    assert [plan.recipe.toolchains["node"] for plan in (first, *planning.other_versions(first))] == ["20", "18", "14"]

@@ -135,6 +135,7 @@ def test_failures_of_the_machine_are_told_from_those_of_the_code():
     assert is_network_fault("npm error code ECONNRESET")
     assert not is_network_fault("Read timed out. Retrying\nERROR: ResolutionImpossible")
     assert "asks for a login" in access_denied("npm error code E401")
+    assert "over SSH" in access_denied("exec: socat: not found\nkex_exchange_identification: Connection closed")
     assert "the program protoc" in missing_from_worker("bash: line 1: protoc: command not found")
     assert "port 5432" in missing_from_worker("connect ECONNREFUSED 127.0.0.1:5432")
     assert not missing_from_worker("AssertionError: 404 not found")
