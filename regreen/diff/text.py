@@ -23,6 +23,7 @@ _NAMING_LINE = re.compile(
     r"""|([@\w][\w./@-]*)["']?\s*(?:[:=]\s*\{|:$)"""
 )
 _PLAIN_VERSION = re.compile(r"[<>=~^! ]+v?\d|v\d|\d+\.[\dx*]")
+_DECIMAL = re.compile(r"\d+\.\d+")
 _IN_A_HOST = re.compile(r"//[^/\s]*$")
 _NO_PACKAGE = ("go", "toolchain", "node", "python", "ruby", "php")  # in a manifest, these are the language's version
 # What tools write into a manifest or a wrapper's settings besides versions.
@@ -99,7 +100,7 @@ class _TextReader:
                 yield self._unannounced(step, edit)
 
     def _in_reference(self, old: Reference, new: Reference) -> Iterator[PackageChange]:
-        if old == new:  # a comment
+        if old == new or (old.ecosystem == "actions" and old.digest and old.digest == new.digest):  # a comment
             return
         is_announced = any(
             same_package(update.name, new.name) or (not update.old and resembles(name_of(new.name), update.name))
@@ -153,13 +154,21 @@ class _TextReader:
             (has_key or lists_tool_versions(self.path)) and step.new[0].isdigit() and step.old[0].isdigit()
         )
         label = self._label(step, edit)
-        is_named = any(not update.new and resembles(label, update.name) for update in self.updates)
-        may_move = (
-            lists_versions(self.path) or is_named or (self.is_open_ended and has_key and holds_settings(self.path))
-        )
-        if not (is_version and may_move) or _IN_A_HOST.search(step.lead):
+        if not (is_version and self._may_move(step, label)) or _IN_A_HOST.search(step.lead):
             raise _Unexplained
         return self._change(label, step.old, step.new, is_package=False)
+
+    def _may_move(self, step: Step, label: str) -> bool:
+        """A manifest also holds thresholds, and the versions of the project itself and of the platforms it supports."""
+        named = [update for update in self.updates if resembles(label, update.name)]
+        has_key = bool(_VERSION_KEY.search(step.lead))
+        if lists_tool_versions(self.path) or any(not update.new for update in named):
+            return True
+        if not is_manifest(self.path):
+            return self.is_open_ended and has_key and holds_settings(self.path)
+        is_raised_by_go = ecosystem_of(self.path) == "go" and label in ("go", "toolchain")
+        is_a_quantity = _DECIMAL.fullmatch(step.new) and not has_key and not step.lead.endswith(("'", '"'))
+        return bool(named) or is_raised_by_go or (self.is_open_ended and not is_a_quantity)
 
     def _lone_checksum(self, edit: Edit) -> PackageChange:
         """A commit that is pinned in place of a version."""
