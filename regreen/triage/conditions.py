@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from regreen.recipe.expressions import PartlyKnown, Unknown, as_text, truth_of
+from regreen.triage.accounts import DEPENDABOT
 
-_KNOWN_TO_THE_RUN = ("steps", "needs", "matrix", "env", "vars", "inputs", "runner", "secrets", "job", "strategy")
+KNOWN_TO_THE_RUN = ("steps", "needs", "matrix", "env", "vars", "inputs", "runner", "secrets", "job", "strategy")
+NO_SECRETS = PartlyKnown({"GITHUB_TOKEN": "token"}, lambda _: "")
+WITH_SECRETS = "secrets.any"  # an expression that is false in a run that has none
 
 
 class Trigger(NamedTuple):
@@ -23,17 +26,19 @@ class Trigger(NamedTuple):
 
 def condition_of(step: Mapping[str, Any], outer: str = "") -> str:
     """An expression for when the step runs and can fail its job. `outer` is that of the step which it is part of."""
-    runs, may_fail = (_bare(step.get(key)) for key in ("if", "continue-on-error"))
+    runs, may_fail = (bare(step.get(key)) for key in ("if", "continue-on-error"))
     return " && ".join(filter(None, (outer, runs and f"({runs})", may_fail and f"!({may_fail})")))
 
 
 def may_hold(condition: str, trigger: Trigger) -> bool:
     """What only the run knows is taken to be in the step's favour."""
-    context = dict.fromkeys(_KNOWN_TO_THE_RUN, Unknown()) | {"github": _github(trigger), "hashFiles": _unknown}
+    context = dict.fromkeys(KNOWN_TO_THE_RUN, Unknown()) | {"github": _github(trigger), "hashFiles": _unknown}
+    # Dependabot can be given secrets of its own, but only an administrator can see whether it has been.
+    context |= {"secrets": NO_SECRETS} if trigger.actor == DEPENDABOT else {}
     return not condition or truth_of(condition, context) is not False
 
 
-def _bare(written: object) -> str:
+def bare(written: object) -> str:
     return as_text(written).replace("${{", "(").replace("}}", ")").strip()
 
 

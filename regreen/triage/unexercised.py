@@ -62,7 +62,7 @@ def _definitions_that_ran(view: PullView) -> Iterator[tuple[str, str]]:
             (file if trigger.runs_its_own_commit else "", _without_skipped_steps(json.loads(text), trigger))
             for job in jobs_behind(check, view.base.workflows)
             if trigger.runs_its_own_commit or job.checks_out_the_update(trigger)
-            for file, text in job.definitions
+            for file, text in job.gated_definitions
         ]
         for _, text in ran:  # which grows, as one action can use another
             used = [path for path in unused if _uses(text, path)]

@@ -14,6 +14,7 @@ from regreen.recipe.workflow_files import MAX_NESTING, read_document
 from regreen.text.patterns import matches
 from regreen.triage import proving
 from regreen.triage.conditions import Trigger, condition_of
+from regreen.triage.secret_gates import Bereft, bereft_in, bereft_in_workflow, gated
 from regreen.triage.snapshot import Check, WorkflowFile
 
 _Document = dict[str, Any]
@@ -41,6 +42,7 @@ class WorkflowJob:
     secrets: tuple[str, ...] = ()
     file: str = ""  # the workflow that holds it, where that is one which `path` calls
     definitions: tuple[tuple[str, str], ...] = ()  # its own and its callers': each one's file, and its text as JSON
+    gated_definitions: tuple[tuple[str, str], ...] = ()  # the same, where each `if` shows its need of secrets
 
     def checks_out_the_update(self, trigger: Trigger) -> bool:
         if any(map(_OF_THE_PULL.search, self.refs)):
@@ -85,16 +87,18 @@ def jobs_in(files: tuple[WorkflowFile, ...]) -> tuple[WorkflowJob, ...]:
         for path, document in documents.items()
         if path.startswith(".github/workflows/")
         for caller in [WorkflowJob(path, as_text(document.get("name")).strip() or path)]
-        for job in itertools.islice(_jobs_of(documents, document, caller, depth=0), MAX_JOBS)
+        for job in itertools.islice(_jobs_of(documents, document, caller, {}, depth=0), MAX_JOBS)
     )
 
 
 def _jobs_of(
-    documents: dict[str, _Document], document: _Document, caller: WorkflowJob, depth: int
+    documents: dict[str, _Document], document: _Document, caller: WorkflowJob, inputs: Bereft, depth: int
 ) -> Iterator[WorkflowJob]:
     prefix = f"{caller.keys[-1]}/" if caller.keys else ""
+    shared = bereft_in_workflow(document, inputs)
     for key, written in mapping(document.get("jobs")).items():
         body = mapping(written)
+        with_gates, bereft = gated(body, shared)
         title = _EXPRESSION.sub("*", " ".join(as_text(body.get("name") or key).split()))
         job = replace(
             caller,
@@ -104,16 +108,18 @@ def _jobs_of(
             keys=(*caller.keys, f"{prefix}{key}"),
             needs=(*caller.needs, *(f"{prefix}{each}" for each in _needed_by(key, document))),
             definitions=(*caller.definitions, (caller.file or caller.path, as_text(body))),
+            gated_definitions=(*caller.gated_definitions, (caller.file or caller.path, as_text(with_gates))),
             secrets=tuple(dict.fromkeys((*caller.secrets, *_SECRET.findall(as_text([document.get("env"), body]))))),
         )
         uses = as_text(body.get("uses")).partition("@")[0]
         if not uses:
-            yield _with_steps(job, list(itertools.islice(_steps_of(documents, body, depth=0), MAX_STEPS)))
+            yield _with_steps(job, list(itertools.islice(_steps_of(documents, with_gates, bereft, depth=0), MAX_STEPS)))
         elif _FOREIGN_WORKFLOW.fullmatch(uses):
             yield replace(job, foreign=uses)
         elif _is_local(uses) and depth < MAX_NESTING:
             with_values = replace(job, title=f"{job.title}*" if "strategy" in body else job.title, file=_path_of(uses))
-            yield from _jobs_of(documents, documents.get(_path_of(uses), {}), with_values, depth + 1)
+            given = bereft_in("inputs", body.get("with"), bereft)
+            yield from _jobs_of(documents, documents.get(_path_of(uses), {}), with_values, given, depth + 1)
 
 
 def _needed_by(key: str, document: _Document) -> list[str]:
@@ -132,7 +138,9 @@ def _path_of(uses: str, name: str = ".") -> str:
     return join(uses.removeprefix("$/"), name)
 
 
-def _steps_of(documents: dict[str, _Document], body: _Document, depth: int, outer: str = "") -> Iterator[_Document]:
+def _steps_of(
+    documents: dict[str, _Document], body: _Document, bereft: Bereft, depth: int, outer: str = ""
+) -> Iterator[_Document]:
     """With the steps of the repository's own composite actions in their place. Each `if` is the whole condition."""
     written = body.get("steps")
     for step in map(mapping, written if isinstance(written, list) else ()):
@@ -140,7 +148,8 @@ def _steps_of(documents: dict[str, _Document], body: _Document, depth: int, oute
         found = (documents.get(_path_of(uses, name)) for name in ("action.yml", "action.yaml"))
         action = mapping(next(filter(None, found), {}).get("runs")) if _is_local(uses) else {}
         if "steps" in action and depth < MAX_NESTING:
-            yield from _steps_of(documents, action, depth + 1, condition_of(step, outer))
+            given = bereft_in("inputs", step.get("with"), bereft_in("env", step.get("env"), bereft))
+            yield from _steps_of(documents, *gated(action, given), depth + 1, condition_of(step, outer))
         else:
             yield step | {"if": condition_of(step, outer)}
 

@@ -206,3 +206,42 @@ LEAVES = st.none() | st.booleans() | st.sampled_from(["", "test", "./.github/wor
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner), max_leaves=12))
 def test_no_job_without_a_command_is_evidence_however_it_is_malformed(body):
     assert not counts("main", workflow(main=body))
+
+
+KEY = {"env": {"KEY": "${{ secrets.KEY }}"}}
+PROBE = KEY | {"id": "ask", "run": 'if [ -n "$KEY" ]; then\n  echo "has=true" >> "$GITHUB_OUTPUT"\nfi'}
+ASKING = job(PROBE, outputs={"has": "${{ steps.ask.outputs.has }}"})
+FLAG = {"env": {"HAS": "${{ secrets.KEY != '' }}"}}
+
+
+@pytest.mark.parametrize(
+    ("main", "is_proof"),
+    [
+        (job(TESTS | {"if": "env.KEY != ''"}, **KEY), False),
+        (job(TESTS | KEY | {"if": "${{ env.KEY }}"}), False),
+        (job(TESTS | {"if": "env.SHARED != '' || github.event_name == 'push'"}), False),
+        (job(TESTS | {"if": "env.HAS == 'true'"}, **FLAG), False),
+        (job(PROBE, TESTS | {"if": "steps.ask.outputs.has == 'true'"}), False),
+        (job({"run": "echo \"ok=${{ secrets.KEY != '' }}\" >> $GITHUB_ENV"}, TESTS | {"if": "env.ok"}), False),
+        (job(TESTS | {"if": "needs.asking.outputs.has == 'true'"}), False),
+        (job({"uses": "./.github/actions/test", "with": {"key": "${{ secrets.KEY }}"}}), False),
+        (job(KEY | {"run": 'if [ -z "$KEY" ]; then\n  echo skipped\n  exit 0\nfi\nnpm test'}), False),
+        (job(KEY | {"run": '[ -n "${KEY:-}" ] || exit 0\nnpm test'}), False),
+        (job({"run": 'if [ -n "${{ secrets.KEY }}" ]; then\n  npm test\nelse\n  echo skipped\nfi'}), False),
+        (job(TESTS, **KEY), True),
+        (job(TESTS | {"if": "env.KEY == ''"}, **KEY), True),
+        (job(TESTS, {"run": "npm run e2e", "if": "env.KEY != ''"}, **KEY), True),
+        (job(TESTS | {"if": "env.KEY != ''"}, env={"KEY": "${{ secrets.KEY || secrets.GITHUB_TOKEN }}"}), True),
+        (job(KEY | {"run": 'npm test\nif [ -n "$KEY" ]; then\n  codecov\nfi'}), True),
+        (job(KEY | {"run": 'if [ -n "$KEY" ]; then\n  npm run e2e\nelse\n  npm test\nfi'}), True),
+        (job(KEY | {"run": 'if [ -z "$KEY" ]; then\n  exit 1\nfi\nnpm test'}), True),
+    ],
+)
+def test_tests_that_are_skipped_without_a_secret_count_for_any_bot_but_dependabot(main, is_proof):
+    shared = {"SHARED": "${{ secrets.KEY }}"}
+    files = (
+        file("workflows/ci.yml", {"name": "CI", "env": shared, "jobs": {"asking": ASKING, "main": main}}),
+        file("actions/test/action.yml", {"runs": {"steps": [TESTS | {"if": "inputs.key != ''"}]}}),
+    )
+    assert counts("main", *files) == is_proof
+    assert is_evidence(check("main", event="pull_request"), files, Policy(), "renovate[bot]")
