@@ -82,13 +82,15 @@ def _foreign_commit(view: PullView) -> Decision | None:
 def _rebase_over_others(view: PullView) -> Decision | None:
     """A commit marked `[dependabot skip]` does not block a rebase. It blocks all else."""
     pull = view.pull
-    is_due = pull.mergeable == "CONFLICTING" or pull.merge_state == "DIRTY" or is_behind(view)
-    if not (is_due and foreign_commits(pull) and may_be_overwritten(pull)):
+    if not (foreign_commits(pull) and may_be_overwritten(pull)):
         return None
+    is_stuck = pull.mergeable == "CONFLICTING" or pull.merge_state == "DIRTY" or is_behind(view)
+    if not (is_stuck or has_expired(view) or judge_ci(view).light == Light.RED):
+        return None  # fresh checks would not let it merge
     as_the_bots = {"author": pull.author.login, "committer": GITHUB, "signature_valid": True}
     decision = decide(view.but(pull=pull.but(commits=tuple(commit.but(**as_the_bots) for commit in pull.commits))))
-    is_rebase = decision.action == Action.REBASE or decision.cause in (Cause.CONFLICT, Cause.NEXT_IN_LINE)
-    return decision if is_rebase else None
+    is_awaited = decision.cause in (Cause.CONFLICT, Cause.NEXT_IN_LINE, Cause.BASE_MENDED)
+    return decision if decision.action == Action.REBASE or is_awaited else None
 
 
 def _tampered_ledger(view: PullView) -> Decision | None:

@@ -38,6 +38,7 @@ def mended(**pull):
 
 
 SPENT = Record(rebased_while_red=update_id(view()), rebase=Request(head=BASE, at=MOMENTS_AGO))
+SKIPPABLE = commit().but(author="sam", committer="sam", is_disposable=True)
 CASES = {
     "other-files-changed": (moved("app.py", "web/requirements.txt"), "merge", ""),
     "its-manifest-changed": (moved("pyproject.toml"), "rebase", "changed pyproject.toml"),
@@ -74,6 +75,10 @@ CASES = {
     "mended-once-already": (mended(ledger=SPENT), "repair", ""),
     "mended-for-an-earlier-version": (mended(ledger=SPENT.but(rebased_while_red="other")), "rebase", ""),
     "mended-only-in-part": (mended(checks=[*RED, check("lint", State.FAILED)]), "repair", ""),
+    "mended-with-a-skip-commit": (mended(commits=[SKIPPABLE]), "rebase", "passes there now"),
+    "red-with-a-skip-commit": (moved(checks=RED, commits=[SKIPPABLE]), "hold", "by sam"),
+    "stale-with-a-skip-commit": (moved("uv.lock", commits=[SKIPPABLE]), "hold", "by sam"),
+    "expired-with-a-skip-commit": (view(checks=[], commits=[SKIPPABLE.but(date=LONG_AGO)]), "rebase", "deleted"),
 }  # fmt: skip
 
 
