@@ -8,9 +8,10 @@ from activities.github.blobs import FileAt, read_texts
 from activities.github.client import GitHub, Json
 from activities.github.memory import Memory
 from activities.github.transport import Unavailable
-from regreen.diff.account import files_to_read, read_diff
+from regreen.diff.account import files_to_read, needs_all_paths, read_diff
 from regreen.diff.files import FileDiff
 from regreen.packages.changes import DiffAccount
+from regreen.packages.files import is_lock_file, is_manifest
 from regreen.packages.updates import Announcement
 from regreen.triage.contents import bot_commits
 from regreen.triage.rules import not_our_business
@@ -20,6 +21,7 @@ MAX_FILES = 1_000  # that are read as text; generated ones are not
 MAX_COMPARED_FILES = 300  # GitHub lists no more
 _SUBMODULE = re.compile(r"\n-(Subproject commit [0-9a-f]+)\n\+(Subproject commit [0-9a-f]+)")
 _accounts: Memory[DiffAccount] = Memory(5_000)
+_listings: Memory[frozenset[str]] = Memory(200)
 
 
 def with_diffs(github: GitHub, views: Sequence[PullView]) -> list[PullView]:
@@ -27,9 +29,10 @@ def with_diffs(github: GitHub, views: Sequence[PullView]) -> list[PullView]:
     due = [view.pull for view in views if _is_due(view) and _accounts.get(github, _key(view.pull)) is None]
     try:
         lists = [(pull, _bots_files(github, pull)) for pull in due]
-        texts = read_texts(github, (file for pull, files in lists for file in _wanted(pull, files)))
+        wanted = {pull.number: list(_wanted(github, pull, files)) for pull, files in lists}
+        texts = read_texts(github, (file for each in wanted.values() for file in each))
         for pull, files in lists:
-            _accounts.put(github, _key(pull), _account(github, pull, files, texts))
+            _accounts.put(github, _key(pull), _account(github, pull, files, wanted[pull.number], texts))
     except (Refused, Unavailable) as fault:
         reason, lasts = f"Its files could not be read. {fault}", isinstance(fault, Refused)
         views = [
@@ -67,18 +70,30 @@ def _bots_files(github: GitHub, pull: PullRequest) -> dict[str, str]:
     return compared if len(compared) < MAX_COMPARED_FILES else listed | compared
 
 
-def _wanted(pull: PullRequest, files: Mapping[str, str]) -> Iterator[FileAt]:
-    changed, beside = files_to_read(files)
+def _dependency_files(github: GitHub, commit: str) -> frozenset[str]:
+    if (known := _listings.get(github, commit)) is not None:
+        return known
+    tree = github.rest("GET", f"/repos/{github.target}/git/trees/{commit}", params={"recursive": 1})["tree"]
+    paths = (entry["path"] for entry in tree)
+    return _listings.put(github, commit, frozenset(path for path in paths if is_lock_file(path) or is_manifest(path)))
+
+
+def _wanted(github: GitHub, pull: PullRequest, files: Mapping[str, str]) -> Iterator[FileAt]:
+    all_paths = _dependency_files(github, pull.fork_point) if needs_all_paths(files) else ()
+    changed, beside = files_to_read(files, all_paths)
     sides = (pull.fork_point, _last_of_the_bots(pull))
     yield from (FileAt(commit, path) for path in changed[:MAX_FILES] for commit in sides)
     yield from (FileAt(pull.fork_point, path) for path in beside[:MAX_FILES])
 
 
 def _account(
-    github: GitHub, pull: PullRequest, files: Mapping[str, str], texts: Mapping[FileAt, str | None]
+    github: GitHub,
+    pull: PullRequest,
+    files: Mapping[str, str],
+    wanted: list[FileAt],
+    texts: Mapping[FileAt, str | None],
 ) -> DiffAccount:
     start, last = pull.fork_point, _last_of_the_bots(pull)
-    wanted = list(_wanted(pull, files))
     sides = {path: (texts.get(FileAt(start, path)), texts.get(FileAt(last, path))) for path in files}
     if any(file not in texts and files.get(file.path) == "modified" for file in wanted):
         # A submodule is no file, and only a comparison shows the commits that it points to.

@@ -20,12 +20,20 @@ from regreen.packages.updates import Announcement
 _CHART_VERSION = re.compile(r"""^version: ["']?(\d+\.\d+\.[\w.+-]+)""", re.MULTILINE)
 
 
-def files_to_read(paths: Collection[str]) -> tuple[list[str], list[str]]:
-    """Of the changed files, those whose text matters; and unchanged ones that would, if they exist."""
+def needs_all_paths(paths: Iterable[str]) -> bool:
+    return any(map(locks.has_locks_below, paths))
+
+
+def files_to_read(paths: Collection[str], all_paths: Collection[str] = ()) -> tuple[list[str], list[str]]:
+    """Of the changed files, those whose text matters; and unchanged ones that would, if they exist.
+
+    `all_paths` are the repository's, where `needs_all_paths` asks for them.
+    """
     generated = origins(paths)
     changed = [path for path in paths if path not in generated]
     beside = {locks.manifest_of(path) for path in changed if locks.is_lock(path)}
     for path in changed:
+        beside.update(locks.locks_below(path, all_paths))
         for candidates in locks.possible_locks(path):
             beside.update(candidates)
             if any(each in paths for each in candidates):

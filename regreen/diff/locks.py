@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 
 from regreen.diff.files import FileDiff
@@ -41,7 +41,18 @@ def locked_changes(file: FileDiff, manifest: str) -> list[PackageChange] | None:
             is_only_copy = len(old_ones) == len(new_ones) == 1
             is_direct = wanted is not None and bool(old and new) and (is_only_copy or admits(wanted, new, npm=True))
             changes.append(PackageChange(name=name, old=old, new=new, ecosystem=ecosystem, is_direct=is_direct))
+    for name, other in _gained_aliases(file):
+        wanted = declared.get(package_key(name))
+        if (name in was or wanted is not None) and not (wanted or "").startswith((f"npm:{other}@", "catalog:")):
+            old, new = was.get(name, ["?"])[0], (now.get(other) or now.get(name) or ["?"])[0]
+            changes.append(PackageChange(name=name, old=old, ecosystem=ecosystem))
+            changes.append(PackageChange(name=other, new=new, ecosystem=ecosystem))
     return changes
+
+
+def _gained_aliases(file: FileDiff) -> list[tuple[str, str]]:
+    before, after = (set(lock_format(file.path).aliases(normalised(text or ""))) for text in (file.before, file.after))
+    return sorted(after - before) if file.before else []
 
 
 def _locked(path: str, text: str) -> dict[str, list[str]]:
@@ -87,18 +98,57 @@ def manifest_of(lock: str) -> str:
 def possible_locks(manifest: str) -> list[list[str]]:
     """For each folder from its own upwards, the paths at which a lock file could record it."""
     names = [name for name, format_ in LOCK_FORMATS.items() if fnmatchcase(name_of(manifest), format_.manifest)]
+    names += _sharing(manifest, per_member=False)
     if manifest.endswith(".in"):
         return [[manifest.removesuffix(".in") + ".txt"]]
     return [[join(folder, name) for name in names] for folder in upwards(folder_of(manifest)) if names]
 
 
+def _sharing(catalog: str, *, per_member: bool) -> list[str]:
+    """The names of the lock files that record its versions."""
+    formats = ((name, each) for name, each in LOCK_FORMATS.items() if each.is_per_member == per_member)
+    return [name for name, each in formats if each.catalogs and re.search(each.catalogs, catalog)]
+
+
+def has_locks_below(manifest: str) -> bool:
+    """Whether it takes a list of the repository's files to find them."""
+    return bool(_sharing(manifest, per_member=True))
+
+
+def locks_below(manifest: str, paths: Collection[str]) -> list[str]:
+    """Those of the projects that take versions from it, and not from a nearer file of the same name."""
+    names, top = _sharing(manifest, per_member=True), FileDiff(manifest).project
+    own_name = posixpath.relpath(manifest, top)
+    is_build_script = name_of(manifest).startswith("build.gradle")  # every project has one, and still inherits
+
+    def is_governed(lock: str) -> bool:
+        folders = upwards(folder_of(lock))
+        nearer = folders[: folders.index(top)] if top in folders else None
+        return nearer is not None and (is_build_script or not any(join(each, own_name) in paths for each in nearer))
+
+    return sorted(path for path in paths if name_of(path) in names and is_governed(path)) if names else []
+
+
 def stale_locks(
-    manifest: FileDiff, moved: list[PackageChange], changed: Iterable[str], texts: Mapping[str, str]
+    manifest: FileDiff, moved: list[PackageChange], changed: Collection[str], texts: Mapping[str, str]
 ) -> list[str]:
     """`texts` holds the files that the pull request leaves alone."""
-    changed = set(changed)
+    below = [path for path in locks_below(manifest.path, texts) if _has_an_old_version(path, texts[path], moved)]
+    return _stale_above(manifest, moved, changed, texts) + below
+
+
+def _has_an_old_version(path: str, text: str, moved: list[PackageChange]) -> bool:
+    """A project that has any other version of the package does not take it from the file that changes."""
+    locked = {(package_key(name), version) for name, versions in locked_in(path, text).items() for version in versions}
+    return any((package_key(change.name), change.old.strip("[]")) in locked for change in moved if change.new)
+
+
+def _stale_above(
+    manifest: FileDiff, moved: list[PackageChange], changed: Collection[str], texts: Mapping[str, str]
+) -> list[str]:
     # No lock file records a version such as `packageManager`'s.
-    if declared := {each.name for each in declared_in(manifest.path, manifest.after or "")}:
+    declared = {each.name for each in declared_in(manifest.path, manifest.after or "")}
+    if declared or _sharing(manifest.path, per_member=False):
         moved = [change for change in moved if change.name in declared]
     for paths in possible_locks(manifest.path):
         if present := [path for path in paths if path in changed or path in texts]:

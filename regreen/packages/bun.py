@@ -24,6 +24,10 @@ def _in_lock(text: str) -> list[tuple[str, str]]:
     return [(name, version) for _, name, version in own_first]
 
 
+def _aliases(text: str) -> list[tuple[str, str]]:
+    return [(place, name) for place, name, _ in _PACKAGE.findall(text) if place != name]
+
+
 def _without_mirror(before: str, after: str) -> str:
     if _TARBALL.search(before) and '", "", {' not in before:
         return node.with_usual_registry(before, after)
@@ -74,6 +78,7 @@ ECOSYSTEM = Ecosystem(
             holds_by_manifest=True,
             without_mirror=_without_mirror,
             manifest="package.json",
+            aliases=_aliases,
         ),
         "bun.lockb": LockFormat(),  # binary, from before Bun 1.2
     },

@@ -58,8 +58,12 @@ class LockFormat:
     # Given the old and the new text: the new without the worker's mirror, or None if that cannot be taken out.
     without_mirror: Callable[[str, str], str | None] = lambda _, regenerated: regenerated
     manifest: str = ""  # the name of the file that it is made from, or a glob
+    catalogs: str = ""  # a pattern for the files that set versions for a whole workspace, which it records too
+    is_per_member: bool = False  # each project below such a file has its own
     records_ranges: bool = True  # so that any edit to a range leaves it stale, though the locked version may fit
     install_scripts: Callable[[str], Iterable[str]] = lambda _: ()  # the packages that it says have one
+    # The names under which the project itself loads another package, each with that package.
+    aliases: Callable[[str], Iterable[tuple[str, str]]] = lambda _: ()
 
 
 @dataclass(frozen=True)

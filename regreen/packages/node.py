@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from shlex import quote
+from urllib.parse import unquote
 
 from regreen.packages.interface import Convention, Declaration, Ecosystem, Generated, Lock, LockFormat, Versions, named
 from regreen.packages.ranges import first_release, version_in_file
@@ -15,10 +16,18 @@ from regreen.packages.results import TAP_DIRECTIVE, Result, Status
 from regreen.packages.tree import Tree, folder_of, mapping, table_in, upwards
 
 _NAME = re.compile(r"((?:@[\w.-]++/)?[\w.-]++)(?:@[^/@]*+)?$")
-_SECTIONS = re.compile(r"dependencies|(?:dev|optional|peer)Dependencies|overrides|resolutions")
+_SECTIONS = re.compile(r"dependencies|(?:dev|optional|peer)Dependencies|overrides|resolutions|catalogs?")
 _YARN_ALIAS = r'@?[^@\s"]++@npm:(?=@?[^@\s",]++@)'
 _YARN_PACKAGE = re.compile(rf'^"?(?:{_YARN_ALIAS})?(@?[^@\s"]++)@[^\n]*+\n  version:? "?(\d[^"\s]*+)', re.MULTILINE)
 _PNPM_PACKAGE = re.compile(r"^  '?/?((?:@[^/@\s]++/)?[^/@\s']++)[@/](\d++\.\d++\.[a-zA-Z\d.+-]++)", re.MULTILINE)
+_PNPM_ALIAS = re.compile(
+    r"^ ++'?([^\s':]++)'?:\n ++specifier: (?!'?npm:).*+\n ++version: '?/?(@?[^@\s:(]++)@\d", re.MULTILINE
+)
+_YARN_ENTRY = re.compile(r'^"?(@?[^@\s"]++)@([^\n]*+(?:\n  [^\n]*+){0,3})', re.MULTILINE)
+_YARN_RESOLUTION = re.compile(r'(?:^npm:|resolution: ")(@?[^@\s",]++)@')
+_TARBALL_NAME = re.compile(r"/((?:@[\w.-]++/)?[\w.-]++)/-/")
+_CATALOG_SECTION = re.compile(r"^(?:catalogs?|overrides):.*+((?:\n(?:[ #].*+)?)*+)", re.MULTILINE)
+_CATALOG_ENTRY = re.compile(r"""^ ++["']?([@\w][^\s"':]*+)["']?: ++["']?([^\n"'#]*[^\s"'#])""", re.MULTILINE)
 TARBALL_REGISTRY = re.compile(r"""(https?://[^\s"'@]{1,300}?)(?=/(?:@[\w.-]+(?:/|%2[fF]))?[\w.-]+/-/)""")
 _CODE_NAMES = (
     "argon", "boron", "carbon", "dubnium", "erbium", "fermium", "gallium", "hydrogen", "iron", "jod", "krypton",
@@ -38,7 +47,7 @@ def _in_package_json(table: object) -> Iterator[Declaration]:
     for key, section in mapping(table).items():
         if _SECTIONS.fullmatch(key):
             yield from _entries(section)
-        elif key == "pnpm":
+        elif key in ("pnpm", "workspaces"):
             yield from _in_package_json(section)
 
 
@@ -47,6 +56,12 @@ def _entries(section: object, parent: str = "") -> Iterator[Declaration]:
     for key, wanted in mapping(section).items():
         name = found[1] if (found := _NAME.search(key[-300:])) and key != "." else parent
         yield from [Declaration(name, wanted)] if isinstance(wanted, str) else _entries(wanted, name)
+
+
+def _in_catalogs(text: str) -> Iterator[Declaration]:
+    for section in _CATALOG_SECTION.findall(text):
+        for name, wanted in _CATALOG_ENTRY.findall(section):
+            yield from _entries({name: re.sub(r"^&\S+ +", "", wanted)})
 
 
 def _in_npm_lock(lock: object) -> Iterator[tuple[str, str]]:
@@ -61,6 +76,27 @@ def _in_npm_lock(lock: object) -> Iterator[tuple[str, str]]:
             yield (alias[1], alias[2]) if (alias := re.fullmatch(r"npm:(.+)@(.+)", version)) else (name, version)
     for entry in nested.values():
         yield from _in_npm_lock(entry)
+
+
+def _npm_aliases(text: str) -> Iterator[tuple[str, str]]:
+    lock = table_in(text)
+    packages = mapping(lock.get("packages"))
+    own = [(at.partition("node_modules/")[2], each) for at, each in packages.items() if at.count("node_modules/") == 1]
+    for name, entry in own if packages else mapping(lock.get("dependencies")).items():
+        fields = mapping(entry)
+        others = [fields.get("name"), *re.findall(r"^npm:(.+)@", str(fields.get("version")))]
+        others += _downloaded(str(fields.get("resolved")))
+        yield from ((name, str(other)) for other in others if other and other != name)
+
+
+def _yarn_aliases(text: str) -> Iterator[tuple[str, str]]:
+    for name, entry in _YARN_ENTRY.findall(text):
+        yield from ((name, other) for other in (*_YARN_RESOLUTION.findall(entry), *_downloaded(entry)) if other != name)
+
+
+def _downloaded(text: str) -> list[str]:
+    """The package that a registry's address is that of."""
+    return _TARBALL_NAME.findall(unquote(text))[:1]
 
 
 def _with_install_scripts(text: str) -> Iterator[str]:
@@ -213,13 +249,17 @@ _NPM_LOCK = LockFormat(
     without_mirror=with_usual_registry,
     manifest="package.json",
     install_scripts=_with_install_scripts,
+    aliases=_npm_aliases,
     age_limit="npm_config_before={date}",
 )
 _PNPM_COMMAND = "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts"
 ECOSYSTEM: Ecosystem = Ecosystem(
     name="node",
     manifests=named("package.json pnpm-workspace.yaml"),
-    readers={named("package.json"): lambda text: _in_package_json(json.loads(text))},
+    readers={
+        named("package.json"): lambda text: _in_package_json(json.loads(text)),
+        named("pnpm-workspace.yaml .yarnrc.yml"): _in_catalogs,
+    },
     locks={
         "package-lock.json": _NPM_LOCK,
         "npm-shrinkwrap.json": _NPM_LOCK,
@@ -228,6 +268,8 @@ ECOSYSTEM: Ecosystem = Ecosystem(
             read=_PNPM_PACKAGE.findall,
             regenerate=lambda *_: _PNPM_COMMAND,
             install_scripts=_built_by_pnpm,
+            aliases=_PNPM_ALIAS.findall,
+            catalogs=named("pnpm-workspace.yaml"),
             age_limit="npm_config_minimum_release_age={minutes} pnpm_config_minimum_release_age={minutes}",
         ),
         "yarn.lock": replace(
@@ -235,6 +277,8 @@ ECOSYSTEM: Ecosystem = Ecosystem(
             read=_YARN_PACKAGE.findall,
             regenerate=_yarn_lock,
             after_holding=_yarn_ranges,
+            aliases=_yarn_aliases,
+            catalogs=named(".yarnrc.yml"),
             age_limit="YARN_NPM_MINIMAL_AGE_GATE={minutes}",
         ),
     },

@@ -53,7 +53,11 @@ ECOSYSTEMS = (
         },
         locks={
             "gradle.lockfile": LockFormat(
-                _pairs(r"^([\w.-]++:[\w.-]++):([^=\s]++)="), manifest="build.gradle*", records_ranges=False
+                _pairs(r"^([\w.-]++:[\w.-]++):([^=\s]++)="),
+                manifest="build.gradle*",
+                catalogs=named("*.versions.toml gradle.properties *.gradle *.gradle.kts"),
+                is_per_member=True,
+                records_ranges=False,
             )
         },
         generated=(
@@ -97,6 +101,8 @@ ECOSYSTEMS = (
             "packages.lock.json": LockFormat(
                 _pairs(r'"([\w.-]++)": \{\n *+"type".*+\n(?: *+"requested".*+\n)? *+"resolved": "([^"]++)"'),
                 manifest="*proj",
+                catalogs=named("Directory.*.props"),
+                is_per_member=True,
                 records_ranges=False,
             )
         },

@@ -2,8 +2,7 @@
 
 import re
 
-from regreen.packages.ecosystems import declared_in
-from regreen.packages.files import name_of
+from regreen.packages.ecosystems import declared_in, ecosystem_of
 from regreen.packages.interface import Declaration, Versions, by_key, package_key
 from regreen.packages.python import is_requirements_file
 from regreen.packages.ranges import admits, floor_of, lowest_named, moved_to
@@ -27,7 +26,7 @@ def making_room(path: str, text: str, moves: Versions, current: Versions) -> str
 
     One that shuts out the current version too is about some other install, such as a test of the oldest versions.
     """
-    npm = name_of(path) == "package.json"
+    npm = ecosystem_of(path) == "node"
     targets, present = by_key(moves), by_key(current)
     for declaration in declared_in(path, text):
         version, wanted = targets.get(declaration.key), declaration.wanted

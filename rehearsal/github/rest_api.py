@@ -90,6 +90,21 @@ def get_blob(call: RestCall) -> HttpReply:
     return HttpReply(200, about | {"content": base64.encodebytes(content).decode(), "encoding": "base64"})
 
 
+@routes.add("GET", REPO + "/git/trees/{tree_sha}", "contents:read")
+def get_tree(call: RestCall) -> HttpReply:
+    """Of a commit, and only its files."""
+    store = call.repo.store
+    tree = store.tree(found(store.resolve(call.names["tree_sha"])))
+    entries = [
+        {"path": path, "mode": entry.mode, "type": "blob", "sha": entry.blob}
+        for path, entry in tree.items()
+        if "recursive" in call.request.query or "/" not in path
+    ]
+    sha = store.add_tree(tree)
+    about = {"sha": sha, "url": f"{shapes.api_url(call.repo)}/git/trees/{sha}"}
+    return HttpReply(200, about | {"tree": entries, "truncated": False})
+
+
 @routes.add("GET", REPO + "/git/ref/{ref}", "contents:read")
 def get_ref(call: RestCall) -> HttpReply:
     name = f"refs/{call.names['ref']}"

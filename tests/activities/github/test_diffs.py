@@ -37,3 +37,13 @@ async def test_an_update_that_was_merged_from_the_same_branch_is_not_merged_agai
     repo.pulls[1].branch = repo.pulls[2].branch
     [again] = (await triage()).pulls
     assert (again.action, "merged as #1" in again.reason) == ("hold", True)
+
+
+async def test_a_lock_file_below_a_shared_manifest_is_found(github, triage):
+    central = '<PackageVersion Include="requests" Version="2.32.3" />'
+    lock = '"requests": {\n"type": "Direct",\n"resolved": "2.32.3"'
+    contents = {"Directory.Packages.props": central, "src/App/packages.lock.json": lock}
+    changes = {"Directory.Packages.props": central.replace("2.32.3", "2.32.4")}
+    github.add("acme/api", contents=contents, pull=[{"changes": changes, "age": "5d"}])
+    [held] = (await triage()).pulls
+    assert (held.action, "src/App/packages.lock.json" in held.reason) == ("hold", True)

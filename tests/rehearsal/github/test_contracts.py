@@ -101,6 +101,7 @@ def placeholders(github):
         "basehead": f"main...{pull.head}",
         "ref": f"heads/{pull.branch}",
         "file_sha": pull.repo.store.tree(pull.head)["requirements.txt"].blob,
+        "tree_sha": pull.head,
         "pull_number": 1,
         "issue_number": 1,
         "comment_id": github.comment(pull, "Hi").id,
