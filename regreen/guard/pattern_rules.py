@@ -173,7 +173,7 @@ SUPPRESSIONS = (
     PatternRule(
         SCRIPT,
         r"\.catch\(\s*(?:\(\w*\)|\w+) ?=> ?(?:\{\s*\}|null|undefined|void 0)",
-        r"\.catch\(\s*(?:function ?\(\w*\) ?\{\s*\}|noop)",
+        r"\.catch\(\s*(?:function ?\(\w*\) ?\{\s*\}|noop|console\.\w+\s*\))",
     ),
     PatternRule(GO, r"\b(nolint|lint:ignore|nosec)\b", view=_COMMENTS),
     PatternRule(GO, r"\b_ = err\b|\berr != nil \{\s*(?:return nil\s*)?\}|\b(recover)\(\)"),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from regreen.guard.changes import Hit
 from regreen.packages.files import is_test
 from regreen.text.patterns import any_of
-from regreen.text.source import Language, SourceFile
+from regreen.text.source import Language, SourceFile, blank
 
 _EVERYTHING = {"Exception", "BaseException"}
 _BREAKAGE = {"AttributeError", "TypeError", "NameError", "AssertionError"}  # what a changed API raises
@@ -16,13 +16,17 @@ _LOGGING = re.compile(r"(?i)print|log|warn|traceback")
 _CATCH = re.compile(r"(?<![.\w])catch\s{0,80}(?:\(([^()]{0,200})\)\s{0,80})?\{")
 _PASSES_IT_ON = re.compile(r"\b(?:throw|reject|require|import)\b")
 _FAILS = any_of(
-    r"(?<![\w$])(?:_?exit|Exit)\((?!\s*+(?:0|None|code=0)?\s*+\))|\bexitCode ?=(?!=) *+(?!0\b)",
+    r"(?<![\w$])(?:_?exit|Exit)\((?!\s*+(?:0|None|code=0|[\w.]*(?:OK|SUCCESS))?\s*+\))|\bexitCode ?=(?!=) *+(?!0\b)",
     r"(?<![\w$])(?:fail|setFailed)\(|\babort\([45]\d\d\b|\bparser\.error\(|^assert False\b",
     flags=re.MULTILINE,
 )
 # These tell the caller of a failure, but a test has no caller.
-_RETURNS_A_STATUS = re.compile(r"\breturn (?:-?[1-9]\d{0,2}|[\w.]*EX(?:IT)?_(?!OK|SUCCESS)\w+)[ \t]*+(?:[;}\n]|\Z)")
-_ANSWERS_WITH_AN_ERROR = re.compile(r"(?i:status(?:_?code)?) ?[(=:] ?[45]\d\d\b|\breturn .*, [45]\d\d\)")
+_RETURNS_A_STATUS = re.compile(
+    r"\breturn (?:-?[1-9]\d{0,2}|[\w.]*(?:EX(?:IT)?_|Exit(?:Code|Status)?\.)(?!(?i:ok|success))\w+)[ \t]*+(?:[;}\n]|\Z)"
+)
+_ANSWERS_WITH_AN_ERROR = re.compile(
+    r"(?i:status(?:_?code)?|writeHead) ?[(=:] ?[45]\d\d\b|\bHTTP_[45]\d\d|\breturn .*, [45]\d\d\)"
+)
 _REPORTS = re.compile(r"(?i)print|log|warn|traceback|console|std(?:err|out)|System\.err|echo")
 _HAS_EXIT_STATUS = any_of(
     r"\A[^(]{0,100}\b(?:_?main|cli|run)\b", r"\breturn (?:0|[\w.]*EX(?:IT)?_(?:OK|SUCCESS))[ \t]*+(?:[;}\n]|\Z)"
@@ -36,7 +40,10 @@ _FUNCTIONS = (
 )
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-_LOGGING_CALL = re.compile(r"(?i)\b(?:console|log\w*|System)\.[\w.]+\([^;\n]*|\w+\.printStackTrace\(\)")
+_LOGGING_CALL = re.compile(
+    r"(?i)\b(?:(?:console|log\w*|System|std(?:err|out))\.[\w.]+|debug|log|warn(?:ing)?)\(|\w+\.printStackTrace\("
+)
+_MERE_LOOK = re.compile(r"\bvoid [\w$]+|\bif \([\w$]+\)")
 
 
 def swallowed_exceptions(source: SourceFile) -> Iterator[Hit]:
@@ -54,7 +61,7 @@ def swallowed_exceptions(source: SourceFile) -> Iterator[Hit]:
 def optional_imports(source: SourceFile) -> Iterator[Hit]:
     """`except ImportError: thing = None`, after which the feature is silently absent."""
     for _, handler in _handlers(source.tree):
-        if caught_by(handler) & _NOT_INSTALLED and not _swallows(handler) and all(map(_gives_up, handler.body)):
+        if caught_by(handler) & _NOT_INSTALLED and not _swallows(handler) and all(map(gives_up, handler.body)):
             yield Hit("optional", handler.lineno)
 
 
@@ -106,11 +113,17 @@ def _swallows(handler: ast.ExceptHandler) -> str:
         return "everything"
     if all(map(_does_nothing, handler.body)):
         return "silently"
-    return "breakage" if caught_by(handler) & _BREAKAGE and all(map(_gives_up, handler.body)) else ""
+    return "breakage" if caught_by(handler) & _BREAKAGE and all(map(gives_up, handler.body)) else ""
 
 
 def _raises(handler: ast.ExceptHandler) -> bool:
-    return any(isinstance(node, ast.Raise) for node in ast.walk(handler))
+    """Not if it does so only while someone is debugging."""
+    usual = (each for each in handler.body if not (isinstance(each, ast.If) and _is_seldom_true(each)))
+    return any(isinstance(node, ast.Raise) for statement in usual for node in ast.walk(statement))
+
+
+def _is_seldom_true(choice: ast.If) -> bool:
+    return not choice.orelse and bool(re.match(r"(?i)(?!not )(?:False$|.*(?:debug|verbose))", ast.unparse(choice.test)))
 
 
 def _does_nothing(statement: ast.stmt) -> bool:
@@ -119,7 +132,7 @@ def _does_nothing(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Pass | ast.Continue)
 
 
-def _gives_up(statement: ast.stmt) -> bool:
+def gives_up(statement: ast.stmt) -> bool:
     """As opposed to trying the other version's API."""
     if isinstance(statement, ast.Return) and isinstance(statement.value, ast.Name | None):
         return True
@@ -132,7 +145,11 @@ def _silent_catches(source: SourceFile) -> Iterator[Hit]:
     for found in _CATCH.finditer(source.code):
         end = source.past_bracket(found.end() - 1)
         handler = source.code[found.end() : end][:2_000]
-        unlogged = _LOGGING_CALL.sub("", handler)
+        calls = (
+            (call.start(), source.past_bracket(found.end() + call.end() - 1) - found.end())
+            for call in _LOGGING_CALL.finditer(handler)
+        )
+        unlogged = _MERE_LOOK.sub("", blank(handler, calls))
         names = set(re.findall(r"[\w$]+", found[1] or ""))
         is_passed_on = _PASSES_IT_ON.search(unlogged) or names & set(re.findall(r"[\w$]+", unlogged))
         if not is_passed_on and not _fails(source, handler, source.line_at(found.start())):
