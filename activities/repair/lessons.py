@@ -17,10 +17,19 @@ from activities.project.workbench import Workbench, open_workbench
 from activities.repair.migration import LOADING_SECONDS, code_mentioning
 from activities.repair.remedies.edits import DependencyEdits
 from activities.sandbox.files import UnsafePath, read_inside, text_inside, write_inside
-from regreen.lessons.deriving import renames_in
-from regreen.lessons.languages import ReExports, package_of, re_exports_of
+from regreen.imports.languages import ReExports, package_of, re_exports_of, taken_from
+from regreen.lessons.deriving import is_only_renames, renames_in
 from regreen.lessons.rewriting import rewrite, telltale_of, widened
-from regreen.lessons.sharing import forced_by_the_update, replaced_words, summary_of, words_of
+from regreen.lessons.sharing import (
+    forced_by_the_update,
+    own_modules,
+    replaced_words,
+    summary_of,
+    words_of,
+    worth_sharing,
+)
+from regreen.packages.interface import package_key
+from regreen.packages.python import likely_modules
 from regreen.packages.updates import Update
 from regreen.records.lessons import MAX_RULES, MAX_SIBLINGS, Lesson, Name, ProvenFix, RenameRule, Reuse
 from regreen.records.messages import MAX_PATCH_BYTES, Case, Remedy
@@ -28,6 +37,7 @@ from regreen.remedy.formatters import fix_steps
 from regreen.text.source import SourceFile
 
 MAX_LESSONS = 5  # of one fix
+_NODE_MODULES = ("assert", "buffer", "crypto", "events", "fs", "os", "path", "stream", "timers", "url", "util")
 
 
 @activity.defn
@@ -36,11 +46,15 @@ def apply_lessons(reuse: Reuse) -> Remedy | None:
     case, rules = reuse.problem.case, widened(reuse.rules, reuse.problem.baseline.removed)
     with open_workbench(case, reuse.problem.recipe, patch=reuse.patch) as bench:
         edits = DependencyEdits(bench, case)
-        re_exports = _re_exports(case, bench, {package_of(rule.old) for rule in rules})
+        packages, telltales = {package_of(rule.old) for rule in rules}, set(map(telltale_of, rules))
+        re_exports = _re_exports(case, bench, packages)
+        taken = taken_from(code_mentioning(case, bench.checkout, packages | telltales))
         used: list[RenameRule] = []
-        for found in code_mentioning(case, bench.checkout, set(map(telltale_of, rules))):
+        for found in code_mentioning(case, bench.checkout, telltales):
             if found.text and not (bench.job.repo / found.path).is_symlink():
-                text, applied = rewrite(SourceFile(found.path, edits.read(found.path)), rules, re_exports)
+                module = PurePosixPath(found.path.removesuffix("/__init__.py")).stem
+                source = SourceFile(found.path, edits.read(found.path))
+                text, applied = rewrite(source, rules, re_exports, taken.get(module, ()))
                 edits.write({found.path: text})
                 used += applied
         if not used:
@@ -55,11 +69,17 @@ def apply_lessons(reuse: Reuse) -> Remedy | None:
 def draw_lessons(fix: ProvenFix) -> tuple[Lesson, ...]:
     problem = fix.problem
     with open_workbench(problem.case, problem.recipe, patch=fix.patch) as bench:
-        likely_imports = {update.name.lower().replace("-", "_") for update in problem.case.suspects}
-        renames = renames_in(bench.checkout.changes(), _re_exports(problem.case, bench, likely_imports))
+        likely = {
+            root for each in problem.case.suspects for root in (each.name, *likely_modules(package_key(each.name)))
+        }
+        changes, re_exports = bench.checkout.changes(), _re_exports(problem.case, bench, likely)
+        renames = renames_in(changes, re_exports)
         if not renames or not bench.install().ok:
             return ()
-        lessons = (_lesson_about(update, renames, fix, bench) for update in problem.case.suspects)
+        is_whole_fix = is_only_renames(changes, renames, re_exports)
+        lessons = (
+            _lesson_about(update, renames, fix, bench, is_whole_fix=is_whole_fix) for update in problem.case.suspects
+        )
         return tuple(lesson for lesson in lessons if lesson and lesson.rules)[:MAX_LESSONS]
 
 
@@ -75,18 +95,20 @@ def _re_exports(case: Case, bench: Workbench, packages: set[str]) -> ReExports:
     return re_exports_of(code_mentioning(case, bench.checkout, packages), packages)
 
 
-def _lesson_about(update: Update, renames: list[RenameRule], fix: ProvenFix, bench: Workbench) -> Lesson | None:
+def _lesson_about(
+    update: Update, renames: list[RenameRule], fix: ProvenFix, bench: Workbench, *, is_whole_fix: bool
+) -> Lesson | None:
     if not (package := bench.installed(update.name)):
         return None
     roots = [update.name] if package.ecosystem == "node" else [top.stem for top in package.code]
     its_own = [rule for rule in renames if rule.ecosystem == package.ecosystem and package_of(rule.old) in roots]
     portable = [rule for rule in its_own if package_of(rule.new) in roots or _is_third_party(rule.new, package, bench)]
     vanished = _missing_from({word for rule in portable for word in replaced_words(rule)}, [package], bench)
-    forced = (
-        forced_by_the_update(rule, fix.problem.baseline.removed, fix.failure, vanished)
+    forced = {
+        rule: forced_by_the_update(rule, fix.problem.baseline.removed, fix.failure, vanished)
         for rule in _with_siblings(portable, package, bench)
-    )
-    rules = list(dict.fromkeys(filter(None, forced)))[:MAX_RULES]
+    }
+    rules = worth_sharing(forced, are_whole_fix=is_whole_fix and portable == renames)[:MAX_RULES]
     private = _unpublished({word for rule in rules for word in words_of(rule)}, package, fix, bench)
     exact = Update(name=update.name, old=update.old, new=package.version)
     return Lesson(origin=fix.origin, update=exact, rules=tuple(rule for rule in rules if not words_of(rule) & private))
@@ -97,11 +119,9 @@ def _is_third_party(name: Name, beside: Installed, bench: Workbench) -> bool:
     root = package_of(name)
     if beside.ecosystem == "node":
         copy = bench.installed(root)
-        return root.startswith("node:") or bool(copy and "node_modules" in copy.metadata.parts)
-    paths = (PurePosixPath(path).with_suffix("") for path in bench.checkout.files() if path.endswith(".py"))
-    is_own = any(root in path.parts[: 2 if path.parts[0] == "src" else 1] for path in paths)
-    is_installed = root.isidentifier() and any(beside.metadata.parent.glob(f"{root}*"))
-    return not is_own and (root in sys.stdlib_module_names or is_installed)
+        return root.startswith("node:") or root in _NODE_MODULES or bool(copy and "node_modules" in copy.metadata.parts)
+    is_installed = root.isidentifier() and any(any(beside.metadata.parent.glob(each)) for each in (root, f"{root}.*"))
+    return root not in own_modules(bench.checkout.files()) and (root in sys.stdlib_module_names or is_installed)
 
 
 def _with_siblings(rules: Sequence[RenameRule], package: Installed, bench: Workbench) -> Iterator[RenameRule]:

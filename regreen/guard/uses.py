@@ -2,26 +2,30 @@
 
 import ast
 import re
-from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from regreen.guard.swallowing import Function, caught_by
+from regreen.guard.swallowing import Function, caught_by, gives_up
+from regreen.imports.languages import names_in
+from regreen.imports.mentions import FileNames
+from regreen.records.lessons import CALLED
 from regreen.records.messages import ApiName
-from regreen.text.javascript import imports_in
 from regreen.text.patterns import any_of
-from regreen.text.source import Language, SourceFile
+from regreen.text.source import Language, SourceFile, Span
 
-_ABSENCE = {"ImportError", "ModuleNotFoundError", "AttributeError", "TypeError", "Exception", "BaseException"}
-_ASKS_WHICH_VERSION = any_of(
-    r"\b(?:hasattr|getattr|dir|signature|find_spec|typeof|TYPE_CHECKING)\b",
-    r"(?i:version|major|legacy|(?<![a-z])(?:old|new|v\d+)(?![a-z]))|[a-z](?:Old|New|V\d)",
-    r"\b_?(?:(?:HAS|HAVE|IS|USE)_\w+|[A-Z_]{2,}\d\w*)",  # a flag that was worked out on import
+_ABSENCE = {"ImportError", "ModuleNotFoundError", "AttributeError"}
+_MAYBE_ABSENCE = {*_ABSENCE, "TypeError", "Exception", "BaseException"}
+_NAMES_A_VERSION = any_of(
+    r"(?i:(?<!con)version|major|legacy|find_spec|(?<![a-z])(?:old|new|v\d+)(?![a-z]))|[a-z](?:Old|New|V\d)",
+    r"\b_?(?:(?:HAS|HAVE|IS)_\w+|[A-Z_]{2,}\d\w*)",  # a flag that was worked out on import
 )
+_LOOKS_INTO = re.compile(r"\b(?:(?:hasattr|getattr|dir|vars|signature)\(\s*|typeof |in )(?=([\w$]+))")
+_DOTTED = re.compile(r"([\w$]+)(?:\??\.[\w$]+)*")
+_DEFINITION = re.compile(r"(?m)(?:^[ \t]*+|\b(?:const|let|var) )([\w$]++)(?:: \w+)? ?=(?!=)(.{1,300})")
 _CHOICES = ("if_statement", "ternary_expression", "binary_expression")
-_IDENTIFIERS = ("identifier", "shorthand_property_identifier")
 
 
 class Use(NamedTuple):
@@ -30,123 +34,149 @@ class Use(NamedTuple):
 
 
 def unguarded_uses(source: SourceFile) -> Iterator[Use]:
-    if source.tree:
-        yield from _PythonUses(source.tree).in_block(source.tree.body)
-    elif source.language is Language.SCRIPT:
-        yield from _in_script(source)
+    names = names_in(source)
+    guards = VersionGuards(source, names)
+    for name, place in _in_script(source, names) if source.language is Language.SCRIPT else _in_python(names):
+        if not guards.cover(place, name.name):
+            yield Use(name, source.line_at(place[0]))
 
 
 def replaced_names(source: SourceFile) -> set[str]:
     """The names that Python code puts back itself, as in `np.float = float`."""
-    if not source.tree:
-        return set()
-    uses, nodes = _PythonUses(source.tree), ast.walk(source.tree)
-    return {uses.meaning(node) for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)}
+    nodes = ast.walk(source.tree) if source.tree else ()
+    targets = {ast.unparse(n) for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)}
+    mentions = names_in(source).mentions if targets else ()
+    return {".".join(each.name) for each in mentions if source.text[each.start : each.ends[-1]] in targets}
 
 
-class _PythonUses:
-    def __init__(self, tree: ast.Module) -> None:
-        meanings = defaultdict(set)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for alias, name in _imported(node):
-                    local = alias.asname or alias.name.partition(".")[0]
-                    meanings[local].add(name if alias.asname or isinstance(node, ast.ImportFrom) else local)
-        # A name has two meanings after `try: import ... except: import ...`, and then the code has chosen one.
-        self._meanings = {local: names.pop() for local, names in meanings.items() if len(names) == 1}
-
-    def meaning(self, node: ast.AST) -> str:
-        if isinstance(node, ast.Attribute):
-            return f"{owner}.{node.attr}" if (owner := self.meaning(node.value)) else ""
-        return self._meanings.get(node.id, "") if isinstance(node, ast.Name) else ""
-
-    def in_block(self, nodes: list[ast.stmt] | list[ast.AST]) -> Iterator[Use]:
-        for node in nodes:
-            if not _is_python_guard(node):
-                yield from self._in_node(node)
-            elif isinstance(node, ast.If) and isinstance(node.body[-1], ast.Return | ast.Raise):
-                return  # what follows is its other branch
-
-    def _in_node(self, node: ast.AST) -> Iterator[Use]:
-        """A bare name is judged where it is imported."""
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            yield from (Use(ApiName(name=name), alias.lineno) for alias, name in _imported(node))
-        elif isinstance(node, ast.Attribute) and (name := self.meaning(node)):
-            yield Use(ApiName(name=name), node.lineno)
-            return
-        elif isinstance(node, ast.Call) and (name := self.meaning(node.func)):
-            yield from (Use(ApiName(name=name, keyword=item.arg), item.lineno) for item in node.keywords if item.arg)
-        for _, value in ast.iter_fields(node):
-            children = value if isinstance(value, list) else [value]
-            yield from self.in_block([child for child in children if isinstance(child, ast.AST)])
+def _in_python(names: FileNames) -> Iterator[tuple[ApiName, Span]]:
+    """A bare name is judged where it is imported."""
+    yield from ((ApiName(name=".".join(each.path).removesuffix(".*")), each.span) for each in names.imports)
+    for mention in (each for each in names.mentions if not {CALLED, "__init__"} & set(each.callee)):
+        name = ".".join(mention.callee)
+        if mention.ends[1:] or (mention.imported and mention.imported.member == "*"):
+            yield ApiName(name=name), (mention.start, mention.ends[-1])
+        # The place is the call's, since the keywords may have been gathered outside its guard.
+        yield from (
+            (ApiName(name=name, keyword=each.word), (mention.start, mention.start)) for each in mention.keywords
+        )
 
 
-def _imported(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[ast.alias, str]]:
-    prefix = f"{'.' * node.level}{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
-    return ((alias, (prefix + alias.name).removesuffix(".*")) for alias in node.names)
+def _in_script(source: SourceFile, names: FileNames) -> Iterator[tuple[ApiName, Span]]:
+    """`require` gives `undefined` for a missing export, so there it is the uses that count."""
+    used = {mention.imported for mention in names.mentions}
+    for each in names.imports:
+        if each.member and (each not in used or source.text.startswith("import", each.statement[0])):
+            yield ApiName(name=each.member, module=each.module), each.span
+    for mention in names.mentions:
+        if mention.name[1:2] not in ((), (CALLED,)) and (mention.imported or len(mention.head) == 1):
+            place = (mention.start, mention.end_of(mention.name[:2]))
+            yield ApiName(name=mention.name[1], module=mention.name[0]), place
 
 
-def _is_python_guard(node: ast.AST) -> bool:
-    if isinstance(node, ast.Try):
-        return any(caught_by(each) & _ABSENCE and not isinstance(each.body[-1], ast.Raise) for each in node.handlers)
-    if isinstance(node, ast.With):
-        opened = " ".join(map(ast.unparse, node.items))
-        return bool(re.search(r"(?i)suppress|raises", opened) and _ABSENCE & set(re.findall(r"\w+", opened)))
-    if isinstance(node, Function | ast.ClassDef):
-        return any("skip" in ast.unparse(decorator) for decorator in node.decorator_list)
-    if isinstance(node, ast.If | ast.IfExp | ast.BoolOp):
-        condition = node.values[0] if isinstance(node, ast.BoolOp) else node.test
-        return bool(_ASKS_WHICH_VERSION.search(ast.unparse(condition)))
-    return False
+class VersionGuards:
+    """The parts of a file that run with only some versions of what it imports."""
 
+    def __init__(self, source: SourceFile, names: FileNames) -> None:
+        self.source, self.imported = source, {each.local for each in names.imports}
 
-def _in_script(source: SourceFile) -> Iterator[Use]:
-    imports = {found.local: found for found in imports_in(source) if found.local}
-    for node in source.nodes(*_IDENTIFIERS):
-        if (found := imports.get(source.text_of(node))) and (parent := node.parent):
-            is_member = not found.export and parent.type == "member_expression"
-            export = source.field(parent, "property") if is_member else found.export
-            if export and not _is_guarded(source, parent if is_member else node, export):
-                yield Use(ApiName(name=export, module=found.module), source.line_at(node.start_byte))
+    def cover(self, place: Span, word: str) -> bool:
+        """`word` is the name that is used there."""
+        if self.source.tree:
+            return self.source.line_at(place[0]) in self._guarded_lines
+        uses = (program.descendant_for_byte_range(*place) for program in self.source.nodes("program"))
+        return any(use and self._is_guarded(use, word) for use in uses)
 
+    def _asks_which_version(self, condition: str) -> bool:
+        """By itself or by a flag's definition. What a function is given is data, whatever it is called."""
+        words = (found[1] for found in _DOTTED.finditer(condition))
+        whole = " ".join([condition, *(self._definitions.get(word, "") for word in words)])
+        own = _DOTTED.sub(lambda found: "" if found[1] in self._data else found[0], whole)
+        return bool(_NAMES_A_VERSION.search(own) or self.imported.intersection(_LOOKS_INTO.findall(whole)))
 
-def _is_guarded(source: SourceFile, use: Node, export: str) -> bool:
-    if source.code.startswith("?.", use.end_byte):
-        return True
-    node = use
-    while parent := node.parent:
-        condition = source.field(parent, "condition") or source.field(parent, "left")
-        is_choice = parent.type in _CHOICES and source.field(parent, "operator") in ("", "&&", "||", "??")
-        if is_choice and (_asks_for(export, condition) or _is_fallback(source, parent, use)):
+    @cached_property
+    def _definitions(self) -> dict[str, str]:
+        """Only a flag's, since any value may be made with `new` or have a `version`."""
+        found = _DEFINITION.findall(self.source.code)
+        return {word: value for word, value in found if _LOOKS_INTO.search(value) or "__version__" in value}
+
+    @cached_property
+    def _data(self) -> set[str]:
+        source = self.source
+        words = {node.arg for node in ast.walk(source.tree) if isinstance(node, ast.arg)} if source.tree else set()
+        lists = [*map(source.text_of, source.nodes("formal_parameters"))]
+        lists += [source.field(node, "parameter") for node in source.nodes("arrow_function")]
+        # Python's own version is not a package's.
+        return {*words, *re.findall(r"[\w$]+", " ".join(lists))} - {"self", "cls", *self.imported} | {"sys"}
+
+    @cached_property
+    def _guarded_lines(self) -> set[int]:
+        lines: set[int] = set()
+        for parent in ast.walk(self.source.tree) if self.source.tree else ():
+            for _, value in ast.iter_fields(parent):
+                block = value if isinstance(value, list) else [value]
+                for node in (each for each in block if isinstance(each, ast.AST) and self._is_guard(each)):
+                    # What follows an `if` that leaves is its other branch.
+                    leaves = isinstance(node, ast.If) and isinstance(node.body[-1], ast.Return | ast.Raise)
+                    parts = [getattr(each, "lineno", 0) for each in ast.walk(node)]
+                    last = getattr(block[-1] if leaves else node, "end_lineno", 0)
+                    lines.update(range(min(filter(None, parts)), last + 1))
+        return lines
+
+    def _is_guard(self, node: ast.AST) -> bool:
+        match node:
+            case ast.Try(handlers=handlers):
+                return any(map(_expects_absence, handlers))
+            case ast.With(items=items):
+                opened = " ".join(map(ast.unparse, items))
+                return bool(
+                    re.search(r"(?i)suppress|raises", opened) and _MAYBE_ABSENCE & set(re.findall(r"\w+", opened))
+                )
+            case ast.If(test=asked) | ast.IfExp(test=asked) | ast.BoolOp(values=[asked, *_]) | ast.Match(subject=asked):
+                return self._asks_which_version(ast.unparse(asked))
+        decorators = node.decorator_list if isinstance(node, Function | ast.ClassDef) else ()
+        return any("skip" in ast.unparse(decorator) for decorator in decorators)
+
+    def _is_guarded(self, use: Node, export: str) -> bool:
+        source, node = self.source, use
+        if source.code.startswith("?.", use.end_byte):
             return True
-        if parent.type == "catch_clause" or (parent.type == "try_statement" and _falls_back(source, parent)):
-            return True
-        if parent.type == "statement_block" and any(_leaves(source, each, use) for each in parent.named_children):
-            return True
-        node = parent
-    return False
-
-
-def _asks_for(export: str, condition: str) -> bool:
-    return bool(_ASKS_WHICH_VERSION.search(condition) or re.search(rf"\b{re.escape(export)}\b(?!\s*\()", condition))
-
-
-def _is_fallback(source: SourceFile, choice: Node, use: Node) -> bool:
-    """The condition looks at the same module without calling it, as in `yaml.load ?? yaml.safeLoad`."""
-    condition = source.field(choice, "condition") or source.field(choice, "left")
-    module = source.field(use, "object")
-    return bool(module and re.search(rf"\b{re.escape(module)}(?:\??\.\w+\b(?!\s*\()|\s*(?:\)|$))", condition))
-
-
-def _leaves(source: SourceFile, statement: Node, use: Node) -> bool:
-    """An earlier `if` has returned for the other version."""
-    if statement.type != "if_statement" or statement.end_byte > use.start_byte:
+        while parent := node.parent:
+            is_choice = parent.type in _CHOICES and source.field(parent, "operator") in ("", "&&", "||", "??")
+            if is_choice and self._chooses(parent, use, export):
+                return True
+            if parent.type == "try_statement" and self._falls_back(parent):
+                return True
+            if parent.type == "statement_block" and any(self._leaves(each, use, export) for each in parent.children):
+                return True
+            node = parent
         return False
-    asks = _ASKS_WHICH_VERSION.search(source.field(statement, "condition")) or _is_fallback(source, statement, use)
-    return bool(asks) and "return" in source.field(statement, "consequence")
+
+    def _chooses(self, choice: Node, use: Node, export: str) -> bool:
+        """The condition may look at the export or its module without calling it, as in `yaml.load ?? yaml.safeLoad`."""
+        condition = self.source.field(choice, "condition") or self.source.field(choice, "left")
+        module = self.source.field(use, "object")
+        return bool(
+            self._asks_which_version(condition)
+            or re.search(rf"\b{re.escape(export)}\b(?!\s*\()", condition)
+            or (module and re.search(rf"\b{re.escape(module)}(?:\??\.\w+\b(?!\s*\()|\s*(?:\)|$))", condition))
+            or (not module and condition in self.imported)
+        )
+
+    def _leaves(self, statement: Node, use: Node, export: str) -> bool:
+        """An earlier `if` has returned for the other version."""
+        is_earlier = statement.type == "if_statement" and statement.end_byte <= use.start_byte
+        returns = is_earlier and "return" in self.source.field(statement, "consequence")
+        return returns and self._chooses(statement, use, export)
+
+    def _falls_back(self, statement: Node) -> bool:
+        """A `catch` takes every error, so it is a guard only if both sides turn to a package."""
+        tried, caught = (set(re.findall(r"[\w$]+", self.source.field(statement, role))) for role in ("body", "handler"))
+        packages = {"require", "import", *self.imported}
+        return bool(tried & packages and caught & packages) and "throw" not in caught
 
 
-def _falls_back(source: SourceFile, statement: Node) -> bool:
-    """A `catch` takes every error, so it is a guard only if it turns to a package again."""
-    words = set(re.findall(r"[\w$]+", source.field(statement, "handler")))
-    return bool(words & {"require", "import", *(found.local for found in imports_in(source))})
+def _expects_absence(handler: ast.ExceptHandler) -> bool:
+    """A handler for errors in general does so only if it tries something else."""
+    wanted = _ABSENCE if all(map(gives_up, handler.body)) else _MAYBE_ABSENCE
+    return bool(caught_by(handler) & wanted) and not isinstance(handler.body[-1], ast.Raise)

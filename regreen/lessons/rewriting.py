@@ -2,20 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from regreen.guard.uses import unguarded_uses
-from regreen.lessons.javascript import script_import, script_specifier
-from regreen.lessons.languages import ReExports, ecosystem_of, names_in
-from regreen.lessons.mentions import FileNames, ImportedName, Mention
-from regreen.lessons.python import python_import, python_specifier
-from regreen.records.lessons import Name, RenameRule, is_within
+from regreen.guard.uses import VersionGuards
+from regreen.imports.javascript import script_import, script_specifier
+from regreen.imports.languages import ReExports, ecosystem_of, names_in, package_of
+from regreen.imports.mentions import FileNames, ImportedName, Mention
+from regreen.imports.python import python_import, python_specifier
+from regreen.records.lessons import CALLED, Name, RenameRule, is_within
 from regreen.records.messages import ApiName
 from regreen.text.source import SourceFile, Span, blank
 
 _BYTE_ORDER_MARK = "\ufeff"
+_LOADER = re.compile(r"""require\(\s*["'](.*)["']\s*\)""")
 
 
 class _Replacement(NamedTuple):
@@ -31,15 +32,17 @@ class _NewImport(NamedTuple):
 
 
 def rewrite(
-    source: SourceFile, rules: Sequence[RenameRule], re_exports: ReExports | None = None
+    source: SourceFile, rules: Sequence[RenameRule], re_exports: ReExports | None = None, exported: Collection[str] = ()
 ) -> tuple[str, list[RenameRule]]:
-    """The new text, and the rules that changed it. Names go first, since a keyword's rule has its callee's new name."""
+    """The new text, and the rules that changed it. `exported` are the words that other files import from this one."""
     text, used = source.text.removeprefix(_BYTE_ORDER_MARK), []
-    for rule in sorted(rules, key=lambda rule: (bool(rule.old_keyword), -len(rule.old))):
+    for rule in sorted(rules, key=_turn):
         if rule.ecosystem == ecosystem_of(source) and telltale_of(rule) in text:
             current = SourceFile(source.path, text)
             names = names_in(current, re_exports)
-            found = _keyword_edits(names, rule) if rule.old_keyword else _Renaming(current, names, rule).edits()
+            found = (
+                _keyword_edits(names, rule) if rule.old_keyword else _Renaming(current, names, rule, exported).edits()
+            )
             edits = sorted(set(found))
             if edits and all(first.end <= second.start for first, second in pairwise(edits)):
                 used.append(rule)
@@ -48,31 +51,41 @@ def rewrite(
     return _BYTE_ORDER_MARK * source.text.startswith(_BYTE_ORDER_MARK) + text, used
 
 
+def _turn(rule: RenameRule) -> tuple[int, ...]:
+    """The rule for a method or a keyword has the new name of what it belongs to, so that is renamed first."""
+    return bool(rule.old_keyword), rule.old_keyword.count("."), rule.old.count(CALLED), -len(rule.old)
+
+
 def telltale_of(rule: RenameRule) -> str:
     """A file without this text has nothing for the rule."""
-    return rule.old_keyword or rule.old[-1]
+    return rule.old_keyword.rpartition(".")[2] or rule.old[-1]
 
 
 def widened(rules: Sequence[RenameRule], removed: Sequence[ApiName]) -> list[RenameRule]:
     """A package often offers one thing in two of its modules, and then removes it from both."""
     known = {rule.old for rule in rules}
-    gone = [tuple(each.name.split(".")) for each in removed if not (each.keyword or each.module)]
-    names = (rule for rule in rules if rule.ecosystem == "python" and not rule.old_keyword)
+    gone = [(*filter(None, [each.module]), *each.name.split(".")) for each in removed if not each.keyword]
     alike = (
-        rule.but(old=name)
-        for rule in names
+        _for_other_path(rule, name)
+        for rule in rules
         for name in gone
-        if name not in known and (name[0], name[-1]) == (rule.old[0], rule.old[-1])
+        if name not in known and (package_of(name), name[-1]) == (package_of(rule.old), rule.old[-1])
+        if not rule.old_keyword and CALLED not in rule.old
     )
     return [*rules, *alike]
 
 
+def _for_other_path(rule: RenameRule, old: Name) -> RenameRule:
+    """A class's attribute is renamed where it stands, whichever module the class came from."""
+    is_in_place = rule.old[:-1] == rule.new[:-1] and rule.old[-2:] == old[-2:]
+    return rule.but(old=old, new=(*old[:-1], rule.new[-1]), module=old[0]) if is_in_place else rule.but(old=old)
+
+
 def _keyword_edits(names: FileNames, rule: RenameRule) -> Iterator[_Replacement]:
     for mention in names.mentions:
-        callee = mention.name[:-1] if mention.name[-1] == "__init__" else mention.name
-        words = {each.word: each for each in mention.keywords}
-        is_ours = callee == rule.old or callee in rule.siblings
-        if is_ours and (found := words.get(rule.old_keyword)) and rule.new_keyword not in words:
+        words = {each.within + each.word: each for each in mention.keywords}
+        is_ours = mention.callee in (rule.old, *rule.siblings)
+        if is_ours and (found := words.get(rule.old_keyword)) and found.within + rule.new_keyword not in words:
             text = f"{rule.new_keyword}: {found.word}" if found.is_shorthand else rule.new_keyword
             yield _Replacement(found.start, found.start + len(found.word), text)
 
@@ -80,8 +93,8 @@ def _keyword_edits(names: FileNames, rule: RenameRule) -> Iterator[_Replacement]
 class _Renaming:
     """One rule for a name, in one file: its mentions change, and the imports follow."""
 
-    def __init__(self, source: SourceFile, names: FileNames, rule: RenameRule) -> None:
-        self.source, self.names, self.rule = source, names, rule
+    def __init__(self, source: SourceFile, names: FileNames, rule: RenameRule, exported: Collection[str]) -> None:
+        self.source, self.names, self.rule, self.exported = source, names, rule, exported
         self.is_python = rule.ecosystem == "python"
         self.replacements: list[_Replacement] = []
         self.dropped: set[ImportedName] = set()
@@ -93,11 +106,16 @@ class _Renaming:
             return
         settled = {each for each in self.names.imports if self._is_stale(each) and self._repoint(each)}
         for mention in self.names.mentions:
-            if self._matches(mention.name) and mention.imported not in settled and not self._edit_in_place(mention):
+            if self._is_due(mention) and mention.imported not in settled and not self._edit_in_place(mention):
                 self._respell(mention)
         for imported in self.names.imports:
             mentions = self._mentions_of(imported)
-            if mentions and self.moved_off.issuperset(mentions) and imported.member != "*":
+            if (
+                mentions
+                and self.moved_off.issuperset(mentions)
+                and imported.member != "*"
+                and self._is_private(imported)
+            ):
                 self.dropped.add(imported)
         yield from self.replacements
         for statement in {*self.added, *(each.statement for each in self.dropped)}:
@@ -111,18 +129,35 @@ class _Renaming:
     def _serves_both_versions(self) -> bool:
         """It has the new name already, and the old one only as a fallback."""
         named = [*(each.name for each in self.names.mentions), *(each.path for each in self.names.imports)]
-        uses = (
-            (use.name.module, use.name.name) if use.name.module else tuple(use.name.name.split("."))
-            for use in unguarded_uses(self.source)
-        )
-        return any(is_within(name, self.rule.new) for name in named) and not any(map(self._matches, uses))
+        if not any(is_within(name, self.rule.new) for name in named):
+            return False
+        places = [each.span for each in self.names.imports if self._matches(each.path)]
+        places += [(each.start, each.end_of(self.rule.old)) for each in self.names.mentions if self._is_due(each)]
+        guards = VersionGuards(self.source, self.names)
+        return all(guards.cover(place, self.rule.old[-1]) for place in places)
+
+    def _is_due(self, mention: Mention) -> bool:
+        """An alias of the old name changes where it is defined, and a module that is taken apart is not called."""
+        is_taken_apart = any(start <= mention.start < end for start, end in (i.statement for i in self.names.imports))
+        is_alias = not mention.imported and len(mention.head) >= len(self.rule.old) and not self._loader_at(mention)
+        return self._matches(mention.name) and not (is_alias or is_taken_apart)
+
+    def _loader_at(self, mention: Mention) -> re.Match[str] | None:
+        return None if self.is_python else _LOADER.fullmatch(self.source.text, mention.start, mention.ends[0])
+
+    def _is_private(self, imported: ImportedName) -> bool:
+        is_exported = self.source.text.endswith("export ", 0, imported.statement[0]) and not self.is_python
+        return not (is_exported or (imported.local in self.exported and self._is_global(imported)))
 
     def _mentions_of(self, imported: ImportedName) -> list[Mention]:
         return [mention for mention in self.names.mentions if mention.imported == imported]
 
     def _is_stale(self, imported: ImportedName) -> bool:
         mentions = self._mentions_of(imported)
-        is_only_named = bool(mentions) and all(mention.name == imported.name for mention in mentions)
+        is_in_use = bool(mentions) or self.source.text.startswith("export", imported.statement[0])
+        is_only_named = is_in_use and all(
+            self._is_due(each) and each.ends[-1] == each.start + len(imported.local) for each in mentions
+        )
         return self._matches(imported.path) and (self.is_python or bool(imported.member) or is_only_named)
 
     def _repoint(self, imported: ImportedName) -> bool:
@@ -154,7 +189,7 @@ class _Renaming:
         mentions = self._mentions_of(imported)
         is_plain = imported.local == imported.path[-1] and (self.is_python or imported.member)
         is_accounted_for = self._count(imported.local, self.source.uncommented) == len(mentions) + 1
-        is_free = not self._count(word, self.source.code)
+        is_free = not self._count(word, self.source.code) and self._is_private(imported)
         if not (mentions and is_plain and is_accounted_for and is_free) or any(each.is_shorthand for each in mentions):
             return imported.local
         self.replacements += [_Replacement(each.start, each.start + len(imported.local), word) for each in mentions]
@@ -176,17 +211,21 @@ class _Renaming:
             return False
         end, rest = mention.end_of(rule.old), ".".join(rule.new[shared:])
         if shared == len(rule.old):
-            self.replacements.append(_Replacement(end, end, f".{rest}"))
+            start = end - len(".default") * self.source.text.endswith(".default", mention.start, end)
+            self.replacements.append(_Replacement(start, end, f".{rest}"))
         else:
             start = mention.end_of(rule.old[: shared + 1]) - len(rule.old[shared])
             self.replacements.append(_Replacement(start, end, rest))
         return True
 
     def _respell(self, mention: Mention) -> None:
-        if not mention.imported or mention.is_shorthand:
+        rule, beside = self.rule, mention.imported or next(filter(self._is_global, reversed(self.names.imports)), None)
+        if loader := self._loader_at(mention):
+            spelling: Name = (loader[0].replace(loader[1], rule.new[0]), *rule.new[1:])
+        elif beside and not mention.is_shorthand and CALLED not in rule.old and (mention.imported or self.is_python):
+            spelling = rule.new[1:] if rule.new[0] == "builtins" else self._reach_new_name(beside)
+        else:
             return
-        rule = self.rule
-        spelling = rule.new[1:] if rule.new[0] == "builtins" else self._reach_new_name(mention.imported)
         if spelling:
             text = ".".join((*spelling, *mention.head[len(rule.old) :]))
             self.replacements.append(_Replacement(mention.start, mention.end_of(rule.old), text))
@@ -205,8 +244,9 @@ class _Renaming:
         taken = (*module, rule.member) if rule.member else module
         local = rule.member or module[0]
         is_ours = any((each.local, each.name) == (local, (local,)) for each in self.names.imports) and not rule.member
-        is_leaving = local == beside.local and self._matches(beside.path) and self.is_python
-        body = blank(self.source.code, sorted(each.statement for each in self.names.imports))
+        is_leaving = self.is_python and any(i.local == local and self._matches(i.path) for i in self.names.imports)
+        leaving = [(each.start, each.ends[0]) for each in self.names.mentions if self._matches(each.head)]
+        body = blank(self.source.code, sorted([*leaving, *(each.statement for each in self.names.imports)]))
         is_taken = self._count(local, body) or any(each.local == local for each in self.names.imports)
         if is_taken and not (is_ours or is_leaving):
             local = re.sub(r"\W+", "_", "_".join(taken) if taken[1:] else f"{local}_module").lstrip("_")
@@ -223,7 +263,9 @@ class _Renaming:
             if each.module == wanted.module != beside.module and each.member.isidentifier() and self._is_global(each)
         ]
         if not (self.is_python and hosts and wanted.member.isidentifier() and self._is_global(beside)):
-            self.added[beside.statement].append(wanted)
+            sites = (each.statement for each in self.names.imports if self._is_global(each) and self._is_global(beside))
+            if not any(wanted in self.added.get(site, ()) for site in sites):
+                self.added[beside.statement].append(wanted)
         elif not any((each.member, each.local) == (wanted.member, wanted.local) for each in hosts):
             end = hosts[-1].span[1]
             self.replacements.append(_Replacement(end, end, f", {python_specifier(wanted.member, wanted.local)}"))
@@ -254,8 +296,12 @@ class _Renaming:
             yield _Replacement(start, end + len(newline), "")
 
     def _cut(self, imported: ImportedName, *, is_before_kept: bool) -> _Replacement:
-        """Takes one comma along."""
+        """Takes one comma along, and the whole of a line that has nothing else."""
         text, (start, end) = self.source.text, imported.span
+        line = text.rfind("\n", 0, start) + 1
+        rest = re.compile(r" *,? *(?:(?:#|//).*)?\r?\n").match(text, end)
+        if rest and line > imported.statement[0] and rest.end() < imported.statement[1] and text[line:start].isspace():
+            return _Replacement(line, rest.end(), "")
         if is_before_kept:
             after = re.compile(r"\s*,\s*").match(text, end)
             return _Replacement(start, after.end() if after else end, "")

@@ -1,10 +1,11 @@
 """Which of a fix's renames may go to other repositories, and how they are told of there."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import PurePosixPath
 
 from regreen.lessons.deriving import shortened
-from regreen.records.lessons import RenameRule, dotted
+from regreen.records.lessons import CALLED, RenameRule, dotted
 from regreen.records.messages import ApiName
 from regreen.text.wording import clip
 
@@ -20,9 +21,17 @@ def words_of(rule: RenameRule) -> set[str]:
     return set(re.findall(r"[\w$]+", text)) - {"builtins", "node"}
 
 
+def own_modules(paths: Collection[str]) -> set[str]:
+    """What Python could import from the repository, with any folder that is not itself a package on its path."""
+    packages = {PurePosixPath(path).parent for path in paths if PurePosixPath(path).name == "__init__.py"}
+    files = [PurePosixPath(path).with_suffix("") for path in paths if path.endswith(".py")]
+    tops = {path.parts[path.parts[0] == "src" and len(path.parts) > 1] for path in files}
+    return tops | {each.name for each in (*files, *packages) if each.parent not in packages}
+
+
 def replaced_words(rule: RenameRule) -> set[str]:
     if rule.old_keyword:
-        return {rule.old_keyword}
+        return {rule.old_keyword.rpartition(".")[2]}
     return set(rule.old[1:] if rule.ecosystem == "python" else rule.old) - set(rule.new) or {rule.old[-1]}
 
 
@@ -42,6 +51,19 @@ def forced_by_the_update(
                 return each
         is_gone = rule.ecosystem == "node" and len(rule.old) == 1  # a default export, which has no word to look for
     return rule if is_gone or replaced & set(vanished) or _is_complained_of(replaced, failure) else None
+
+
+def worth_sharing(forced: Mapping[RenameRule, RenameRule | None], *, are_whole_fix: bool) -> list[RenameRule]:
+    """`forced` has what `forced_by_the_update` made of each rule.
+
+    An ignored option leaves no trace, nor does a lost method behind an earlier error, and no install is asked about
+    either. If renames alone turned the checks green, those are taken as needed.
+    """
+
+    def is_unproven_but_needed(rule: RenameRule) -> bool:
+        return are_whole_fix and (bool(rule.old_keyword) or CALLED in rule.old or not any(forced.values()))
+
+    return list(dict.fromkeys(wide or rule for rule, wide in forced.items() if wide or is_unproven_but_needed(rule)))
 
 
 def _is_complained_of(words: set[str], failure: str) -> bool:

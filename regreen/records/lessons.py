@@ -41,7 +41,7 @@ class RenameRule(Frozen):
     module: Word = ""  # what is imported to reach `new`
     member: Word = ""  # and what is taken from it, if anything
     has_no_default: bool = False  # the module's default export does not lead to `new`
-    old_keyword: Word = ""
+    old_keyword: Word = ""  # in JavaScript, after the keys of the objects around it: `queries.cacheTime`
     new_keyword: Word = ""
     siblings: tuple[Name, ...] = ()  # other callables whose keyword changed alike
 

@@ -13,7 +13,7 @@ REMOVED = [
     ApiName(name="marshmallow.fields.Int", keyword="missing"),
     ApiName(name="safeLoad", module="js-yaml"),
 ]
-PYTHON = "import jinja2\nfrom marshmallow import fields\n"
+PYTHON = "import jinja2, markupsafe\nfrom marshmallow import fields\n"
 SCRIPT = "const yaml = require('js-yaml');\n"
 
 
@@ -33,6 +33,14 @@ def left_in(path, code):
         "if debug:\n    jinja2.escape(text)",
         "try:\n    jinja2.escape(text)\nexcept KeyError:\n    pass",
         "try:\n    jinja2.escape(text)\nexcept Exception:\n    raise Failed",
+        "def f(new_text):\n    if not new_text:\n        return ''\n    return jinja2.escape(new_text)",
+        "def f(page):\n    if page.version or hasattr(page, 'html'):\n        return jinja2.escape(page)",
+        "if sys.version_info < (3, 9):\n    raise SystemExit\njinja2.escape(text)",
+        "try:\n    jinja2.escape(text)\nexcept Exception:\n    log.exception('failed')",
+        "from jinja2 import *\nescape(text)",
+        "templates = jinja2\ntemplates.escape(text)",
+        "class Count(fields.Int): ...\nCount(missing=1)",
+        "options = {'missing': 1}\nfields.Int(**options)",
         "def footer():\n    if not text:\n        return ''\n    return jinja2.escape(text)",
     ],
 )
@@ -46,6 +54,9 @@ def test_a_use_in_python_is_found(code):
         "# jinja2.escape\nname = 'jinja2.escape'",
         "jinja2.escape_all(text); markupsafe.escape(text); fields.Int(load_default=1); fields.Str(missing='')",
         "from .jinja2 import escape",
+        "def f(jinja2):\n    jinja2.escape(text)",
+        "bundled = 'escape' in vars(jinja2)\ndef f():\n    if bundled:\n        jinja2.escape(text)",
+        "try:\n    fields.Int(missing=1)\nexcept TypeError:\n    fields.Int(load_default=1)",
         "try:\n    from jinja2 import escape\nexcept ImportError:\n    from markupsafe import escape\nescape(text)",
         "try:\n    from markupsafe import escape\nexcept ImportError:\n    escape = jinja2.escape",
         "try:\n    import markupsafe as html\nexcept ImportError:\n    import jinja2 as html\nhtml.escape(text)",
@@ -72,6 +83,11 @@ def test_one_that_is_guarded_or_no_use_is_not(code):
         "const data = yaml.safeLoad(text) || {};",
         "if (yaml.safeLoad(text)) go();",
         "if (text) yaml.safeLoad(text);",
+        "function read(text) { if (typeof text !== 'string') return null; return yaml.safeLoad(text); }",
+        "try { JSON.parse(text); } catch { yaml.safeLoad(text); }",
+        "require('js-yaml').safeLoad(text);",
+        "const { safeLoad } = yaml;",
+        "const parser = yaml; parser.safeLoad(text);",
         "try { yaml.safeLoad(text); } catch (error) { throw new Invalid(error); }",
     ],
 )
@@ -91,6 +107,8 @@ def test_a_use_in_javascript_is_found(code):
         "function read() { if (yaml.load) return yaml.load(text); return yaml.safeLoad(text); }",
         "try { yaml.safeLoad(text); } catch { yaml.load(text); }",
         "yaml.safeLoad?.(text);",
+        "const read = (yaml) => yaml.safeLoad(text);",
+        "const { load, safeLoad } = require('js-yaml'); const read = load ?? safeLoad;",
     ],
 )
 def test_one_that_is_guarded_in_javascript_is_not(code):

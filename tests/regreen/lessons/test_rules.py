@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regreen.guard.changes import FileChange
-from regreen.lessons.deriving import renames_in
-from regreen.lessons.languages import re_exports_of
+from regreen.imports.languages import re_exports_of, taken_from
+from regreen.lessons.deriving import is_only_renames, renames_in
 from regreen.lessons.rewriting import rewrite, widened
-from regreen.lessons.sharing import forced_by_the_update
+from regreen.lessons.sharing import forced_by_the_update, own_modules, worth_sharing
 from regreen.records.messages import ApiName
 from regreen.text.source import SourceFile
 
@@ -51,7 +51,10 @@ METHOD = taught("import pandas as pd\nd = pd.DataFrame()\nd.iteritems()\n", "imp
         "from marshmallow import fields\nclass A:\n    fields = 1\n    def f(self):\n        fields.String(KEY=1)\n",
         "from marshmallow import fields\nclass A(fields.String):\n    def __init__(self):\n        super().__init__(KEY=1)\n",
         "try:\n    from marshmallow import fields\nexcept ImportError:\n    fields = None\nfields.String(KEY=1)\n",
+        "from marshmallow import fields\nfields.String(**{'KEY': 1}), fields.String(**dict(KEY=1))\n",
+        "from marshmallow import fields\noptions = {'KEY': 1}\nfields.String(**options)\n",
         # Namesakes
+        "from marshmallow import fields\noptions = {'missing': 1}\nfields.String(**options), own(**options)\n",
         "from marshmallow import fields\nclass A(Own, fields.String):\n    def __init__(self):\n        super().__init__(missing=1)\n",
         "class A(super()):\n    super().__init__(missing=1)\n",
         "from marshmallow import fields\nfields.String(KEY=lookup(missing=1), metadata=dict(missing=2))\n",
@@ -92,6 +95,15 @@ def test_a_name_is_followed_through_the_repositorys_own_module(statement):
         ),
         (MOVED, "def f():\r\n    from jinja2 import escape, A\r\n", "def f():\r\n    from jinja2 import A\r\n    from markupsafe import escape\r\n"),
         (MOVED, "from jinja2 import escape\nfrom markupsafe import Markup\n", "from markupsafe import Markup, escape\n"),
+        (MOVED, "from jinja2 import (\n    A,  # a\n    escape,\n)\n", "from jinja2 import (\n    A,  # a\n)\nfrom markupsafe import escape\n"),
+        (MOVED, "import jinja2\ndef f() -> 'list[jinja2.escape]': ...\n", "from markupsafe import escape\ndef f() -> 'list[escape]': ...\n"),
+        (MOVED, "import jinja2\nfrom jinja2 import escape\nescape(jinja2.escape)\n", "from markupsafe import escape\nescape(escape)\n"),
+        (MOVED, "from jinja2 import *\nescape(1)\n", "from jinja2 import *\nfrom markupsafe import escape\nescape(1)\n"),
+        (
+            METHOD,
+            "import pandas\nclass A:\n    def f(self):\n        self.d = pandas.DataFrame()\n    def g(self):\n        self.d.items(), self.d.iteritems()\nclass B:\n    def g(self):\n        self.d.iteritems(1)\n",
+            "import pandas\nclass A:\n    def f(self):\n        self.d = pandas.DataFrame()\n    def g(self):\n        self.d.items(), self.d.items()\nclass B:\n    def g(self):\n        self.d.iteritems(1)\n",
+        ),
         (MOVED, "from html import escape\nescape(1)\n", None),
         (MOVED, "try:\n    from markupsafe import escape\nexcept ImportError:\n    from jinja2 import escape\n", None),
         (RENAMED, "import numpy\nnumpy.float_.max, own.float_\n", "import numpy\nnumpy.float64.max, own.float_\n"),
@@ -144,6 +156,15 @@ OPTION = in_script("import { run } from 'r'\nrun(a, { old: 1 })\n", "import { ru
         (YAML, "import y from 'js-yaml'\nconst f = (y: Own) => y.safeLoad()\n{ const y = own; y.safeLoad() }\n", None),
         (YAML, "import y from './js-yaml'\ny.safeLoad('y.safeLoad') // y.safeLoad\n", None),
         (YAML, "const y = require('js-yaml')\nconst read = y.load ?? y.safeLoad\n", None),
+        (YAML, "let y\ntry { y = require('js-yaml') } catch { y = null }\n;(y as any).safeLoad(1)\n", "let y\ntry { y = require('js-yaml') } catch { y = null }\n;(y as any).load(1)\n"),
+        (YAML, "let y = require('js-yaml')\ny = own\ny.safeLoad(1)\n", None),
+        (YAML, "export const { safeLoad } = require('js-yaml')\nsafeLoad(1)\n", "export const { load: safeLoad } = require('js-yaml')\nsafeLoad(1)\n"),
+        (YAML, "class A { y = require('js-yaml'); f() { this.y.safeLoad() } }\n", "class A { y = require('js-yaml'); f() { this.y.load() } }\n"),
+        (MARKED, "const m = require('marked')\nconst { Lexer } = m\nconst n = m\nn(1)\n", "const m = require('marked')\nconst { Lexer } = m\nconst n = m.marked\nn(1)\n"),
+        (UUID, "const id = require('uuid/v4')()\n", "const id = require('uuid').v4()\n"),
+        (UUID, "export { default as id } from 'uuid/v4'\n", "export { v4 as id } from 'uuid'\n"),
+        (OPTION, "import { run } from 'r'\nconst o = { 'old': 1, in: { old: 2 } }\nrun({ ...o })\n", "import { run } from 'r'\nconst o = { 'fresh': 1, in: { old: 2 } }\nrun({ ...o })\n"),
+        (OPTION, "import { run } from 'r'\nconst o = { old: 1 }\nrun(o), o.old\n", None),
         (MARKED, 'const md = require("marked");\nmd(1);\n', 'const { marked: md } = require("marked");\nmd(1);\n'),
         (MARKED, "const m = require('marked')\nm.use(m(1))\n", "const m = require('marked')\nm.use(m.marked(1))\n"),
         (MARKED, "var a = 1, marked = require('marked')\nmarked(1)\n", "var a = 1, { marked } = require('marked')\nmarked(1)\n"),
@@ -177,6 +198,49 @@ def test_what_is_not_a_plain_rename_gives_no_rule(before, after):
     assert taught(f"import p\n{before}\n", f"import p\n{after}\n") == []
 
 
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("a.py", "from jinja2 import escape\n", "from markupsafe import escape\n"),
+        ("a.py", "from p import Old\nOld().old()\n", "from p import New\nNew().new()\n"),
+        ("a.js", "require('p').old(1)\n", "require('p').fresh(1)\n"),
+        ("a.js", "export { old } from 'p'\n", "export { fresh as old } from 'p'\n"),
+        ("a.js", "import p from 'p'\np({ a: { old: 1 }, old: 2 })\n", "import p from 'p'\np({ b: { fresh: 1 }, old: 2 })\n"),
+    ],
+)  # fmt: skip
+def test_the_rules_of_a_fix_make_that_fix(path, before, after):
+    rules = taught(before, after, path)
+    assert applied(rules, before, path) == after
+    assert is_only_renames([FileChange(path, before, after)], rules, {})
+    assert not is_only_renames([FileChange(path, before, f"{after}more()\n")], rules, {})
+
+
+@pytest.mark.parametrize(
+    ("shared", "taken"),
+    [
+        ("module.exports = require('js-yaml')", "const y = require('../lib')"),
+        ("const y = require('js-yaml'); module.exports = { y }", "const { y } = require('../lib/index.js')"),
+        ("import y from 'js-yaml'; export default y", "import y from '../lib'"),
+        ("import * as y from 'js-yaml'; export { y }", "import { y } from '../lib'"),
+    ],
+)
+def test_a_script_name_is_followed_through_the_repositorys_own_module(shared, taken):
+    re_exports = re_exports_of([SourceFile("lib/index.js", shared)], {"js-yaml"})
+    assert applied(YAML, f"{taken}\ny.safeLoad()", "app/a.js", re_exports=re_exports) == f"{taken}\ny.load()"
+
+
+def test_a_name_that_another_file_imports_keeps_its_spelling():
+    exported = taken_from([SourceFile("shop/app.py", "from .compat import float_\n")])["compat"]
+    found = applied(RENAMED, "from numpy import float_\nfloat_(1)\n", exported=exported)
+    assert found == "from numpy import float64 as float_\nfloat_(1)\n"
+
+
+def test_a_package_in_any_folder_is_the_repositorys_own():
+    own = own_modules(["backend/app/__init__.py", "backend/app/json.py", "tools/html.py", "src/shop/cart.py"])
+    assert own >= {"app", "html", "shop"}
+    assert "json" not in own
+
+
 def test_a_rule_is_found_among_other_changes():
     before = "import p\n\nx = p.Old(size=1, old='a')\ny = p.f(lambda n: n)\n"
     after = 'import p\n\nx = p.New(\n    size=1,\n    new="a",  # renamed\n)\ny = p.f(p.Range(1))\n'
@@ -190,6 +254,13 @@ def test_only_what_the_update_forced_is_shared_and_as_widely_as_it_was_removed()
     assert forced_by_the_update(rule, [], "", vanished={"dumps"}) == rule
     wider = forced_by_the_update(rule, [ApiName(name="its.json")], "")
     assert applied([wider], "from its import json as j\nj.loads(1)\n") == "import json as j\nj.loads(1)\n"
+
+
+def test_a_fix_of_nothing_but_renames_vouches_for_those_that_cannot_be_looked_up():
+    forced = {MOVED[0]: MOVED[0], RENAMED[0]: None, METHOD[0]: None, OPTION[0]: None}
+    assert worth_sharing(forced, are_whole_fix=False) == MOVED
+    assert worth_sharing(forced, are_whole_fix=True) == MOVED + METHOD + OPTION
+    assert worth_sharing({RENAMED[0]: None}, are_whole_fix=True) == RENAMED
 
 
 def test_a_rule_reaches_the_same_name_in_another_module_only_if_that_has_gone_too():

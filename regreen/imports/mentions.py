@@ -26,6 +26,7 @@ class KeywordArgument:
     start: int
     end_of_value: int
     is_shorthand: bool = False
+    within: str = ""  # the keys of the objects around it, each with a dot
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ class Mention:
     @property
     def head(self) -> Name:
         return self.name[: len(self.name) - len(self.ends) + 1]
+
+    @property
+    def callee(self) -> Name:
+        return self.name[:-1] if self.name[-1] == "__init__" else self.name
 
     def end_of(self, prefix: Name) -> int:
         return self.ends[max(len(prefix) - len(self.head), 0)]

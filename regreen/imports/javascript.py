@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from regreen.lessons.mentions import FileNames, ImportedName, KeywordArgument, Mention
+from regreen.imports.mentions import FileNames, ImportedName, KeywordArgument, Mention
 from regreen.records.lessons import CALLED, Name
 from regreen.text.source import SourceFile, Span
 
@@ -18,9 +18,19 @@ _TYPES = ("class_declaration", "enum_declaration", "interface_declaration", "typ
 _MEMBERS = ("member_expression", "nested_type_identifier", "nested_identifier")
 _CALLS = ("call_expression", "new_expression")
 _ELEMENTS = ("jsx_opening_element", "jsx_self_closing_element")
-_WRAPPERS = ("await_expression", "parenthesized_expression", "non_null_expression")
+_WRAPPERS = (
+    "await_expression",
+    "parenthesized_expression",
+    "non_null_expression",
+    "as_expression",
+    "satisfies_expression",
+)
+_FIELDS = ("field_definition", "public_field_definition")
 _WORDS = ("identifier", "type_identifier", "shorthand_property_identifier")
+_NO_VALUE = ("variable_declarator", "null", "undefined")
 _SHORTHAND_PATTERN = "shorthand_property_identifier_pattern"
+_KEY = re.compile(r"""["']?([\w$]+)["']?""")
+_DEEPEST_KEY = 4
 _LONGEST_CHAIN = 40  # of members, calls and aliases, which may also form a circle
 
 
@@ -57,8 +67,25 @@ class _Reader:
         self._read_declarations()
 
     def names(self) -> FileNames:
-        heads = (node for node in self.source.nodes(*_WORDS, *_CALLS) if node.id not in self.declaring)
-        return FileNames(self.imports, list(filter(None, map(self._mention, heads))))
+        nodes = self.source.nodes(*_WORDS, *_CALLS, "super", "member_expression")
+        heads = (node for node in nodes if node.type != "member_expression" or _is_variable(node))
+        mentions = (self._mention(node) for node in heads if node.id not in self.declaring)
+        return FileNames(self.imports, list(filter(None, mentions)), dict(self._exports()))
+
+    def _exports(self) -> Iterator[tuple[str, Name]]:
+        """The empty word stands for the module itself."""
+        is_exported = self.source.text.startswith
+        yield from ((each.local, each.name) for each in self.imports if is_exported("export", each.statement[0]))
+        values = [("", node.child_by_field_name("value")) for node in self.source.nodes("export_statement")]
+        specifiers = (node.named_children for node in self.source.nodes("export_specifier"))
+        values += [(self.source.text_of(words[-1]), words[0]) for words in specifiers]
+        for node in self.source.nodes("assignment_expression"):
+            if found := re.fullmatch(r"(?:module\.)?exports(?:\.(\w+))?", self.source.field(node, "left")):
+                values.append((found[1] or "", value := node.named_children[-1]))
+                for entry in value.named_children if value.type == "object" and not found[1] else ():
+                    key = self.source.field(entry, "key") or self.source.text_of(entry)
+                    values.append((key, entry.child_by_field_name("value") or entry))
+        yield from ((word, name) for word, value in values if value and (name := self._meaning(value)))
 
     def _read_import_statements(self) -> None:
         for node in self.source.nodes("import_specifier", "export_specifier", "import_clause", "namespace_import"):
@@ -79,14 +106,23 @@ class _Reader:
         for node in self.source.nodes(*_NAMED_FUNCTIONS, *_TYPES):
             self._bind(node.child_by_field_name("name"), _around(node, _BLOCKS))
         for node in self.source.nodes(*_FUNCTIONS, "catch_clause", "for_in_statement"):
-            for role in ("parameters", "parameter", "left"):
+            for role in ("parameters", "parameter", "left", *["name"] * (node.type == "function_expression")):
                 for word in _bound_by(node.child_by_field_name(role)):
                     self._bind(word, node)
         for node in self.source.nodes("variable_declarator"):
             self._declare(node)
+        for node in self.source.nodes(*_FIELDS):
+            member = f"this.{self.source.field(node, 'name') or self.source.field(node, 'property')}"
+            self.bindings[_around(node, ("class_body",)).id, member] += filter(
+                None, [node.child_by_field_name("value")]
+            )
         for node in self.source.nodes("assignment_expression"):
-            if (word := node.children[0]).type == "identifier":
-                self._bindings_of(word).append(None)
+            target, value = node.children[0], node.named_children[-1]
+            if target.type == "identifier":
+                self.declaring.add(target.id)
+                self._bindings_of(target).append(value)
+            elif _is_variable(target) and (body := _around(node, ("class_body",))).type == "class_body":
+                self._bind(target, body, value)
 
     def _declare(self, node: Node) -> None:
         declaration, target, value = node.parent or node, node.children[0], node.child_by_field_name("value")
@@ -97,7 +133,7 @@ class _Reader:
         if target.type == "identifier" and is_loading and len(name) in (1, 2):
             self._import(target, name, node, statement, scope=scope)
         elif target.type == "identifier":
-            self._bind(target, scope, value)
+            self._bind(target, scope, value or node)
         for part in target.named_children:
             words = list(_bound_by(part))
             is_plain = part.type == _SHORTHAND_PATTERN or (part.type == "pair_pattern" and words == part.children[-1:])
@@ -129,15 +165,14 @@ class _Reader:
         return self.bindings[scope.id, text] if scope else []
 
     def _meaning(self, node: Node, depth: int = 0) -> Name:
-        if depth > _LONGEST_CHAIN or not (node.type in _WORDS or node.named_children):
+        if depth > _LONGEST_CHAIN or not (node.type in (*_WORDS, "super") or node.named_children):
             return ()
-        if node.type in _WORDS:
-            match self._bindings_of(node):
-                case [ImportedName(name=name)]:
-                    return name
-                case [Node() as value]:
-                    return self._meaning(value, depth + 1)
-            return ()
+        if _is_variable(node):
+            return self._look_up(node, depth)
+        if node.type == "super":
+            heritage = _around(node, ("class_body",)).prev_named_sibling
+            base = heritage.named_children[0] if heritage and heritage.type == "class_heritage" else None
+            return self._meaning(base.child_by_field_name("value") or base, depth + 1) if base else ()
         first, last = node.named_children[0], node.named_children[-1]
         if node.type == "call_expression" and self.source.text_of(first) in ("require", "import"):
             return tuple(self.source.text_of(each)[1:-1] for each in last.named_children[:1] if each.type == "string")
@@ -145,6 +180,18 @@ class _Reader:
         word = self.source.text_of(last) if node.type in _MEMBERS else CALLED
         is_same = node.type in _WRAPPERS or (word == "default" and len(owner) == 1)
         return owner if is_same or not owner else (*owner, word)
+
+    def _look_up(self, variable: Node, depth: int) -> Name:
+        """Nothing, unless every value that it is given agrees."""
+        bindings, meanings = self._bindings_of(variable), set[Name]()
+        for binding in bindings:
+            if not isinstance(binding, Node):
+                meanings.add(binding.name if binding else ())
+            elif binding.type not in _NO_VALUE:
+                meanings.add(self._meaning(binding, depth + len(bindings) ** 2))
+            if () in meanings:
+                return ()
+        return meanings.pop() if len(meanings) == 1 else ()
 
     def _mention(self, head: Node) -> Mention | None:
         parent = head.parent or head
@@ -155,11 +202,11 @@ class _Reader:
         if is_not_a_use or is_import or not (name := self._meaning(head)):
             return None
         node, ends = head, [head.end_byte]
-        while (parent := node.parent or node).type in _MEMBERS and parent.named_children[0] == node:
+        while (parent := _holder_of(node)).type in _MEMBERS and _unwrapped(parent.named_children[0]) == node:
             node, longer = parent, self._meaning(parent) or name
             ends, name = [*(ends if longer != name else ends[:-1]), node.end_byte], longer
         imports = [each for each in self._bindings_of(head) if isinstance(each, ImportedName)]
-        is_call = parent.type in (*_CALLS, *_ELEMENTS) and parent.named_children[0] == node
+        is_call = parent.type in (*_CALLS, *_ELEMENTS) and _unwrapped(parent.named_children[0]) == node
         return Mention(
             name,
             head.start_byte,
@@ -172,12 +219,49 @@ class _Reader:
 
     def _keywords(self, call: Node) -> Iterator[KeywordArgument]:
         arguments = call.child_by_field_name("arguments")
-        holders = [each for each in arguments.named_children if each.type == "object"] if arguments else [call]
-        for entry in (entry for holder in holders for entry in holder.named_children):
+        for holder in arguments.named_children if arguments else [call] * (call.type in _ELEMENTS):
+            yield from self._keys(holder, "", 0)
+
+    def _keys(self, holder: Node, within: str, depth: int) -> Iterator[KeywordArgument]:
+        holder = self._options(_unwrapped(holder))
+        for entry in holder.named_children if holder.type in ("object", *_ELEMENTS) and depth < _DEEPEST_KEY else ():
             is_shorthand = entry.type == "shorthand_property_identifier"
             key = entry.named_children[0] if entry.type in ("pair", "jsx_attribute", "method_definition") else entry
-            if is_shorthand or key.type == "property_identifier":
-                yield KeywordArgument(self.source.text_of(key), key.start_byte, entry.end_byte, is_shorthand)
+            is_key = is_shorthand or key.type in ("property_identifier", "string")
+            if is_key and (found := _KEY.fullmatch(self.source.text, *key.byte_range)):
+                yield KeywordArgument(found[1], found.start(1), entry.end_byte, is_shorthand, within)
+                if entry.type == "pair":
+                    yield from self._keys(entry.named_children[-1], f"{within}{found[1]}.", depth + 1)
+            elif entry.type == "spread_element":
+                yield from self._keys(entry.named_children[0], within, depth + 1)
+
+    def _options(self, node: Node) -> Node:
+        """The object that a variable holds, if nothing else is done with it."""
+        match bindings := self._bindings_of(node) if node.type == "identifier" else []:
+            case [Node(parent=Node(parent=Node() as declaration)) as value] if _unwrapped(value).type == "object":
+                word = self.source.text_of(node)
+                namesakes = (each for each in self.source.nodes(*_WORDS) if self.source.text_of(each) == word)
+                uses = [each for each in namesakes if self._bindings_of(each) is bindings]
+                if len(uses) == 2 and (declaration.parent or declaration).type != "export_statement":
+                    return _unwrapped(value)
+        return node
+
+
+def _is_variable(node: Node) -> bool:
+    return node.type in _WORDS or (node.type == "member_expression" and node.children[0].type == "this")
+
+
+def _unwrapped(node: Node) -> Node:
+    """Without the brackets and casts around it."""
+    while node.type in _WRAPPERS and node.named_children:
+        node = node.named_children[0]
+    return node
+
+
+def _holder_of(node: Node) -> Node:
+    while node.parent and (node := node.parent).type in _WRAPPERS:
+        pass
+    return node
 
 
 def _around(node: Node, types: tuple[str, ...]) -> Node:

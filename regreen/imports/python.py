@@ -4,16 +4,19 @@ import ast
 import builtins
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
+from typing import TypeGuard
 
-from regreen.lessons.mentions import FileNames, ImportedName, KeywordArgument, Mention
+from regreen.imports.mentions import FileNames, ImportedName, KeywordArgument, Mention
 from regreen.records.lessons import CALLED, Name
 from regreen.text.source import SourceFile, Span
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _OWN_SCOPE = _Function | ast.Lambda | ast.ClassDef | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _Located = ast.expr | ast.stmt | ast.alias | ast.keyword
+_QUOTED_WORD = re.compile(r"""["'](\w+)["']""")
 _LONGEST_CHAIN = 20  # of aliases, which may also form a circle
 
 
@@ -68,6 +71,10 @@ def _is_placeholder(binding: object) -> bool:
     return isinstance(binding, _Assigned) and isinstance(binding.value, ast.Constant) and binding.value.value is None
 
 
+def _is_on_self(node: ast.AST) -> TypeGuard[ast.Attribute]:
+    return isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == "self"
+
+
 class _Reader:
     def __init__(self, text: str, tree: ast.Module) -> None:
         self.text = text
@@ -76,11 +83,13 @@ class _Reader:
         self.imports: list[ImportedName] = []
         self.scopes: dict[ast.AST, _Scope] = {}
         self.parents: dict[ast.AST, ast.AST] = {}
+        self.quoted: dict[ast.AST, int] = {}  # the parts of annotations in quotes, and where each one's text starts
         self._enter(tree, self.top)
 
     def names(self) -> FileNames:
-        heads = (node for node in self.scopes if isinstance(node, ast.Name | ast.Call))
-        exports = {word: name for word in self.top.bindings if (name := self._callable(word, self.top))}
+        heads = (node for node in self.scopes if isinstance(node, ast.Name | ast.Call) or _is_on_self(node))
+        words = filter(str.isidentifier, self.top.bindings)
+        exports = {word: name for word in words if (name := self._callable(word, self.top))}
         return FileNames(self.imports, list(filter(None, map(self._mention, heads))), exports)
 
     def _enter(self, node: ast.AST, scope: _Scope) -> None:
@@ -92,8 +101,18 @@ class _Reader:
             around = scope.parent if isinstance(node, ast.arguments | ast.arg) else scope
             for child in value if isinstance(value, list) else [value]:
                 if isinstance(child, ast.AST):
-                    self.parents[child] = node
-                    self._enter(child, (around or scope) if is_outside else inner)
+                    entered = self._unquoted(child) if role in ("annotation", "returns") else child
+                    self.parents[entered] = node
+                    self._enter(entered, (around or scope) if is_outside else inner)
+
+    def _unquoted(self, annotation: ast.AST) -> ast.AST:
+        if isinstance(annotation, ast.Constant) and isinstance(text := annotation.value, str):
+            start, end = self._span(annotation)
+            is_plain = self.text[start + 1 : end - 1] == text and re.fullmatch(r"[\w.,|\[\] ]+", text, re.ASCII)
+            if is_plain and (tree := SourceFile("annotation.py", text).tree) and tree.body:
+                self.quoted |= dict.fromkeys(ast.walk(tree), start + 1)
+                return tree.body[0]
+        return annotation
 
     def _bind(self, node: ast.AST, scope: _Scope) -> None:
         match node:
@@ -103,6 +122,8 @@ class _Reader:
                     scope.bindings[imported.local].append(imported)
             case ast.Name(id=word, ctx=ast.Store() | ast.Del()):
                 scope.bindings[word].append(_assigned_by(self.parents[node], scope))
+            case ast.Attribute(ctx=ast.Store() | ast.Del()) if _is_on_self(node):
+                self.top.bindings[self._member(node)].append(_assigned_by(self.parents[node], scope))
             case ast.arg(arg=word, annotation=annotation):
                 scope.bindings[word].append(_Assigned(annotation, scope.parent or scope, True) if annotation else None)
             case ast.ClassDef(name=word):
@@ -125,6 +146,8 @@ class _Reader:
         match node:
             case ast.Name(id=word):
                 return self._look_up(word, scope, depth)
+            case ast.Attribute() if _is_on_self(node):
+                return self._look_up(word, scope, depth) if (word := self._member(node)) in self.top.bindings else ()
             case ast.Attribute(value=owner, attr=word) if name := self._meaning(owner, scope, depth):
                 return (*name, word)
             case ast.Call(func=ast.Name(id="super")) if depth < _LONGEST_CHAIN:
@@ -133,12 +156,19 @@ class _Reader:
                 return (*name, CALLED)
         return ()
 
-    def _base_around(self, node: ast.AST, depth: int) -> Name:
+    def _class_around(self, node: ast.AST) -> ast.AST:
         while not isinstance(node, ast.ClassDef) and node in self.parents:
             node = self.parents[node]
-        match node:
+        return node
+
+    def _member(self, node: ast.Attribute) -> str:
+        """A word for an attribute of `self`, which is the same in all the methods of a class."""
+        return f"{id(self._class_around(node))}.{node.attr}"
+
+    def _base_around(self, node: ast.AST, depth: int) -> Name:
+        match owner := self._class_around(node):
             case ast.ClassDef(bases=[base]):
-                return self._meaning(base, self.scopes[node], depth)
+                return self._meaning(base, self.scopes[owner], depth)
         return ()
 
     def _look_up(self, word: str, scope: _Scope, depth: int = 0) -> Name:
@@ -166,9 +196,9 @@ class _Reader:
                 return (*name, "__init__") if name else ()
         return self._look_up(word, scope)
 
-    def _mention(self, head: ast.Name | ast.Call) -> Mention | None:
+    def _mention(self, head: ast.Name | ast.Call | ast.Attribute) -> Mention | None:
         scope = self.scopes[head]
-        if isinstance(head, ast.Name) and not isinstance(head.ctx, ast.Load):
+        if not isinstance(head, ast.Call) and not isinstance(head.ctx, ast.Load):
             return None
         name = self._callable(head.id, scope) if isinstance(head, ast.Name) else self._meaning(head, scope)
         start, end = self._span(head)
@@ -181,9 +211,34 @@ class _Reader:
             ends.append(self._span(parent)[1])
         mention = Mention(name, start, tuple(ends), self._import_behind(head, name))
         if isinstance(parent, ast.Call) and self._callee_of(parent) is node:
-            keywords = tuple(KeywordArgument(each.arg, *self._span(each)) for each in parent.keywords if each.arg)
-            return replace(mention, end_of_call=self._span(parent)[1], keywords=keywords)
+            return replace(mention, end_of_call=self._span(parent)[1], keywords=tuple(self._keywords(parent, name[0])))
         return mention
+
+    def _keywords(self, call: ast.Call, package: str) -> Iterator[KeywordArgument]:
+        for each in call.keywords:
+            match each if each.arg else self._options(each.value, package):
+                case ast.keyword(arg=str(word)):
+                    yield KeywordArgument(word, *self._span(each))
+                case ast.Call(func=ast.Name(id="dict"), keywords=keywords):
+                    yield from (KeywordArgument(inner.arg, *self._span(inner)) for inner in keywords if inner.arg)
+                case ast.Dict(keys=keys, values=values):
+                    for key, value in zip(keys, values, strict=True):
+                        if key and (found := _QUOTED_WORD.fullmatch(self.text, *self._span(key))):
+                            yield KeywordArgument(found[1], found.start(1), self._span(value)[1])
+
+    def _options(self, node: ast.expr, package: str) -> ast.expr:
+        """The value of a variable, if nothing is done with it but to unpack it into calls of the package."""
+        if not isinstance(node, ast.Name) or not (owner := self.scopes[node].owner_of(node.id)):
+            return node
+        for use, scope in self.scopes.items():
+            if isinstance(use, ast.Name) and use.id == node.id and isinstance(use.ctx, ast.Load):
+                call = self.parents.get(holder := self.parents[use])
+                is_unpacked = isinstance(holder, ast.keyword) and not holder.arg
+                callee = self._meaning(call.func, scope) if is_unpacked and isinstance(call, ast.Call) else ()
+                if callee[:1] != (package,) and scope.owner_of(node.id) is owner:
+                    return node
+        first, *others = owner.bindings[node.id]
+        return first.value if isinstance(first, _Assigned) and not others else node
 
     def _callee_of(self, call: ast.Call) -> ast.expr:
         is_partial = call.args and self._meaning(call.func, self.scopes[call]) == ("functools", "partial")
@@ -199,6 +254,8 @@ class _Reader:
         return max(imports, key=lambda each: len(each.path) * (name[: len(each.path)] == each.path), default=None)
 
     def _span(self, node: _Located) -> Span:
+        if start := self.quoted.get(node):
+            return start + node.col_offset, start + (node.end_col_offset or 0)
         return self._at(node.lineno, node.col_offset), self._at(node.end_lineno or 1, node.end_col_offset or 0)
 
     def _at(self, line: int, column: int) -> int:
