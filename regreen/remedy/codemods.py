@@ -103,7 +103,7 @@ CODEMODS = (
         files=r"(?:^|/)(?:\.eslintrc(?:\.\w+)?|\.eslintignore|eslint\.config\.\w+)$",
         # It cannot join several files, and would overwrite a flat one.
         command="""old=$(find . -name '.eslintrc*') && test -f "$old" && ! find . -name 'eslint.config.*' | grep -q . &&
-            migrate-config "$old" --target-version "$MAJOR" && rm -f "$old" "${old%/*}/.eslintignore" """,
+            eslint-migrate-config "$old" --target-version "$MAJOR" && rm -f "$old" "${old%/*}/.eslintignore" """,
         needs={"@eslint/js": "^$MAJOR", "@eslint/eslintrc": "^3.3.1", "@eslint/compat": "^2.0.0", "globals": "^16.0.0"},
     ),
 )

@@ -34,7 +34,7 @@ def test_numpy_names_are_replaced_with_their_imports_and_other_lint_stays(projec
     app = "import os\n\nimport numpy as np\nfrom numpy import product\n\n"
     app += "SIZE = product([2, 3]) + np.int(0)\nNONE = np.NaN\n"
     remedied = python_update(project, "numpy 1.23.5 2.0.2", {"app.py": app}, "app.SIZE == 6")
-    assert remedied.added == ["from numpy import prod", "SIZE = prod([2, 3]) + 0", "NONE = np.nan"]
+    assert remedied.added == ["SIZE = np.prod([2, 3]) + int(0)", "NONE = np.nan"]
     assert "-import os" not in remedied.remedy.patch
 
 
