@@ -137,6 +137,8 @@ class Planner:
         draft = plan_job(job, self.tree)
         if purposes.what_is_unread(job) or not purposes.checks_something(draft.recipe.install, draft.recipe.check):
             return None
+        if purposes.runs_containers(job) and not (draft.recipe.install or draft.runs_tests):
+            return None  # what is left without them only prepares for them, or waits for them
         if job.outputs and not _is_long(draft):  # it only works something out for other jobs
             return None
         return self._finish(self._in_chosen_folder(draft))

@@ -62,7 +62,7 @@ _PATTERNS = {  # the first that matches decides
         r"|(?:upload|deploy|publish)[\w.-]*(?:\s|$)"
         r"|mvnw? .*\bdeploy\b|(?:bash|curl|wget) .*(?:codecov|coveralls|codacy)"
     ),
-    Role.STATE: r"(?:cd|pushd|popd|export|unset|source|set|\.)(?:\s|$)|[A-Za-z_]\w*=|$",
+    Role.STATE: r"(?:cd|pushd|popd|export|declare|readonly|unset|source|set|\.)(?:\s|$)|[A-Za-z_]\w*\+?=|$",
     Role.OTHER: (
         r"(?:echo|printf|cat|ls|mkdir|cp|mv|rm|touch|chmod|ln|sed|test|git|curl|wget|tar|grep|tee|jq|awk|\[+)\s"
         r"|command -v |.* --version$"

@@ -27,6 +27,7 @@ _DELIVERY_COMMAND = re.compile(
 _SCRIPT_CALL = re.compile(r"^(?:\./|\w+/\S|(?:make|just|task)\b|(?:ba)?sh |(?:python3?|node) \w)", re.MULTILINE)
 _NOT_CODE = re.compile(r"spell|markdown|yaml|\bdocs?\b|zizmor|actionlint|commitlint|licen[cs]e|links?\b")
 _COMPARISON = re.compile(r"\bgit (?:--no-pager )?(?:diff|status)\b|\b(?:check|verify)\S{0,20}[-_:](?:dist|generated)\b")
+_REGISTRY = re.compile(r"(?i)index[-_]url|default[-_]index|--index\b| -i https?:|--registry|(?:config_|set )registry")
 _CONTAINER_RUN = re.compile(r"(?:sudo )?(?:docker|podman)(?:[ -]compose)?\b.* (?:run|exec|build|buildx|up)\b")
 
 
@@ -74,6 +75,10 @@ def bearing_on(recipe: Recipe, updates: Iterable[Update]) -> int:
 def compares_files(recipe: Recipe) -> bool:
     """Whether it seems to rebuild files and compare them with those that are committed."""
     return any(_COMPARISON.search(step.command) for step in recipe.check)
+
+
+def names_a_registry(recipe: Recipe) -> bool:
+    return any(_REGISTRY.search(" ".join([step.command, *step.env])) for step in recipe.install + recipe.check)
 
 
 def runs_containers(job: CiJob) -> bool:

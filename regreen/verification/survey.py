@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from regreen.digest.log import LIMIT
 from regreen.recipe.candidates import RecipeCandidate
-from regreen.recipe.purposes import compares_files
+from regreen.recipe.obstacles import needs_a_login
+from regreen.recipe.purposes import compares_files, names_a_registry
 from regreen.records.messages import Case, Obstacle, Outcome, Recipe, Reproduction, TestJob
 from regreen.text.wording import clip, listing, spell_duration
 from regreen.verification.baseline import about_flakes
@@ -32,7 +33,8 @@ class Survey:
         """Whether CI's jobs told nothing of the tests. Linux is no evidence on a job that failed on another system."""
         is_elsewhere = any(plan.is_red_in_ci and found.obstacle is Obstacle.SYSTEM for plan, found in self.results)
         is_stuck = any(found.obstacle for _, found in self.results)
-        return is_stuck and not (self.has_run_tests or is_elsewhere or self.case.job)
+        is_private = any(_needs_its_own_registry(plan, found) for plan, found in self.results)
+        return is_stuck and not (self.has_run_tests or is_elsewhere or is_private or self.case.job)
 
     def wants(self, plan: RecipeCandidate) -> bool:
         if any(plan.recipe == earlier.recipe for earlier, _ in self.results):
@@ -126,6 +128,12 @@ def also_broken(recipe: Recipe) -> str:
     """For the model, whose environment is that of the first broken job."""
     commands = clip(" && ".join(step.command for step in recipe.install + recipe.check), 600)
     return f"The update also breaks {recipe.origin}, which a fix must pass too. finish runs it: {commands}"
+
+
+def _needs_its_own_registry(plan: RecipeCandidate, found: Reproduction) -> bool:
+    """The usual commands would take a private package's namesake from the public registry."""
+    is_refused = found.obstacle in (Obstacle.SECRET, Obstacle.HOST)
+    return is_refused and (needs_a_login(found.failure) or names_a_registry(plan.recipe))
 
 
 def _has_tests(plan: RecipeCandidate, found: Reproduction) -> bool:

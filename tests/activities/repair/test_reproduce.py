@@ -29,7 +29,7 @@ def test_what_fails_only_here_is_quoted_and_never_called_a_red_base(folder):
 
 @slow
 def test_tests_that_a_proxy_upsets_run_without_it(folder):
-    upset = "import urllib.request\nassert not urllib.request.getproxies()\n"
+    upset = "import urllib.request\nassert 'https' not in urllib.request.getproxies()\n"
     project = python_project(folder, files={"test_app.py": upset + TEST_APP_PY})
     found = project.reproduce(job="test")
     assert (found.outcome, found.on_base) == (None, Tally(passed=2))

@@ -273,3 +273,10 @@ def test_the_other_versions_of_a_job_are_the_newest_and_the_oldest_of_those_not_
     planning = planner(NODE | {CI: json.dumps({"on": "pull_request", "jobs": {"test": test}})}, ["package.json"])
     first = planning.plans()[0]
     assert [plan.recipe.toolchains["node"] for plan in (first, *planning.other_versions(first))] == ["20", "18", "14"]
+
+
+def test_a_job_that_does_its_work_in_containers_is_not_run_for_what_surrounds_them():
+    image = job('build+=("--test")', "docker build -t app .", "./scripts/wait-for-app")
+    files = PYTHON | {CI: json.dumps({"on": "pull_request", "jobs": {"unit": job(PIP, "pytest"), "image": image}})}
+    assert [plan.job.name for plan in plans(files)] == ["unit"]
+    assert "runs containers" in plans(files, failed=["image"])[0].blocker

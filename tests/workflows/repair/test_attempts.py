@@ -74,6 +74,7 @@ async def test_a_failure_and_an_objection_each_feed_the_next_attempt_and_the_fix
 
 @pytest.mark.slow
 async def test_the_budget_belongs_to_the_update(regreen, stand_ins):
+    stand_ins.registry.catalogue.publish("itsdangerous", "2.2.0")
     github, pull = stand_ins.github, add_broken_update(stand_ins, ci="fail")
     stand_ins.gemini.script(attempts=[[give_up("It needs a design decision.")]])
 
@@ -213,7 +214,7 @@ async def test_a_failure_that_does_not_reproduce_gets_one_rerun_and_no_change(re
 async def test_a_base_that_fails_alike_costs_nothing(regreen, stand_ins):
     pull = add_broken_update(stand_ins, contents=FILES | {"app.py": APP.replace("return", "return 1 +")})
 
-    assert (await regreen.repair()).outcome == Outcome.CANNOT_RUN
+    assert (await regreen.repair(flags={"prove_in_ci": False})).outcome == Outcome.CANNOT_RUN
     assert (attempts_recorded(pull), stand_ins.gemini.calls) == (0, [])
 
 
