@@ -9,7 +9,7 @@ resources: [triage.yaml, repair.yaml]
 images:
   - name: regreen
     newName: registry.example.com/regreen
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 configMapGenerator:
   - name: regreen-settings
