@@ -18,6 +18,7 @@ from rehearsal.stand_ins import StandIns, open_stand_ins
 
 MOST_PAID = 2
 _WORKFLOW = """\
+name: CI
 on: [push, pull_request]
 permissions: {contents: read}
 jobs:
