@@ -72,7 +72,7 @@ def find_cases(folder: Path, names: list[str]) -> dict[str, Path]:
     files = sorted([*folder.glob("*/case.json"), *folder.glob("*/*/case.json")])
     cases = {file.parent.name: file.parent for file in files if (file.parent / "checkout").is_dir()}
     if not cases:
-        raise UserError(f"{folder} holds no NAME/case.json beside a NAME/checkout. See docs/benchmarks.md.")
+        raise UserError(f"{folder} holds no NAME/case.json beside a NAME/checkout. See docs/real-repositories.md.")
     if unknown := [name for name in names if name not in cases]:
         raise UserError(f"{folder} has no case {', '.join(unknown)}. It has: {', '.join(cases)}.")
     return {name: cases[name] for name in names or cases}
@@ -156,7 +156,7 @@ async def measure(cases: dict[str, Path], kept: Path, *, as_json: bool) -> int:
 
 
 def main(
-    folder: Annotated[Path, typer.Argument(help="Laid out as docs/benchmarks.md says.")],
+    folder: Annotated[Path, typer.Argument(help="Laid out as docs/real-repositories.md says.")],
     names: Annotated[list[str] | None, typer.Argument(help="Only these cases.")] = None,
     keep: Annotated[Path | None, typer.Option(help="A folder for the results. Those in it are not run again.")] = None,
     as_json: Annotated[bool, typer.Option("--json")] = False,
