@@ -122,7 +122,7 @@ async def rehearsing(stand_ins: StandIns, ui_port: int | None = None) -> AsyncIt
 def totals_table(pulls: tuple[PullTotals, ...]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim", collapse_padding=True)
     table.add_column("Pull request", style="bold", overflow="fold")
-    for heading in ("Merged", *_COUNTS.values(), "Model calls"):
+    for heading in ("Merged", *_COUNTS.values(), "Model\ncalls"):  # so that it fits 80 columns
         table.add_column(heading, justify="right")
     for pull in pulls:
         merged = "yes" if pull.merged else "queued" if pull.queued else ""
