@@ -132,8 +132,8 @@ def also_broken(recipe: Recipe) -> str:
 
 def _needs_its_own_registry(plan: RecipeCandidate, found: Reproduction) -> bool:
     """The usual commands would take a private package's namesake from the public registry."""
-    is_refused = found.obstacle in (Obstacle.SECRET, Obstacle.HOST)
-    return is_refused and (needs_a_login(found.failure) or names_a_registry(plan.recipe))
+    has_failed_before_its_tests = bool(found.obstacle and found.failure and not found.on_base)
+    return has_failed_before_its_tests and (needs_a_login(found.failure) or names_a_registry(plan.recipe))
 
 
 def _has_tests(plan: RecipeCandidate, found: Reproduction) -> bool:

@@ -15,6 +15,7 @@ from activities.repair.verify import verify
 from regreen.packages.updates import Update
 from regreen.records.messages import Candidate, Case, Problem, Recipe, Remedy, Source, Symptom, Verdict
 from regreen.settings.policy import Policy
+from regreen.text.patches import split_by_file
 
 AUTHOR = git.Actor("Test", "test@example.com")
 
@@ -34,7 +35,7 @@ class Remedied:
 
     @property
     def paths(self):
-        return [line.removeprefix("+++ b/") for line in self.remedy.patch.splitlines() if line.startswith("+++ ")]
+        return list(split_by_file(self.remedy.patch))
 
 
 class Project:

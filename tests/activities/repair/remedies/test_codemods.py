@@ -79,5 +79,5 @@ def test_eslints_configuration_becomes_flat_and_its_imports_are_declared(project
     config = {"root": True, "extends": "eslint:recommended", "env": {"node": True}, "rules": {"eqeqeq": "error"}}
     files = {".eslintrc.json": json.dumps(config), ".eslintignore": "src/old.js\n", "src/old.js": "a == 1;\n"}
     remedied = node_update(project, "eslint 8.57.1 9.30.1", files | {"src/a.js": "process.exit();\n"}, "npx eslint src")
-    assert remedied.paths == ["/dev/null", "/dev/null", "eslint.config.mjs", "package.json"]
+    assert remedied.paths == [".eslintignore", ".eslintrc.json", "eslint.config.mjs", "package.json"]
     assert {'eqeqeq: "error",', '"@eslint/js": "^9",'} <= set(remedied.added)
