@@ -52,8 +52,8 @@ async def test_github_is_down_for_a_while(deployment, stand_ins):
     await deployment.until(review.reached.is_set)
 
     async def keeps_failing():
-        look = await deployment.pending("glance_at")
-        return look and look.attempt > 3
+        check = await deployment.pending("clear_push")
+        return check and check.attempt > 3
 
     with stand_ins.github.faults.outage():
         review.release()
@@ -84,8 +84,8 @@ async def test_the_disk_is_full_for_a_while(deployment, stand_ins):
     await deployment.until(review.reached.is_set)
 
     async def says_why():
-        test = await deployment.pending("verify")
-        said = await message_of(deployment.client, test.last_failure) if test else ""
+        attempt = await deployment.pending("attempt_fix")
+        said = await message_of(deployment.client, attempt.last_failure) if attempt else ""
         return "disk is full" in said or "No space" in said
 
     filler = Path(f"/proc/{worker.pid}/root{worker.cache}/filler")
